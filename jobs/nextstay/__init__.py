@@ -1,0 +1,1 @@
+"""Hotel and event recommendations for a hotel group's emails."""

@@ -1,0 +1,5 @@
+"""`python -m nextstay`, and the file that spark-submit runs."""
+
+from nextstay.cli import main
+
+main()

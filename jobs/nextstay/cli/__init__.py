@@ -1,0 +1,35 @@
+"""The command line. A command imports what it needs when it is called, so that --help is quick."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from nextstay.cli import night
+from nextstay.errors import NextstayError
+
+app = typer.Typer(
+    help="Which hotels, and which events near them, to put in each member's next email.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for commands in (night,):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    logging.getLogger("nextstay").addHandler(handler)
+    logging.getLogger("nextstay").setLevel(logging.INFO)
+    logging.getLogger("nextstay").propagate = False
+    # What we write is about people: not for every account on the machine.
+    os.umask(os.umask(0) | 0o007)
+    try:
+        app()
+    except (NextstayError, OSError) as error:
+        if os.environ.get("NEXTSTAY_DEBUG"):
+            raise
+        sys.exit(f"Error: {error}")

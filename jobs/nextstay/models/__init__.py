@@ -1,0 +1,1 @@
+"""The models: arrays in, arrays out. They know neither Spark nor files."""

@@ -1,0 +1,1 @@
+"""Optional context as arrays: one module per source."""

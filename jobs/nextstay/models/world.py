@@ -1,0 +1,28 @@
+"""Everything that models may know on a given day, apart from the members."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from nextstay.models.context.events import Events
+from nextstay.models.context.reviews import Reviews
+from nextstay.models.context.visits import Visits
+from nextstay.models.data import Hotels
+
+
+@dataclass(frozen=True)
+class World:
+    day: int  # The first day that is not known yet.
+    horizon_days: int
+    hotels: Hotels
+    reviews: Reviews | None = None
+    visits: Visits | None = None
+    events: Events | None = None
+
+    def before(self, day: int) -> Self:
+        """The world as an earlier run would have seen it. Hotels and events are taken as given."""
+        return replace(
+            self,
+            day=day,
+            reviews=self.reviews.before(day) if self.reviews else None,
+            visits=self.visits.before(day) if self.visits else None,
+        )

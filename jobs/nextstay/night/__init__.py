@@ -1,0 +1,1 @@
+"""The night: its steps, and the machinery that runs them."""

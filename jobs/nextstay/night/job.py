@@ -1,0 +1,99 @@
+"""What a step's function is given: the run's date and settings, its tables so far, and a place to write."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+from nextstay.resources import SQL
+from nextstay.settings import Settings
+from nextstay.warehouse.contracts import contract, contracts
+from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
+from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.tables import Tables
+
+log = logging.getLogger(__name__)
+
+
+def spark_schema(table: str) -> StructType:
+    return from_arrow_schema(contract(table).arrow_schema, prefer_timestamp_ntz=True)
+
+
+def run_sql(spark: SparkSession, name: str, frames: dict[str, DataFrame], **parameters: Any) -> DataFrame:
+    """Run ``sql/<name>.sql``, which writes a frame as ``{frame}`` and a parameter as ``:parameter``."""
+    return spark.sql((SQL / f"{name}.sql").read_text(encoding="utf-8"), args=parameters, **frames)
+
+
+@dataclass
+class Job:
+    """One step of one run. The tables of the step that its function does not write are stored empty."""
+
+    step: str
+    warehouse: Warehouse
+    run: Manifest
+    settings: Settings
+    folder: Path
+    start_spark: Callable[[], SparkSession]
+    record: StepRecord = field(default_factory=StepRecord)
+
+    @property
+    def spark(self) -> SparkSession:
+        """Started on first use, so that a step with nothing to do needs no JVM."""
+        return self.start_spark()
+
+    @property
+    def as_of(self) -> date:
+        return self.run.as_of
+
+    @property
+    def tables(self) -> Tables:
+        """The earlier steps' tables, and those that this one has written."""
+        return Tables(self.warehouse.root, self.run.tables | self.record.tables)
+
+    @property
+    def previous(self) -> Tables | None:
+        """The latest published run that is not dated after this one: where ids that must stay stable come from."""
+        runs = self.warehouse.published_runs(until=self.as_of)
+        return self.warehouse.tables(runs[-1]) if runs else None
+
+    def read(self, table: str) -> DataFrame:
+        return self.spark.read.schema(spark_schema(table)).parquet(*self.tables.files(table))
+
+    def write(self, table: str, rows: DataFrame | pa.Table) -> None:
+        """Store the contract's columns of ``rows``, with the contract's types."""
+        if contract(table).step != self.step:
+            raise ValueError(f"schemas/{table}.yaml does not name the step {self.step}")
+        folder = self.folder / table
+        if isinstance(rows, pa.Table):
+            schema = contract(table).arrow_schema
+            folder.mkdir(parents=True)
+            pq.write_table(rows.select(schema.names).cast(schema), folder / "part-0.parquet", compression="zstd")
+        else:
+            rows.to(spark_schema(table)).write.parquet(str(folder))
+        files = sorted(folder.glob("*.parquet"))
+        self.record.tables[table] = TableRecord(
+            files=[str(file.relative_to(self.warehouse.root)) for file in files],
+            rows=sum(pq.read_metadata(file).num_rows for file in files),
+        )
+
+    def write_missing_tables(self) -> None:
+        for name, table in contracts().items():
+            if table.step == self.step and name not in self.record.tables:
+                self.write(name, table.arrow_schema.empty_table())
+
+    def skip(self, method: str, lack: str) -> None:
+        """Say that ``method`` did not run, and for lack of what."""
+        log.info("Skipped %s: no %s.", method, lack)
+        self.record.skipped[method] = lack
+
+    def warn(self, message: str) -> None:
+        log.warning(message)
+        self.record.warnings.append(message)

@@ -1,0 +1,110 @@
+"""Starting a run, executing its steps and publishing it."""
+
+import hashlib
+import json
+import logging
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from datetime import UTC, date, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from pkgutil import resolve_name
+
+import nextstay
+from nextstay.errors import NextstayError
+from nextstay.inputs.locate import locate_inputs
+from nextstay.night.job import Job
+from nextstay.night.spark import start_spark
+from nextstay.night.steps import STEPS
+from nextstay.resources import SCHEMAS, SQL
+from nextstay.settings import Settings
+from nextstay.warehouse.contracts import contract
+from nextstay.warehouse.files import write_text
+from nextstay.warehouse.manifest import Manifest, StepRecord
+from nextstay.warehouse.store import Warehouse
+
+log = logging.getLogger(__name__)
+
+
+def run_night(warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings) -> Manifest:
+    run = start_run(warehouse, input_dir, as_of, settings)
+    run_steps(warehouse, run, settings, STEPS)
+    publish(warehouse, run, settings)
+    return run
+
+
+def start_run(
+    warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, run_id: str | None = None
+) -> Manifest:
+    """Fix what the run is a function of, and store it as a manifest with no steps yet."""
+    inputs = locate_inputs(input_dir, settings.inputs)
+    # A change to a file that only the export reads is no reason to redo a step.
+    stamps = {
+        table: [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+        for table, paths in inputs.items()
+        if contract(table).step
+    }
+    identity = json.dumps([str(as_of), stamps, settings.stored(), code_version()], sort_keys=True)
+    run = Manifest(
+        run_id=run_id or f"{as_of}-{uuid.uuid4().hex[:6]}",
+        as_of=as_of,
+        started_at=datetime.now(UTC),
+        code_version=code_version(),
+        fingerprint=hashlib.sha256(identity.encode()).hexdigest()[:16],
+        input_dir=str(input_dir.resolve()),
+        inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
+        input_bytes=sum(size for files in stamps.values() for _, size, _ in files),
+        settings=settings.stored(),
+    )
+    with warehouse.lock("runs"):
+        warehouse.save(run)
+    return run
+
+
+def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, steps: Iterable[str]) -> None:
+    for step in steps:
+        run_step(warehouse, run, settings, step, resolve_name(STEPS[step]))
+
+
+def run_step(
+    warehouse: Warehouse, run: Manifest, settings: Settings, step: str, function: Callable[[Job], None]
+) -> None:
+    """Execute one step and add it to the manifest. What a run with the same fingerprint finished is reused."""
+    folder = warehouse.step_folder(run.fingerprint, step)
+    finished = folder / "step.json"
+    with warehouse.lock_step(run.fingerprint, step):
+        if finished.exists():
+            record = StepRecord.model_validate_json(finished.read_bytes()).model_copy(update={"is_reused": True})
+            log.info("%s: reused from an earlier attempt", step)
+        else:
+            log.info("%s: started", step)
+            started = time.perf_counter()
+            shutil.rmtree(folder, ignore_errors=True)
+            job = Job(step, warehouse, run, settings, folder, lambda: start_spark(settings.spark, run.input_bytes))
+            function(job)
+            job.write_missing_tables()
+            record = job.record
+            record.seconds = round(time.perf_counter() - started, 2)
+            write_text(finished, record.model_dump_json())
+            counts = "".join(f", {table.rows:,} {name}" for name, table in record.tables.items() if table.rows)
+            log.info("%s: done in %.1f s%s", step, record.seconds, counts)
+    run.steps[step] = record
+    warehouse.save(run)
+
+
+def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
+    if missing := [step for step in STEPS if step not in run.steps]:
+        raise NextstayError(f"Run {run.run_id} cannot be published before these steps pass: {', '.join(missing)}.")
+    if not warehouse.publish(run, settings.keep_runs):
+        log.warning("Run %s is stored, but a run of a later date stays live.", run.run_id)
+
+
+@cache
+def code_version() -> str:
+    """The release, and a hash of the code that decides what the tables hold."""
+    sources = [*Path(nextstay.__file__).parent.rglob("*.py"), *SQL.rglob("*.sql"), *SCHEMAS.glob("*.yaml")]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
+    return f"{version('nextstay')}+{digest.hexdigest()[:12]}"

@@ -1,0 +1,62 @@
+"""Starting Spark, sized from the machine and the data."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from nextstay.errors import NextstayError
+from nextstay.settings import SparkSettings
+
+# Below this much input, planning and compiling queries costs more than running them.
+SMALL_INPUT_BYTES = 30 * 2**20
+INPUT_BYTES_PER_PARTITION = 32 * 2**20
+
+
+def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
+    if active := SparkSession.getActiveSession():
+        return active
+    conf = {
+        "spark.app.name": "nextstay",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.ansi.enabled": "true",
+        "spark.sql.timestampType": "TIMESTAMP_NTZ",
+        "spark.sql.parquet.compression.codec": "zstd",
+        "spark.io.compression.zstd.level": "1",
+        "spark.hadoop.parquet.compression.codec.zstd.level": "1",
+        "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+        "spark.ui.showConsoleProgress": "false",
+        # A task has one core, so threads inside it only get in each other's way.
+        "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+        "spark.executorEnv.OMP_NUM_THREADS": "1",
+    }
+    # spark-submit has started the JVM already, and hands its port to the Python driver.
+    if "PYSPARK_GATEWAY_PORT" not in os.environ:
+        conf |= _embedded_conf(input_bytes)
+    return SparkSession.builder.config(map={**conf, **settings.conf}).getOrCreate()
+
+
+def _embedded_conf(input_bytes: int) -> dict[str, str]:
+    java_home = os.environ.get("JAVA_HOME")
+    if not shutil.which(Path(java_home, "bin", "java") if java_home else "java"):
+        raise NextstayError("Java was not found. Install Java 17 or later, or point JAVA_HOME at it.")
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    cores = os.cpu_count() or 1
+    memory_mb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20
+    is_small = input_bytes < SMALL_INPUT_BYTES
+    java_options = [f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
+    java_options += ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"] if is_small else ["-XX:+UseParallelGC"]
+    return {
+        "spark.master": f"local[{cores}]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.driver.memory": f"{max(1024, min(memory_mb // 4, 2048 * cores))}m",
+        "spark.driver.extraJavaOptions": " ".join(java_options),
+        "spark.sql.shuffle.partitions": str(cores * (1 + input_bytes // (cores * INPUT_BYTES_PER_PARTITION))),
+        "spark.sql.codegen.wholeStage": str(not is_small),
+        "spark.sql.adaptive.enabled": str(not is_small),
+    }

@@ -1,0 +1,64 @@
+"""The settings file. Every key has a default, so the file is optional."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from nextstay.settings.base import Section, read_toml, validate
+from nextstay.settings.campaigns import CampaignSettings
+from nextstay.settings.crawl import CrawlSettings
+from nextstay.settings.events import EventSettings
+from nextstay.settings.inputs import InputSettings
+from nextstay.settings.models import ModelSettings
+from nextstay.settings.ranker import RankerSettings
+from nextstay.settings.regions import RegionSettings
+from nextstay.settings.reviews import ReviewSettings
+
+
+class SparkSettings(Section):
+    master: str = ""
+    """Where the DAGs send jobs with spark-submit, such as "spark://host:7077" or "yarn". Empty means embedded Spark."""
+    conf: dict[str, str] = {}
+    """Spark properties, which override ours. They are not stored with a run, since they can hold credentials."""
+
+
+class ClusterSettings(Section):
+    count: int = Field(10, ge=1)
+    """The most clusters of countries of residence. Fewer are made when the data bears fewer."""
+    min_bookings: int = Field(5000, ge=1)
+    """A cluster with fewer bookings is too small to learn from, and its members use the models of everyone."""
+    max_training_members: int = Field(150_000, ge=100)
+    """A larger cluster trains on a sample of this many members. The others are folded in when scored."""
+
+
+class Settings(Section):
+    horizon_days: int = Field(90, ge=1, le=730)
+    """How far ahead a run predicts."""
+    list_length: int = Field(10, ge=1, le=100)
+    """Hotels per member in each recommendation table."""
+    keep_runs: int = Field(7, ge=2)
+    """Published runs that retention keeps. The live run is always kept."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds every random choice of a run."""
+
+    inputs: InputSettings = InputSettings()
+    spark: SparkSettings = SparkSettings()
+    clusters: ClusterSettings = ClusterSettings()
+    models: ModelSettings = ModelSettings()
+    ranker: RankerSettings = RankerSettings()
+    regions: RegionSettings = RegionSettings()
+    reviews: ReviewSettings = ReviewSettings()
+    events: EventSettings = EventSettings()
+    crawl: CrawlSettings = CrawlSettings()
+    campaigns: CampaignSettings = CampaignSettings()
+
+    def stored(self) -> dict[str, Any]:
+        """What a manifest records: everything but the sections that can hold secrets and change no table."""
+        return self.model_dump(mode="json", exclude={"spark", "crawl"})
+
+
+def load_settings(path: Path | None, **options: Any) -> Settings:
+    """The file's settings, overridden by the command-line ``options`` that were given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return validate(Settings, (read_toml(path) if path else {}) | given, path or "Options")

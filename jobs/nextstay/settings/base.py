@@ -1,0 +1,58 @@
+"""What every TOML file that users write has in common: strict keys, and errors that suggest the fix."""
+
+import tomllib
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from nextstay.errors import NextstayError
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """' Did you mean …?' when something in ``known`` is close to ``word``."""
+    by_lower_case = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), by_lower_case, n=1)
+    return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
+
+
+class Section(BaseModel):
+    """A table of a TOML file. A field's docstring is its description in the generated reference."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                hint = suggestion(key, cls.model_fields) or f" The keys here: {', '.join(cls.model_fields)}."
+                raise ValueError(f"unknown key {key!r}.{hint}")
+        return values
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise NextstayError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise NextstayError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise NextstayError(f"{path} is not valid TOML: {error}.") from None
+
+
+def validate(section: type[SectionT], values: dict[str, Any], source: Path | str) -> SectionT:
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        problems = [
+            ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")]))
+            for problem in error.errors()
+        ]
+        raise NextstayError(f"{source}: " + "; ".join(problems)) from None

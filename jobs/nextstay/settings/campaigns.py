@@ -1,0 +1,7 @@
+"""Rules that hold across all campaigns."""
+
+from nextstay.settings.base import Section
+
+
+class CampaignSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The ranker."""
+
+from nextstay.settings.base import Section
+
+
+class RankerSettings(Section):
+    pass

@@ -1,0 +1,133 @@
+"""The warehouse folder: its layout, its runs and the pointer to the live one."""
+
+import json
+import shutil
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import Literal, Self
+
+from filelock import FileLock
+
+from nextstay.errors import NextstayError
+from nextstay.warehouse.files import write_text
+from nextstay.warehouse.manifest import FORMAT_VERSION, Manifest
+from nextstay.warehouse.tables import Tables
+
+# What lives beside the runs, untouched by retention.
+Area = Literal["crawl", "ledger", "rankers", "reports"]
+
+# An unpublished run may be under way or waiting for a retry; after this long it is given up.
+UNFINISHED_RUN_LIFETIME = timedelta(days=3)
+
+
+class Warehouse:
+    def __init__(self, root: Path | str) -> None:
+        """Open an existing warehouse."""
+        self.root = _local_folder(root)
+        marker = self.root / "warehouse.json"
+        if not marker.exists():
+            raise NextstayError(f"{self.root} is not a warehouse. Check the path, or make one with `nextstay run`.")
+        version = json.loads(marker.read_bytes())["format_version"]
+        if version != FORMAT_VERSION:
+            raise NextstayError(
+                f"{self.root} has format version {version} and this nextstay reads version {FORMAT_VERSION}. "
+                "Install the release that wrote it, or a later one."
+            )
+
+    @classmethod
+    def create(cls, root: Path | str) -> Self:
+        """Open the warehouse, making it first if the folder is new or empty."""
+        folder = _local_folder(root)
+        marker = folder / "warehouse.json"
+        # Listed before the marker is looked for, so that two first runs at once both succeed.
+        is_occupied = folder.is_dir() and any(not path.name.startswith((".", "lost+")) for path in folder.iterdir())
+        if not marker.exists():
+            if is_occupied:
+                raise NextstayError(f"{folder} holds other files and is not a warehouse. Name a new or empty folder.")
+            folder.mkdir(parents=True, exist_ok=True)
+            folder.chmod(folder.stat().st_mode & ~0o007)
+            write_text(marker, json.dumps({"format_version": FORMAT_VERSION}))
+        return cls(folder)
+
+    def area(self, name: Area) -> Path:
+        """The folder, which may not exist yet, of something that outlives runs."""
+        return self.root / name
+
+    def lock(self, name: str) -> FileLock:
+        """A lock across processes, which the system releases if its holder dies."""
+        return FileLock(self.root / "locks" / f"{name}.lock")
+
+    def lock_step(self, fingerprint: str, step: str) -> FileLock:
+        return FileLock(self.step_folder(fingerprint, step).with_suffix(".lock"))
+
+    def step_folder(self, fingerprint: str, step: str) -> Path:
+        return self.root / "data" / fingerprint / step
+
+    def save(self, run: Manifest) -> None:
+        write_text(self._manifest_path(run.run_id), run.model_dump_json(indent=1))
+
+    def run(self, run_id: str) -> Manifest:
+        path = self._manifest_path(run_id)
+        if not path.exists():
+            kept = ", ".join(run.run_id for run in self.runs()) or "none"
+            raise NextstayError(f"{self.root} has no run {run_id!r}. The runs that it keeps: {kept}.")
+        return Manifest.model_validate_json(path.read_bytes())
+
+    def runs(self) -> list[Manifest]:
+        """Every kept run, published or not, oldest first."""
+        runs = [Manifest.model_validate_json(path.read_bytes()) for path in (self.root / "runs").glob("*.json")]
+        return sorted(runs, key=lambda run: (run.as_of, run.published_at or run.started_at))
+
+    def published_runs(self, until: date = date.max) -> list[Manifest]:
+        return [run for run in self.runs() if run.published_at and run.as_of <= until]
+
+    def live_run_id(self) -> str | None:
+        pointer = self.root / "current.json"
+        return json.loads(pointer.read_bytes())["run_id"] if pointer.exists() else None
+
+    def live_run(self) -> Manifest:
+        run_id = self.live_run_id()
+        if run_id is None:
+            raise NextstayError(f"{self.root} has no published run yet. Publish one with `nextstay run`.")
+        return self.run(run_id)
+
+    def tables(self, run: Manifest) -> Tables:
+        return Tables(self.root, run.tables)
+
+    def publish(self, run: Manifest, keep_runs: int) -> bool:
+        """Point readers at an audited run, unless a later date is live. Returns whether it became the live run."""
+        with self.lock("runs"):
+            run.published_at = datetime.now(UTC)
+            self.save(run)
+            is_newest = self.live_run_id() is None or self.live_run().as_of <= run.as_of
+            if is_newest:
+                write_text(self.root / "current.json", json.dumps({"run_id": run.run_id}))
+            self._expire(keep_runs, spare={run.run_id, self.live_run().run_id})
+        return is_newest
+
+    def _expire(self, keep_runs: int, spare: set[str]) -> None:
+        spare |= {run.run_id for run in self.published_runs()[-keep_runs:]}
+        given_up_before = datetime.now(UTC) - UNFINISHED_RUN_LIFETIME
+        for run in self.runs():
+            if run.run_id not in spare and (run.published_at or run.started_at < given_up_before):
+                self._manifest_path(run.run_id).unlink()
+                shutil.rmtree(self.area("reports") / run.run_id, ignore_errors=True)
+        in_use = {run.fingerprint for run in self.runs()}
+        for folder in (self.root / "data").glob("*"):
+            if folder.name not in in_use:
+                shutil.rmtree(folder)
+
+    def _manifest_path(self, run_id: str) -> Path:
+        if Path(run_id).name != run_id:
+            raise NextstayError(f"{run_id!r} is not a run id: it must not hold a slash.")
+        return self.root / "runs" / f"{run_id}.json"
+
+
+def _local_folder(root: Path | str) -> Path:
+    # Path() folds "s3://bucket" into "s3:/bucket".
+    if str(root).partition("/")[0].endswith(":"):
+        raise NextstayError(
+            f"{root} is an object-store address. A warehouse is a folder, on a shared mount when there is a cluster: "
+            "publishing relies on renames and file locks."
+        )
+    return Path(root).expanduser().resolve()

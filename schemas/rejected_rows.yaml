@@ -1,0 +1,21 @@
+description: >-
+  One row per input row that was not used. Addresses and birth dates are masked.
+kind: output
+step: ingest
+columns:
+  table_name:
+    type: text
+    required: true
+    description: The input table.
+  file:
+    type: text
+    required: true
+    description: The file that holds the row.
+  reason:
+    type: text
+    required: true
+    description: Why it was not used.
+  row_values:
+    type: text
+    required: true
+    description: The row's values, as a JSON object.

@@ -1,0 +1,17 @@
+import pytest
+
+from nextstay.settings import SparkSettings
+from tests.support.warehouses import Bench
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from nextstay.night.spark import start_spark
+
+    return start_spark(SparkSettings(), input_bytes=0)
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """A warehouse with one run under way, whose tables a test writes by hand."""
+    return Bench(tmp_path / "warehouse")

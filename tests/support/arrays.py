@@ -1,0 +1,38 @@
+"""Members and hotels as arrays, from a few lists."""
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from nextstay.models.data import UNKNOWN, Hotels, Members, starts_of
+from nextstay.models.world import World
+
+TODAY = 20_000
+
+
+def make_members(histories, hotel_count, **columns):
+    """One list of hotels per member, booked ten days apart up to TODAY. `columns` override any other array."""
+    counts = np.array([len(history) for history in histories], np.int64)
+    ages = [10 * (len(history) - position) for history in histories for position in range(len(history))]
+    arrays = {name: np.full(counts.sum(), UNKNOWN, np.int32) for name in Members.PER_STAY}
+    arrays |= {name: np.full(len(histories), UNKNOWN) for name in ("country", "gender", "age_band")}
+    arrays |= {
+        "key": np.random.default_rng(0).integers(0, 2**62, len(histories)),
+        "cluster": np.zeros(len(histories), np.int32),
+        "is_listed": np.ones(len(histories), bool),
+        "hotel": np.array([hotel for history in histories for hotel in history], np.int32),
+        "booked_day": TODAY - np.array(ages, np.int32),
+    }
+    arrays |= {name: np.array(values, arrays[name].dtype) for name, values in columns.items()}
+    return Members(hotel_count, starts_of(counts), **arrays)
+
+
+def make_hotels(count, amenities=None, **columns):
+    codes = ["city", "destination", "region", "country", "brand", "segment", "location_category"]
+    arrays = {name: np.full(count, np.nan) for name in ("latitude", "longitude", "stars", "price")}
+    arrays |= {name: np.full(count, UNKNOWN, np.int32) for name in (*codes, "opened_day", "closed_day")}
+    arrays |= {name: np.array(values, arrays[name].dtype) for name, values in columns.items()}
+    return Hotels(**arrays, amenities=csr_matrix((count, 0) if amenities is None else amenities, dtype=np.float32))
+
+
+def make_world(hotel_count, **columns):
+    return World(TODAY, 90, make_hotels(hotel_count, **columns))

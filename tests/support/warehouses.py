@@ -1,0 +1,62 @@
+"""Runs made by hand, so that a step can be tested on five rows."""
+
+from datetime import UTC, date, datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nextstay.settings import Settings
+from nextstay.warehouse.contracts import contract, contracts
+from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
+from nextstay.warehouse.store import Warehouse
+
+AS_OF = date(2026, 6, 1)
+
+
+class Bench:
+    """Every table starts empty. `put` fills one, `step` runs a step's function, `rows` reads one back."""
+
+    def __init__(self, root, as_of=AS_OF, run_id="first"):
+        self.warehouse = Warehouse.create(root)
+        self.run = Manifest(
+            run_id=run_id,
+            as_of=as_of,
+            started_at=datetime.now(UTC),
+            code_version="test",
+            fingerprint=run_id,
+            input_dir=str(root.parent / "input"),
+            inputs={},
+            settings=Settings().stored(),
+            steps={"given": StepRecord()},
+        )
+        for name, table in contracts().items():
+            if table.step:
+                self.put(name, [])
+
+    @property
+    def tables(self):
+        return self.warehouse.tables(self.run)
+
+    def put(self, table, rows):
+        """Rows are dicts, and the columns that they leave out are null."""
+        path = self.warehouse.step_folder(self.run.fingerprint, "given") / f"{table}.parquet"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(pa.Table.from_pylist(rows, contract(table).arrow_schema), path)
+        record = TableRecord(files=[str(path.relative_to(self.warehouse.root))], rows=len(rows))
+        self.run.steps["given"].tables[table] = record
+
+    def step(self, name, function, settings=None):
+        from nextstay.night.runner import run_step
+
+        run_step(self.warehouse, self.run, settings or Settings(), name, function)
+        return self.run.steps[name]
+
+    def rows(self, table, *columns):
+        """Dicts in order of key, or sorted tuples of the named columns."""
+        rows = self.tables.arrow(table).to_pylist()
+        if columns:
+            return sorted(tuple(row[name] for name in columns) for row in rows)
+        return sorted(rows, key=lambda row: [row[name] for name in contract(table).key])
+
+    def publish(self):
+        self.warehouse.publish(self.run, keep_runs=7)
