@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
-from nextstay.models.data import Floats, Ints
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from nextstay.models.data import Bools, Floats, Ints
+
+AVERAGE_TEXTS = 1  # Each hotel is taken to have this many average texts as well, so that one review decides little.
 
 
 @dataclass(frozen=True)
@@ -18,3 +23,15 @@ class Reviews:
     def before(self, day: int) -> Self:
         known = self.day < day
         return type(self)(self.hotel[known], self.day[known], self.polarity[known], self.topics[known])
+
+    def sums(self, hotel_count: int, is_used: Bools) -> Floats:
+        """Hotels × topics: the sum of these rows."""
+        rows = np.flatnonzero(is_used)
+        return csr_matrix((np.ones(len(rows)), (self.hotel[rows], rows)), (hotel_count, len(is_used))) @ self.topics
+
+    def emphasis(self, hotel_count: int, is_used: Bools) -> Floats:
+        """Hotels × topics: each hotel's topic mix in these rows, less the mix of all of them. Zero without a row."""
+        sums = self.sums(hotel_count, is_used)
+        texts = sums.sum(axis=1, keepdims=True)
+        average = sums.sum(axis=0) / (texts.sum() or 1)
+        return (sums - texts * average) / (texts + AVERAGE_TEXTS)

@@ -1,0 +1,63 @@
+"""Collaborative topic regression (Wang and Blei) and its pairwise forms: a hotel's factors start from its topics."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nextstay.models.base import Model
+from nextstay.models.bpr import BPR
+from nextstay.models.data import Floats, Members
+from nextstay.models.world import World
+from nextstay.models.wrmf import WRMF
+from nextstay.settings import Settings
+from nextstay.settings.models import CtrkSettings, CtrSettings
+
+
+class TopicModel(Model):
+    @classmethod
+    def lacks(cls, world: World) -> str | None:
+        return None if world.reviews and len(world.reviews.hotel) else "reviews"
+
+
+@dataclass(frozen=True)
+class CTR(TopicModel, WRMF):
+    name = "ctr"
+
+    @classmethod
+    def fit(cls, members: Members, world: World, settings: Settings) -> Self:
+        config = settings.models.ctr
+        return cls._fit(members, config, topic_prior(world, config, by_polarity=False), settings.seed)
+
+
+@dataclass(frozen=True)
+class CTRk(TopicModel, BPR):
+    name = "ctrk"
+
+    @classmethod
+    def fit(cls, members: Members, world: World, settings: Settings) -> Self:
+        config = settings.models.ctrk
+        return cls._fit(members, config, topic_prior(world, config, by_polarity=False), settings.seed)
+
+
+@dataclass(frozen=True)
+class CTRkPlus(TopicModel, BPR):
+    name = "ctrk_plus"
+
+    @classmethod
+    def fit(cls, members: Members, world: World, settings: Settings) -> Self:
+        config = settings.models.ctrk_plus
+        return cls._fit(members, config, topic_prior(world, config, by_polarity=True), settings.seed)
+
+
+def topic_prior(world: World, config: CtrSettings | CtrkSettings, by_polarity: bool) -> Floats:
+    """Hotels × factors: θ, or θ+ − θ−, in the first columns. A hotel without texts is average, which is zero."""
+    reviews, count = world.reviews, len(world.hotels)
+    if reviews is None:
+        return np.zeros((count, config.factors), np.float32)
+    if by_polarity:
+        # A description says what a hotel is good for, so it stands with the praise, as do lukewarm reviews.
+        mix = reviews.emphasis(count, reviews.polarity >= 0) - reviews.emphasis(count, reviews.polarity < 0)
+    else:
+        mix = reviews.emphasis(count, np.ones(len(reviews.hotel), bool))
+    return np.pad(config.topic_weight * mix, [(0, 0), (0, max(config.factors - mix.shape[1], 0))]).astype(np.float32)

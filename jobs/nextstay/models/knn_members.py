@@ -1,0 +1,110 @@
+"""Member neighbours (Knnu): what members with much the same hotels have booked."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_matrix
+
+from nextstay.models.base import Model
+from nextstay.models.data import Floats, Ints, Members, starts_of
+from nextstay.models.histories import hotel_sets, latest_stays, same_sets
+from nextstay.models.sparse import parts
+from nextstay.models.world import World
+from nextstay.settings import Settings
+
+
+@dataclass(frozen=True)
+class KnnMembers(Model):
+    """The share of a member's neighbours who booked each hotel, where a neighbour counts by Jaccard similarity.
+
+    Members with the same hotels are one history with a count. Each hotel lists the histories that weigh most for
+    someone who booked it alone, and a member's neighbours are taken evenly from the lists of their hotels. So the work
+    for a member does not grow with the number of members.
+    """
+
+    name = "knn_members"
+
+    histories: csr_matrix  # Distinct histories × hotels.
+    member_counts: Floats  # Per history.
+    list_starts: Ints  # Per hotel, into ``lists``.
+    lists: Ints  # Histories.
+    neighbours: int
+
+    @classmethod
+    def fit(cls, members: Members, world: World, settings: Settings) -> Self:
+        neighbours = settings.models.knn_members.neighbours
+        sets = hotel_sets(latest_stays(members.take(np.flatnonzero(members.counts))))
+        first, position = same_sets(sets)
+        counts = np.bincount(position, minlength=len(first))
+        order = np.argsort(-counts / sets.getnnz(axis=1)[first], kind="stable")
+        histories, counts = sets[first[order]], counts[order]
+
+        by_hotel = histories.tocsc()  # Lists each hotel's histories in the order above.
+        lengths = np.diff(by_hotel.indptr)
+        is_listed = np.arange(by_hotel.nnz) - np.repeat(by_hotel.indptr[:-1], lengths) < neighbours
+        used, lists = np.unique(by_hotel.indices[is_listed], return_inverse=True)
+        return cls(
+            histories=histories[used],
+            member_counts=counts[used].astype(np.float32),
+            list_starts=starts_of(np.minimum(lengths, neighbours)),
+            lists=lists.astype(np.uint32),
+            neighbours=neighbours,
+        )
+
+    def score(self, members: Members) -> Floats:
+        sets = hotel_sets(latest_stays(members))
+        first, position = same_sets(sets)
+        scores = np.zeros(sets.shape, np.float32)
+        index = (*parts(self.histories)[:2], self.member_counts, self.list_starts, self.lists)
+        _vote(*parts(sets)[:2], first[position], *index, self.neighbours, scores)
+        return scores
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _vote(
+    starts: Ints,
+    hotels: Ints,
+    twin: Ints,
+    history_starts: Ints,
+    history_hotels: Ints,
+    member_counts: Floats,
+    list_starts: Ints,
+    lists: Ints,
+    neighbours: int,
+    scores: Floats,
+) -> None:
+    """``twin`` is the first member with the same hotels, whose scores are copied."""
+    is_own = np.zeros(scores.shape[1], np.int32)
+    last_met_by = np.zeros(len(member_counts), np.int32)
+    for member in range(len(scores)):
+        row, own = scores[member], hotels[starts[member] : starts[member + 1]]
+        if twin[member] < member:
+            done = scores[twin[member]]
+            for hotel in range(len(row)):
+                row[hotel] = done[hotel]
+            continue
+        if len(own) == 0:
+            continue
+        for hotel in own:
+            is_own[hotel] = 1
+        total = 0.0
+        for hotel in own:
+            for history in lists[list_starts[hotel] : list_starts[hotel + 1]][: -(-neighbours // len(own))]:
+                if last_met_by[history] == member + 1:
+                    continue
+                last_met_by[history] = member + 1
+                start, end = history_starts[history], history_starts[history + 1]
+                shared = 0
+                for entry in range(start, end):
+                    shared += is_own[history_hotels[entry]]
+                weight = np.float32(member_counts[history] * shared / (len(own) + np.int64(end - start) - shared))
+                total += weight
+                for entry in range(start, end):
+                    row[history_hotels[entry]] += weight
+        for hotel in own:
+            is_own[hotel] = 0
+        scale = np.float32(1 / total if total else 0)
+        for hotel in range(len(row)):
+            row[hotel] *= scale
