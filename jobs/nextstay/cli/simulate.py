@@ -1,0 +1,29 @@
+"""The command that makes up an input folder."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nextstay.cli.options import date_option, today
+
+app = typer.Typer()
+
+
+@app.command()
+def simulate(
+    members: Annotated[int, typer.Option(help="How many members. The other tables grow with them.", metavar="N")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder, or an earlier simulation.", metavar="DIR")],
+    seed: Annotated[int, typer.Option(help="The same seed and options give the same files.", metavar="N")] = 0,
+    as_of: Annotated[date | None, date_option("--as-of", "History ends when this day begins. Default: today.")] = None,
+    hotels: Annotated[int | None, typer.Option(help="How many hotels. Default: up to 4,574.", metavar="N")] = None,
+    format: Annotated[Literal["csv", "parquet"], typer.Option(help="The files' format.")] = "csv",
+    skew: Annotated[bool, typer.Option("--skew", help="Add one huge country, hotel and agency account.")] = False,
+) -> None:
+    """Write a made-up hotel group's input tables, to try nextstay or to time it."""
+    from nextstay.simulate import folder
+
+    rows = folder.simulate(out, members, as_of or today(), seed, hotels, format, skew)
+    for name, count in rows.items():
+        print(f"{count:>12,}  {out / name}")

@@ -1,0 +1,95 @@
+"""Every simulated table, in pieces small enough that memory does not grow with the number of members."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+from numpy.random import Generator
+
+from nextstay.models.data import UNKNOWN
+from nextstay.simulate.checkins import CHECKINS_PER_VISITOR, checkins_table
+from nextstay.simulate.draws import DAY
+from nextstay.simulate.events import event_ids
+from nextstay.simulate.fans import Fandom
+from nextstay.simulate.hotels import availability, place_aliases
+from nextstay.simulate.members import Travellers, make_travellers, members_table, suppressions
+from nextstay.simulate.reviews import reviews_table
+from nextstay.simulate.searches import LONGEST_SEARCH_DAYS, searches_table
+from nextstay.simulate.stage import Stage, set_stage
+from nextstay.simulate.trips import Trips, bookings_table, crowd_one_hotel, ordinary_trips
+
+DESIGN_MEMBERS = 7_800_000
+DESIGN_HOTELS = 4_574
+AGENCY_BOOKINGS = 100_000
+MEMBERS_PER_PIECE = 100_000
+CHECKINS_PER_PIECE = 1_000_000
+EVENT_TRIPS = "truth/event_trips"
+
+Pieces = Iterator[tuple[str, pa.Table]]
+
+
+def default_hotel_count(members: int) -> int:
+    """150 at 2,000 members, and the whole estate from a tenth of the design size up."""
+    return int(np.clip(round(150 * (members / 2000) ** 0.573), 30, DESIGN_HOTELS))
+
+
+def simulated_tables(members: int, hotels: int, today: int, seed: int, is_skewed: bool) -> Pieces:
+    def scaled(at_design_size: int, at_demo_size: int) -> int:
+        """In proportion to the members, but a small group keeps enough rows for every method to show."""
+        return max(at_design_size * members // DESIGN_MEMBERS, at_demo_size * int(np.clip(members, 200, 2000)) // 2000)
+
+    rng = np.random.default_rng(seed)
+    stage = set_stage(rng, today, hotels, scaled(2_400_000, 12_000), is_skewed)
+    yield "hotels", stage.estate.table
+    yield "availability", availability(rng, stage.estate, today)
+    yield "place_aliases", place_aliases(stage.estate)
+    yield from stage.programme.tables.items()
+    yield "reviews", reviews_table(rng, stage, scaled(200_000, 3_000))
+    checkins = scaled(24_000_000, 15_000)
+    for piece, first in enumerate(range(0, checkins, CHECKINS_PER_PIECE)):
+        first_visitor = first // CHECKINS_PER_VISITOR + 2 * piece
+        yield "checkins", checkins_table(rng, stage, first_visitor, min(CHECKINS_PER_PIECE, checkins - first))
+    yield from _member_tables(rng, stage, members)
+
+
+def _member_tables(rng: Generator, stage: Stage, members: int) -> Pieces:
+    fandom = Fandom(stage)
+    booking_count = 0
+    for first in range(0, members, MEMBERS_PER_PIECE):
+        travellers = make_travellers(rng, stage, first, min(MEMBERS_PER_PIECE, members - first))
+        listed = members_table(rng, stage, travellers)
+        yield "members", listed
+        yield "suppressions", suppressions(rng, listed, stage.today)
+
+        trips = ordinary_trips(rng, stage, travellers, rng.poisson(travellers.pace)) + fandom.trips(rng, travellers)
+        # Trips that will be booked in the coming days are being searched for already.
+        trips = _bookable(stage, trips, before=stage.today + LONGEST_SEARCH_DAYS)
+        dropped = ordinary_trips(rng, stage, travellers, rng.poisson(0.55 * np.sqrt(travellers.pace)))
+        yield "searches", searches_table(rng, stage, travellers, trips, dropped)
+
+        trips = _bookable(stage, trips, before=stage.today)
+        if stage.is_skewed:
+            if first == 0:
+                trips += _agency_trips(rng, stage, travellers, min(AGENCY_BOOKINGS, members // 2))
+            crowd_one_hotel(rng, stage, trips)
+        trips = trips.take(np.argsort(trips.booked_at, kind="stable"))
+        bookings = bookings_table(rng, stage, travellers, trips, booking_count)
+        booking_count += len(bookings)
+        yield "bookings", bookings
+        is_caused = trips.event != UNKNOWN
+        caused = bookings.select(["booking_id", "member_id"]).filter(is_caused)
+        yield EVENT_TRIPS, caused.append_column("event_id", event_ids(trips.event[is_caused]))
+
+
+def _bookable(stage: Stage, trips: Trips, before: int) -> Trips:
+    is_open = stage.estate.is_open(trips.hotel, trips.check_in, trips.check_in + trips.nights)
+    return trips.take(is_open & (trips.booked_at < before * DAY))
+
+
+def _agency_trips(rng: Generator, stage: Stage, travellers: Travellers, count: int) -> Trips:
+    """The first member books on behalf of all the others."""
+    clients = rng.integers(len(travellers), size=2 * count)
+    trips = ordinary_trips(rng, stage, travellers, np.bincount(clients, minlength=len(travellers)))
+    trips = _bookable(stage, trips, before=stage.today)
+    trips.member[:] = 0
+    return trips.take(rng.permutation(len(trips))[:count])
