@@ -52,12 +52,7 @@ class CTRkPlus(TopicModel, BPR):
 
 def topic_prior(world: World, config: CtrSettings | CtrkSettings, by_polarity: bool) -> Floats:
     """Hotels × factors: θ, or θ+ − θ−, in the first columns. A hotel without texts is average, which is zero."""
-    reviews, count = world.reviews, len(world.hotels)
-    if reviews is None:
-        return np.zeros((count, config.factors), np.float32)
-    if by_polarity:
-        # A description says what a hotel is good for, so it stands with the praise, as do lukewarm reviews.
-        mix = reviews.emphasis(count, reviews.polarity >= 0) - reviews.emphasis(count, reviews.polarity < 0)
-    else:
-        mix = reviews.emphasis(count, np.ones(len(reviews.hotel), bool))
-    return np.pad(config.topic_weight * mix, [(0, 0), (0, max(config.factors - mix.shape[1], 0))]).astype(np.float32)
+    if world.reviews is None:
+        return np.zeros((len(world.hotels), config.factors), np.float32)
+    mix = config.topic_weight * world.reviews.emphasis(len(world.hotels), by_polarity)
+    return np.pad(mix, [(0, 0), (0, max(config.factors - mix.shape[1], 0))]).astype(np.float32)

@@ -6,6 +6,7 @@ from nextstay.models.content import Content
 from nextstay.models.ctr import CTR, CTRk, CTRkPlus
 from nextstay.models.item_weights import Ease, KnnItems
 from nextstay.models.knn_members import KnnMembers
+from nextstay.models.links import Nearby, Transitions
 from nextstay.models.popular import MostPopular, OwnHistory, RecentPopular
 from nextstay.models.wrmf import WRMF
 
@@ -17,6 +18,8 @@ _CLASSES: list[type[Model]] = [
     KnnItems,
     KnnMembers,
     Ease,
+    Transitions,
+    Nearby,
     WRMF,
     BPR,
     BPRx3,
@@ -28,10 +31,16 @@ MODELS: dict[str, type[Model]] = {model.name: model for model in _CLASSES}
 
 # Model -> setting in its table under [models] -> the values that tuning tries.
 SEARCH_SPACE: dict[str, dict[str, list[float]]] = {
-    "recent_popular": {"half_life_days": [30, 90, 180]},
-    "most_popular": {"half_life_days": [30, 90, 180], "smoothing": [50, 500]},
-    "own_history": {"half_life_days": [30, 90, 180]},
-    "knn_items": {"shrinkage": [2, 20, 200]},
-    "knn_members": {"neighbours": [200, 600]},
-    "ease": {"regularisation": [20, 200, 2000]},
+    "recent_popular": {"half_life_days": [15, 60, 180]},
+    "most_popular": {"half_life_days": [15, 60, 180], "smoothing": [50, 500]},
+    "own_history": {"half_life_days": [15, 60, 180]},
+    "knn_items": {"shrinkage": [20, 200, 2000]},
+    "knn_members": {"neighbours": [100, 300]},
+    "ease": {"regularisation": [10, 50, 300]},
+    "wrmf": {"confidence": [5, 40], "regularisation": [30, 150]},
+    "bpr": {"learning_rate": [0.1, 0.3], "regularisation": [0.02, 0.05, 0.1]},
+    "bprx3": {"regularisation": [0.05, 0.1], "intent_share": [0.2, 0.5]},
+    "ctr": {"topic_weight": [1, 3], "regularisation": [30, 300]},
+    "ctrk": {"topic_weight": [1, 3], "regularisation": [0.05, 0.1]},
+    "ctrk_plus": {"topic_weight": [1, 3], "regularisation": [0.05, 0.1]},
 }

@@ -8,7 +8,7 @@ from nextstay.settings.base import Section
 
 
 class RecentPopularSettings(Section):
-    half_life_days: float = Field(90, ge=1)
+    half_life_days: float = Field(60, ge=1)
     """A booking of this age counts half."""
 
 
@@ -29,17 +29,17 @@ class ContentSettings(Section):
 class KnnItemsSettings(Section):
     neighbours: int = Field(100, ge=1, le=2000)
     """Similar hotels kept for each hotel."""
-    shrinkage: float = Field(20, ge=0)
+    shrinkage: float = Field(200, ge=0)
     """Added to each hotel's number of guests, so that one shared guest does not make two rare hotels alike."""
 
 
 class KnnMembersSettings(Section):
-    neighbours: int = Field(200, ge=1, le=10_000)
+    neighbours: int = Field(100, ge=1, le=10_000)
     """Distinct histories that a member is compared with."""
 
 
 class EaseSettings(Section):
-    regularisation: float = Field(200, gt=0)
+    regularisation: float = Field(50, gt=0)
     """The penalty on squared weights. More pulls the model towards plain counts of shared guests."""
     max_hotels: int = Field(3000, ge=2, le=20_000)
     """Only this many of the most booked hotels are modelled. Time grows with its cube, and memory with its square."""
@@ -48,23 +48,23 @@ class EaseSettings(Section):
 
 
 class FactorSettings(Section):
-    factors: int = Field(32, ge=1, le=512)
+    factors: int = Field(64, ge=1, le=512)
     """Numbers that describe each hotel. A model of reviews has at least one for each topic."""
 
 
 class WrmfSettings(FactorSettings):
-    confidence: float = Field(10, gt=0)
+    confidence: float = Field(40, gt=0)
     """The extra weight of a booked hotel over one that was not booked. It grows with the logarithm of the stays."""
-    regularisation: float = Field(100, gt=0)
+    regularisation: float = Field(30, ge=0.01)
     """The penalty on squared factors."""
     iterations: int = Field(8, ge=1)
     """Rounds of alternating least squares."""
 
 
 class BprSettings(FactorSettings):
-    learning_rate: float = Field(0.05, gt=0, le=0.5)
+    learning_rate: float = Field(0.3, gt=0, le=0.5)
     """The size of the first gradient steps. It falls in a straight line over the epochs."""
-    regularisation: float = Field(0.02, ge=0, le=1)
+    regularisation: float = Field(0.05, ge=0.001, le=1)
     """The penalty on squared factors."""
     epochs: int = Field(30, ge=1)
     """Triples drawn for each stay."""
@@ -88,7 +88,7 @@ class Bprx3Settings(BprSettings):
 
 
 class TopicPriorSettings(Section):
-    topic_weight: float = Field(1.0, gt=0, le=100)
+    topic_weight: float = Field(3, gt=0, le=30)
     """Scales the topic mix that a hotel's factors are pulled towards."""
 
 

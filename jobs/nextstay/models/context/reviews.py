@@ -29,9 +29,15 @@ class Reviews:
         rows = np.flatnonzero(is_used)
         return csr_matrix((np.ones(len(rows)), (self.hotel[rows], rows)), (hotel_count, len(is_used))) @ self.topics
 
-    def emphasis(self, hotel_count: int, is_used: Bools) -> Floats:
-        """Hotels × topics: each hotel's topic mix in these rows, less the mix of all of them. Zero without a row."""
-        sums = self.sums(hotel_count, is_used)
-        texts = sums.sum(axis=1, keepdims=True)
-        average = sums.sum(axis=0) / (texts.sum() or 1)
-        return (sums - texts * average) / (texts + AVERAGE_TEXTS)
+    def emphasis(self, hotel_count: int, by_polarity: bool) -> Floats:
+        """Hotels × topics: how each hotel's texts differ from the average text. Zero for a hotel without any.
+
+        With ``by_polarity``, bad reviews are compared with the average bad review, and count against the hotel.
+        """
+        is_against = (self.polarity < 0) & by_polarity
+        sides = [self.sums(hotel_count, ~is_against), self.sums(hotel_count, is_against)]
+        texts = [sums.sum(axis=1, keepdims=True) for sums in sides]
+        praise, blame = (
+            sums - count * sums.sum(axis=0) / (count.sum() or 1) for sums, count in zip(sides, texts, strict=True)
+        )
+        return (praise - blame) / (sum(texts) + AVERAGE_TEXTS)

@@ -1,0 +1,1 @@
+"""Topics of reviews and hotel descriptions (thesis, section 4.3)."""
