@@ -1,7 +1,88 @@
 """Where the input tables are, how they are spelled, and when they are too poor to use."""
 
-from nextstay.settings.base import Section
+from typing import Annotated, Literal
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, Field, field_validator
+
+from nextstay.settings.base import Section, suggestion
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is not an encoding. Windows in Western Europe and America uses 'cp1252'") from None
+    return name
+
+
+def _known_zone(name: str) -> str:
+    if name != "UTC" and name not in (zones := available_timezones()):
+        raise ValueError(f"{name!r} is not a time zone like 'Europe/Paris'.{suggestion(name, zones)}")
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
+DateOrder = Literal["day_first", "month_first"]
+DecimalMark = Literal[".", ","]
+
+
+class TableSettings(Section):
+    path: str | None = None
+    """The table's file or folder, if it is not named after the table. A relative path starts at the input folder."""
+    columns: dict[str, str] = {}
+    """Our name for a column, and the name that it has in your files: member_id = "Guest No"."""
+    sheet: str | None = None
+    """The sheet to read, if several sheets of a workbook have the table's columns."""
+    encoding: Encoding | None = None
+    """Overrides inputs.encoding for this table."""
+    date_order: DateOrder | None = None
+    """Overrides inputs.date_order for this table."""
+    decimal_mark: DecimalMark | None = None
+    """Overrides inputs.decimal_mark for this table."""
+    time_zone: TimeZone | None = None
+    """Overrides inputs.time_zone for this table."""
 
 
 class InputSettings(Section):
-    pass
+    encoding: Encoding = "utf-8"
+    """The encoding of text files that have no byte-order mark, such as "cp1252"."""
+    date_order: DateOrder | None = None
+    """How to read 01/02/2026: "day_first" or "month_first". Needed only if the table's other dates do not show it."""
+    decimal_mark: DecimalMark | None = None
+    """How to read 1,234 and 1.234: "." or ",". Needed only if the table's other numbers do not show it."""
+    time_zone: TimeZone = "UTC"
+    """The zone of times that name none, such as "Europe/Paris". Events keep their venue's local time."""
+    cancelled_statuses: list[str] = ["cancelled", "canceled", "cancel", "cancellation", "cxl", "void", "voided"]
+    """A booking is cancelled if its status holds one of these words, in any letter case."""
+    max_rejected_share: float = Field(0.05, ge=0, le=1)
+    """A run stops if a larger share of bookings is rejected. Duplicates and later bookings do not count."""
+    max_booking_age_days: int = Field(7, ge=0)
+    """A run stops if the newest booking is more than this many days older than the as-of date."""
+    tables: dict[str, TableSettings] = {}
+    """Settings of one table, under [inputs.tables.bookings] and so on."""
+
+    @field_validator("tables")
+    @classmethod
+    def _refuse_unknown_names(cls, tables: dict[str, TableSettings]) -> dict[str, TableSettings]:
+        if not tables:
+            return tables
+        # Imported here because contracts load Arrow, and most settings files name no table.
+        from nextstay.inputs.columns import file_columns, input_tables
+
+        for table, settings in tables.items():
+            if table not in input_tables():
+                raise ValueError(f"there is no input table {table!r}.{suggestion(table, input_tables())}")
+            known = file_columns(table)
+            for ours, theirs in settings.columns.items():
+                if ours not in known and not (ours.startswith("amenity_") and "amenities" in known):
+                    hint = f' Our name goes first: {theirs} = "{ours}".' if theirs in known else suggestion(ours, known)
+                    raise ValueError(f"{table} has no column {ours!r}.{hint}")
+        return tables
+
+    def of(self, table: str) -> TableSettings:
+        """The table's settings, with the general ones filled in."""
+        own = self.tables.get(table, TableSettings())
+        shared = ("encoding", "date_order", "decimal_mark", "time_zone")
+        return own.model_copy(update={name: getattr(own, name) or getattr(self, name) for name in shared})

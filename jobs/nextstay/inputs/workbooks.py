@@ -1,0 +1,45 @@
+"""Reading a sheet of a workbook as rows of text."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from zipfile import ZipFile
+
+from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
+
+from nextstay.errors import NextstayError
+
+# A sheet is held in memory whole.
+MAX_WORKBOOK_ROWS = 250_000
+MAX_WORKBOOK_MEGABYTES = 200
+
+
+def sheet_names(path: Path) -> list[str]:
+    with ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_MEGABYTES * 2**20:
+            raise _too_large(path, f"{MAX_WORKBOOK_MEGABYTES} MB when unzipped")
+    with CalamineWorkbook.from_path(path) as workbook:
+        visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        return visible or workbook.sheet_names
+
+
+def sheet_rows(path: Path, name: str) -> Iterator[list[str]]:
+    with CalamineWorkbook.from_path(path) as workbook:
+        sheet = workbook.get_sheet_by_name(name)
+    if sheet.height > MAX_WORKBOOK_ROWS:
+        raise _too_large(path, f"{MAX_WORKBOOK_ROWS:,} rows")
+    if sheet.height:
+        for row in sheet.iter_rows(preserve_errors=True):
+            yield [_text(cell) for cell in row]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
+    # A workbook keeps 15 digits, so a longer number has been rounded and must not pass for an id.
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell)) if abs(cell) < 1e15 else f"{cell:.14E}"
+    return str(cell)
+
+
+def _too_large(path: Path, limit: str) -> NextstayError:
+    return NextstayError(f"{path} is over the limit for a workbook, which is {limit}. Save it as CSV or Parquet.")
