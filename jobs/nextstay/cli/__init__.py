@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from nextstay.cli import night
+from nextstay.cli import accuracy, crawl, night, simulate
 from nextstay.errors import NextstayError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (night,):
+for commands in (night, crawl, accuracy, simulate):
     app.add_typer(commands.app)
 
 

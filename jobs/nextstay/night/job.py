@@ -1,11 +1,11 @@
 """What a step's function is given: the run's date and settings, its tables so far, and a place to write."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,13 +18,20 @@ from nextstay.settings import Settings
 from nextstay.warehouse.contracts import contract, contracts
 from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Tables
+from nextstay.warehouse.tables import Tables, write_part
 
 log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def spark_schema(table: str) -> StructType:
     return from_arrow_schema(contract(table).arrow_schema, prefer_timestamp_ntz=True)
+
+
+def read_table(spark: SparkSession, tables: Tables, table: str) -> DataFrame:
+    return spark.read.schema(spark_schema(table)).parquet(*tables.files(table))
 
 
 def run_sql(spark: SparkSession, name: str, frames: dict[str, DataFrame], **parameters: Any) -> DataFrame:
@@ -65,20 +72,21 @@ class Job:
         return self.warehouse.tables(runs[-1]) if runs else None
 
     def read(self, table: str) -> DataFrame:
-        return self.spark.read.schema(spark_schema(table)).parquet(*self.tables.files(table))
+        return read_table(self.spark, self.tables, table)
 
     def write(self, table: str, rows: DataFrame | pa.Table) -> None:
         """Store the contract's columns of ``rows``, with the contract's types."""
+        if isinstance(rows, pa.Table):
+            write_part(self.folder, table, 0, rows)
+        else:
+            rows.to(spark_schema(table)).write.parquet(str(self.folder / table))
+        self.add_written(table)
+
+    def add_written(self, table: str) -> None:
+        """Record a table whose parts are in place, as after tasks have called ``write_part``."""
         if contract(table).step != self.step:
             raise ValueError(f"schemas/{table}.yaml does not name the step {self.step}")
-        folder = self.folder / table
-        if isinstance(rows, pa.Table):
-            schema = contract(table).arrow_schema
-            folder.mkdir(parents=True)
-            pq.write_table(rows.select(schema.names).cast(schema), folder / "part-0.parquet", compression="zstd")
-        else:
-            rows.to(spark_schema(table)).write.parquet(str(folder))
-        files = sorted(folder.glob("*.parquet"))
+        files = sorted((self.folder / table).glob("*.parquet"))
         self.record.tables[table] = TableRecord(
             files=[str(file.relative_to(self.warehouse.root)) for file in files],
             rows=sum(pq.read_metadata(file).num_rows for file in files),
@@ -88,6 +96,10 @@ class Job:
         for name, table in contracts().items():
             if table.step == self.step and name not in self.record.tables:
                 self.write(name, table.arrow_schema.empty_table())
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Call ``function`` on each item as a Spark task. The results come back to the driver, so keep them small."""
+        return self.spark.sparkContext.parallelize(items, len(items)).map(function).collect() if items else []
 
     def skip(self, method: str, lack: str) -> None:
         """Say that ``method`` did not run, and for lack of what."""

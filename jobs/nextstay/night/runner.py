@@ -14,6 +14,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import nextstay
+from nextstay.crawl.store import crawled_inputs, taken_down_event_ids
 from nextstay.errors import NextstayError
 from nextstay.inputs.locate import locate_inputs
 from nextstay.night.job import Job
@@ -24,6 +25,7 @@ from nextstay.settings import Settings
 from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.files import write_text
 from nextstay.warehouse.manifest import Manifest, StepRecord
+from nextstay.warehouse.rankers import tuned_rankers
 from nextstay.warehouse.store import Warehouse
 
 log = logging.getLogger(__name__)
@@ -41,13 +43,22 @@ def start_run(
 ) -> Manifest:
     """Fix what the run is a function of, and store it as a manifest with no steps yet."""
     inputs = locate_inputs(input_dir, settings.inputs)
+    crawled, warnings = crawled_inputs(warehouse)
+    for table, paths in crawled.items():
+        inputs[table] = [*inputs.get(table, []), *paths]
+    for warning in warnings:
+        log.warning(warning)
+    taken_down = taken_down_event_ids(warehouse)
     # A change to a file that only the export reads is no reason to redo a step.
     stamps = {
         table: [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         for table, paths in inputs.items()
         if contract(table).step
     }
-    identity = json.dumps([str(as_of), stamps, settings.stored(), code_version()], sort_keys=True)
+    identity = json.dumps(
+        [str(as_of), stamps, settings.stored(), code_version(), taken_down, tuned_rankers(warehouse, as_of)],
+        sort_keys=True,
+    )
     run = Manifest(
         run_id=run_id or f"{as_of}-{uuid.uuid4().hex[:6]}",
         as_of=as_of,
@@ -58,6 +69,8 @@ def start_run(
         inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
         input_bytes=sum(size for files in stamps.values() for _, size, _ in files),
         settings=settings.stored(),
+        taken_down_events=taken_down,
+        warnings=warnings,
     )
     with warehouse.lock("runs"):
         warehouse.save(run)
@@ -96,8 +109,11 @@ def run_step(
 
 
 def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
+    from nextstay.training.ranker import keep_ranker  # Imports every model, which other steps do without.
+
     if missing := [step for step in STEPS if step not in run.steps]:
         raise NextstayError(f"Run {run.run_id} cannot be published before these steps pass: {', '.join(missing)}.")
+    keep_ranker(warehouse, warehouse.tables(run), run.as_of)
     if not warehouse.publish(run, settings.keep_runs):
         log.warning("Run %s is stored, but a run of a later date stays live.", run.run_id)
 

@@ -6,9 +6,16 @@ are those whose file in ``schemas/`` names it.
 
 STEPS: dict[str, str] = {
     "ingest": "nextstay.ingest.step:ingest",
+    "regions": "nextstay.regions.step:build_regions",
+    "topics": "nextstay.topics.step:learn_topics",
+    "events": "nextstay.events.step:link_events",
     "clusters": "nextstay.profiles.clusters:cluster_countries",
     "profiles": "nextstay.profiles.members:profile_members",
+    "ranker": "nextstay.training.ranker:choose_ranker",
     "train": "nextstay.training.step:train",
     "score": "nextstay.scoring.step:score",
+    "packages": "nextstay.events.packages:recommend_packages",
+    "destinations": "nextstay.regions.destinations:rank_destinations",
+    "outcomes": "nextstay.backtest.outcomes:measure_outcomes",
     "audit": "nextstay.warehouse.audit:audit",
 }

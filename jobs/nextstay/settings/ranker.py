@@ -1,7 +1,38 @@
-"""The ranker."""
+"""How lists are made from the models' scores."""
+
+from typing import Literal
+
+from pydantic import Field
 
 from nextstay.settings.base import Section
 
 
 class RankerSettings(Section):
-    pass
+    method: Literal["ranker", "segments"] = "ranker"
+    """"segments" replaces the ranker with the thesis's routing: one model per segment of members."""
+    sources: list[str] = [
+        "recent_popular",
+        "most_popular",
+        "own_history",
+        "transitions",
+        "nearby",
+        "knn_members",
+        "ease",
+        "bprx3",
+        "ctrk_plus",
+        "regions",
+        "event_tastes",
+    ]
+    """The models that put candidates forward. One whose input is missing is skipped, and tuning may drop others."""
+    candidates_per_source: int = Field(8, ge=1)
+    """New hotels that each source puts forward for a list of ten. It grows in step with a longer list."""
+    windows: int = Field(4, ge=1)
+    """The most label windows. Each starts half a horizon before the last; older ones are used only while needed."""
+    max_members: int = Field(150_000, ge=100)
+    """The ranker, and the models behind its features, learn from a sample of this many members."""
+    max_labelled_members: int = Field(12_000, ge=10)
+    """How many members who booked in a window are enough, over all windows."""
+    max_trees: int = Field(100, ge=0)
+    """The most boosted trees. Validation decides how many are kept."""
+    max_age_days: int = Field(28, ge=0)
+    """A night trains its own ranker when the newest stored one is older than this."""

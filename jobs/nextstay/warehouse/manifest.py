@@ -43,7 +43,7 @@ class Manifest(BaseModel):
     inputs: dict[str, list[str]]  # Table -> absolute paths. Column mappings are in the settings.
     input_bytes: int = 0
     settings: dict[str, Any]
-    stored_ranker: str | None = None
+    taken_down_events: list[str] = []
     warnings: list[str] = []
     steps: dict[str, StepRecord] = {}
 

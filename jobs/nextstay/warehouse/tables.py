@@ -1,4 +1,4 @@
-"""Reading one run's tables without a JVM."""
+"""Reading and writing a run's tables without a JVM."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nextstay.warehouse.contracts import contract
+from nextstay.warehouse.files import replacing
 from nextstay.warehouse.manifest import TableRecord
 
 if TYPE_CHECKING:
@@ -39,6 +40,13 @@ class Tables:
         for table in self.records:
             connection.read_parquet(self.files(table), hive_partitioning=False).create_view(table)
         return connection
+
+
+def write_part(step_folder: Path, table: str, part: int, rows: pa.Table) -> None:
+    """Store the contract's columns of ``rows``. Writing a part again replaces it, so a task can be retried."""
+    schema = contract(table).arrow_schema
+    with replacing(step_folder / table / f"part-{part:05}.parquet") as draft:
+        pq.write_table(rows.select(schema.names).cast(schema), draft, compression="zstd", row_group_size=2**17)
 
 
 def connect() -> "duckdb.DuckDBPyConnection":

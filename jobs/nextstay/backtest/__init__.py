@@ -1,0 +1,1 @@
+"""Measuring lists against the bookings that followed."""

@@ -1,0 +1,60 @@
+"""The step that scores earlier published lists against the bookings that followed.
+
+Runs expire long before their horizons end, so a sample of each night's lists is handed on from run to run.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextstay.night.job import Job
+from nextstay.ranking.metrics import accuracy
+from nextstay.resources import SQL
+from nextstay.training.arrays import key_limit
+from nextstay.warehouse.contracts import contract
+
+TRACKED_MEMBERS = 10_000
+
+
+def measure_outcomes(job: Job) -> None:
+    earlier = {
+        table: job.previous.arrow(table) if job.previous else contract(table).arrow_schema.empty_table()
+        for table in ("tracked_lists", "list_outcomes")
+    }
+    tracked = earlier["tracked_lists"].filter(pc.field("run_as_of") < job.as_of)
+    with job.tables.connect() as connection:
+        connection.register("tracked", tracked)
+        hits = _query(connection, "hits", as_of=job.as_of)
+        limit = key_limit(TRACKED_MEMBERS, job.tables.rows("members"))
+        tonight = _query(connection, "sample", as_of=job.as_of, horizon=job.settings.horizon_days, key_limit=limit)
+
+    measured = list(_summarise(hits))
+    dates = {row["run_as_of"] for row in measured}
+    finished = [row for row in earlier["list_outcomes"].to_pylist() if row["run_as_of"] not in dates]
+    job.write("list_outcomes", pa.Table.from_pylist(finished + measured, contract("list_outcomes").arrow_schema))
+    still_open = tracked.filter(pc.field("horizon_ends_on") > job.as_of)
+    job.write("tracked_lists", pa.concat_tables([still_open, tonight.cast(tracked.schema)]))
+
+
+def _query(connection: duckdb.DuckDBPyConnection, name: str, **parameters: Any) -> pa.Table:
+    query = (SQL / "outcomes" / f"{name}.sql").read_text(encoding="utf-8")
+    return connection.execute(query, parameters).to_arrow_table()
+
+
+def _summarise(hits: pa.Table) -> Iterator[dict[str, Any]]:
+    keys = ["run_as_of", "list_name", "days_observed", "is_final"]
+    for row in hits.group_by(keys).aggregate([]).sort_by([(key, "ascending") for key in keys]).to_pylist():
+        lists = hits.filter((pc.field("run_as_of") == row["run_as_of"]) & (pc.field("list_name") == row["list_name"]))
+        ranks, booked = lists["hit_ranks"].combine_chunks(), lists["hotels_booked"].to_numpy()
+        metrics = accuracy(ranks.value_parent_indices().to_numpy(), ranks.flatten().to_numpy(), booked, 10)
+        yield row | {
+            "member_count": len(lists),
+            "booker_count": int((booked > 0).sum()),
+            "hit_count": len(ranks.flatten()),
+            "expected_hit_count": pc.sum(lists["expected_hits"]).as_py(),
+            **{f"{name}_at_10": np.nanmean(values) if booked.any() else None for name, values in metrics.items()},
+        }

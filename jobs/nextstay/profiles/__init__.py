@@ -1,0 +1,1 @@
+"""Grouping members: clusters of countries, segments, and the histories that models read."""

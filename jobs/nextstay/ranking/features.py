@@ -1,0 +1,112 @@
+"""The ranker's features: one matrix over a block of candidates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextstay.models.base import Model
+from nextstay.models.data import UNKNOWN, Bools, Floats, Ints, Members
+from nextstay.models.world import World
+from nextstay.ranking.affinity import PAIR_FEATURES, relate
+from nextstay.ranking.candidates import Candidates, draw
+from nextstay.ranking.facts import HALF_LIVES, HOTEL_FEATURES, HotelFacts
+
+# Raise it when a feature keeps its name and changes its meaning: stored rankers are then left unused.
+FEATURES_VERSION = 1
+
+FALLBACK = "recent_popular"  # Always the first source: it fills any list.
+MEMBER_FEATURES = [
+    "stay_count",
+    "days_since_booking",
+    "days_as_member",
+    "bookings_lately",
+    "variety",
+    "has_stay_coming",
+]
+EVERYONE_FEATURES = ["popularity_month", "popularity_year", "return_rate"]
+# Like a source's score, more of these never counts against a hotel in the linear model. With little data that keeps
+# it from setting near-twins against each other.
+ONLY_HELP = {
+    *(f"pair_{name}" for name in ("stays", "share_of_stays", "stays_lately", "stays_this_year", "days_as_guest")),
+    *(f"pair_{name}" for name, context in PAIR_FEATURES.items() if context in ("distance", "transitions")),
+    *(f"{whose}_{name}" for whose in ("hotel", "everyone") for name in (*HALF_LIVES, "returning_members", "season")),
+}
+SOURCE_CONTEXT = {
+    "recent_popular": "popularity",
+    "most_popular": "popularity",
+    "own_history": "history",
+    "transitions": "transitions",
+    "nearby": "distance",
+    "content": "affinity",
+    "regions": "regions",
+    "cd": "regions",
+    "ctr": "reviews",
+    "ctrk": "reviews",
+    "ctrk_plus": "reviews",
+    "event_tastes": "events",
+    "mfev": "events",
+}
+
+
+@dataclass(frozen=True)
+class LocalModels:
+    """What scores the members of one cluster."""
+
+    models: dict[str, Model]
+    facts: HotelFacts
+    everyone_facts: HotelFacts
+
+
+@dataclass(frozen=True)
+class Described:
+    candidates: Candidates
+    features: Floats  # Rows × feature_contexts(sources).
+    anchors: Ints  # See ``relate``.
+
+
+def feature_contexts(sources: Sequence[str]) -> dict[str, str]:
+    """Each feature's name, in the order of the columns, and the kind of context that it comes from."""
+    return {
+        **{source: SOURCE_CONTEXT.get(source, "collaborative") for source in sources},
+        **{f"pair_{name}": context for name, context in PAIR_FEATURES.items()},
+        **{f"hotel_{name}": context for name, context in HOTEL_FEATURES.items()},
+        **{f"everyone_{name}": HOTEL_FEATURES[name] for name in EVERYONE_FEATURES},
+        **{f"member_{name}": "member" for name in MEMBER_FEATURES},
+        "is_repeat": "member",
+    }
+
+
+def describe(
+    members: Members, world: World, local: LocalModels, quotas: dict[str, int], allowed: Bools, repeats: int
+) -> Described:
+    """Draw candidates from the sources in ``quotas``, and work out their features."""
+    models = [local.models[source] for source in quotas]
+    candidates = draw(members, models, list(quotas.values()), allowed, repeats)
+    pairs, anchors = relate(members, candidates, world, local.facts)
+    columns = [
+        candidates.standardised,
+        pairs,
+        local.facts.values[candidates.hotel],
+        np.column_stack([local.everyone_facts.column(name)[candidates.hotel] for name in EVERYONE_FEATURES]),
+        describe_members(members, world.day)[candidates.member],
+        candidates.is_repeat[:, None],
+    ]
+    return Described(candidates, np.concatenate(columns, axis=1, dtype=np.float32), anchors)
+
+
+def describe_members(members: Members, day: int) -> Floats:
+    """Members × MEMBER_FEATURES. All are 0 for a member with no stays."""
+    age = day - members.booked_day
+    has_stays = members.counts > 0
+    newest, oldest = np.zeros((2, len(members)))
+    newest[has_stays] = age[members.starts[1:][has_stays] - 1]
+    oldest[has_stays] = age[members.starts[:-1][has_stays]]
+    lately = np.bincount(members.owner, 0.5 ** (age / 60), len(members))
+    is_coming = (members.check_in_day != UNKNOWN) & (members.check_in_day >= day)
+    columns = [
+        *np.log1p([members.counts, newest, oldest, lately]),
+        np.diff(members.matrix.indptr) / np.maximum(members.counts, 1),
+        np.bincount(members.owner, is_coming, len(members)) > 0,
+    ]
+    return np.column_stack(columns).astype(np.float32)

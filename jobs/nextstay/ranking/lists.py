@@ -1,0 +1,133 @@
+"""Scoring blocks of members into ranked lists, by the ranker or by one model per segment."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from nextstay.models.data import Bools, Floats, Ints, Members
+from nextstay.models.world import World
+from nextstay.ranking.features import FALLBACK, LocalModels, describe, describe_members
+from nextstay.ranking.ranker import Ranker
+from nextstay.ranking.reasons import choose_reasons
+from nextstay.ranking.segments import segment_of
+
+# Each source's scores for a block are held at once; this keeps them near the processor's cache.
+CELLS_PER_BLOCK = 2**21
+
+
+@dataclass(frozen=True)
+class Lists:
+    """One row per member and hotel, by member and then best first."""
+
+    member: Ints
+    hotel: Ints
+    rank: Ints
+    new_rank: Ints  # Among the member's new hotels; 0 for a past hotel.
+    score: Floats
+    source: Ints  # A position in the method's ``sources``.
+    reason: Ints  # A position in REASONS.
+    reason_hotel: Ints  # The past hotel that the reason names.
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        columns = {
+            field.name: np.concatenate([np.zeros(0, np.int32), *(getattr(part, field.name) for part in parts)])
+            for field in fields(cls)
+        }
+        order = np.argsort(columns["member"], kind="stable")
+        return cls(**{name: column[order] for name, column in columns.items()})
+
+
+@dataclass(frozen=True)
+class Routing:
+    """One model per segment, with popularity to break ties and to fill in where that model has no opinion."""
+
+    models: tuple[str, ...]  # In the order of SEGMENTS.
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys([FALLBACK, *self.models]))
+
+    @classmethod
+    def of_thesis(cls, world: World) -> Self:
+        return cls(("most_popular", "knn_members", "ctrk_plus" if world.reviews else "bprx3", "bprx3"))
+
+    @classmethod
+    def of_one(cls, model: str) -> Self:
+        return cls((model,) * 4)
+
+
+@dataclass(frozen=True)
+class Recommender:
+    world: World
+    method: Ranker | Routing
+    local_models: Callable[[int], LocalModels]  # By cluster.
+    candidates_per_source: int
+
+    def lists(self, members: Members, allowed: Bools, depth: int, whole: bool = False) -> Lists:
+        """Each member's best ``depth`` allowed hotels, and best ``depth`` new ones; with ``whole``, every candidate."""
+        is_routed = isinstance(self.method, Routing)
+        segment = segment_of(members.counts) if is_routed else np.zeros(len(members), np.int64)
+        parts = []
+        for rows in blocks(members, segment):
+            block = members.take(rows)
+            parts.append(self._rank(block, rows, int(segment[rows[0]]), allowed, depth, whole))
+        return Lists.join(parts)
+
+    def _rank(self, block: Members, rows: Ints, segment: int, allowed: Bools, depth: int, whole: bool) -> Lists:
+        local = self.local_models(int(block.cluster[0]))
+        if isinstance(self.method, Routing):
+            quotas = dict.fromkeys([FALLBACK, self.method.models[segment]], depth)
+        else:
+            quotas = source_quotas(self.method.sources, self.candidates_per_source, depth)
+        described = describe(block, self.world, local, quotas, allowed, depth)
+        candidates, features = described.candidates, described.features
+        if isinstance(self.method, Routing):
+            standardised = candidates.standardised.astype(np.float64)
+            score = standardised[:, -1] + 1e-9 * standardised[:, 0]
+            pull, typical = np.eye(features.shape[1])[len(quotas) - 1], np.zeros(features.shape[1])
+        else:
+            score = self.method.chances(features, describe_members(block, self.world.day), candidates.member)
+            pull, typical = self.method.pull, self.method.typical
+
+        order = np.lexsort((candidates.hotel, -score, candidates.member))
+        member, is_new = candidates.member[order], ~candidates.is_repeat[order]
+        rank, new_rank = running_count(member, np.ones_like(is_new)), running_count(member, is_new) * is_new
+        is_kept = whole | (rank <= depth) | (is_new & (new_rank <= depth))
+        kept = order[is_kept]
+        reason, reason_hotel = choose_reasons(described, kept, list(quotas), pull, typical, self.world, local)
+        source = np.array([self.method.sources.index(name) for name in quotas])[candidates.source[kept]]
+        return Lists(
+            rows[member[is_kept]],
+            candidates.hotel[kept],
+            rank[is_kept],
+            new_rank[is_kept],
+            score[kept],
+            source,
+            reason,
+            reason_hotel,
+        )
+
+
+def source_quotas(sources: Sequence[str], per_source: int, depth: int) -> dict[str, int]:
+    quota = per_source * max(depth, 10) // 10
+    return dict.fromkeys(sources, quota) | {FALLBACK: max(depth, quota)}
+
+
+def blocks(members: Members, group: Ints) -> Iterator[Ints]:
+    """Rows of members who share a cluster and a group, a cache-sized block at a time."""
+    size = max(16, CELLS_PER_BLOCK // members.hotel_count)
+    order = np.lexsort((group, members.cluster))
+    changes = np.flatnonzero((np.diff(members.cluster[order]) != 0) | (np.diff(group[order]) != 0)) + 1
+    for rows in np.split(order, changes):
+        for start in range(0, len(rows), size):
+            yield rows[start : start + size]
+
+
+def running_count(member: Ints, is_counted: Bools) -> Ints:
+    """How many of the member's rows up to this one are counted. Rows are in order of member."""
+    total = np.cumsum(is_counted, dtype=np.int32)
+    first = np.searchsorted(member, member)
+    return total - total[first] + is_counted[first]

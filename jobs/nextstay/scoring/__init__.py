@@ -1,0 +1,1 @@
+"""The one scorer, and the step that calls it for every member."""

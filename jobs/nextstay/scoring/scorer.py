@@ -1,0 +1,76 @@
+"""The one scorer: a run's stored models, applied to rows of ``member_histories``. Plain Python, with no Spark."""
+
+from collections.abc import Sequence
+from datetime import date
+from functools import lru_cache, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextstay.errors import NextstayError
+from nextstay.models.data import UNKNOWN, Bools, day_number
+from nextstay.models.world import World
+from nextstay.ranking.lists import Lists, Recommender
+from nextstay.ranking.reasons import REASONS
+from nextstay.scoring.reasons import ENGLISH
+from nextstay.settings import Settings
+from nextstay.training.arrays import load_hotels, to_members
+from nextstay.training.stored import load_local_models, load_method
+from nextstay.warehouse.tables import Tables
+
+
+class Scorer:
+    def __init__(self, tables: Tables, settings: Settings, as_of: date) -> None:
+        # The models hold all that they need of the context, so it is not loaded again.
+        world = World(day_number(as_of), settings.horizon_days, load_hotels(tables))
+        method = load_method(tables)
+        local_models = lru_cache(maxsize=None)(partial(load_local_models, tables, method.sources))
+        self._recommender = Recommender(world, method, local_models, settings.ranker.candidates_per_source)
+        self._list_length = settings.list_length
+        self._hotels = tables.arrow("hotels", ["hotel_index", "hotel_id", "name", "brand"]).sort_by("hotel_index")
+
+    def score(self, histories: pa.Table, hotels: Sequence[str] | None = None, depth: int | None = None) -> pa.Table:
+        """Each member's best ``depth`` of ``hotels`` (by default the open ones), and best ``depth`` new ones.
+
+        The columns are those of ``recommendations``, and ``new_rank``, which is null for a past hotel.
+        """
+        members = to_members(histories, len(self._hotels))
+        lists = self._recommender.lists(members, self._allowed(hotels), depth or self._list_length)
+        return pa.table(
+            {
+                "member_id": histories["member_id"].take(lists.member),
+                "rank": lists.rank,
+                "new_rank": pa.array(lists.new_rank, mask=lists.new_rank == 0),
+                "hotel_id": self._hotels["hotel_id"].take(lists.hotel),
+                "score": lists.score.astype(np.float32),
+                "source": pa.array(self._recommender.method.sources).take(lists.source),
+                **self._reasons(lists),
+                "is_repeat": lists.new_rank == 0,
+            }
+        )
+
+    def _allowed(self, hotel_ids: Sequence[str] | None) -> Bools:
+        world = self._recommender.world
+        if hotel_ids is None:
+            return world.hotels.is_open(world.day)
+        wanted = pa.array(hotel_ids, pa.string())
+        if unknown := wanted.filter(pc.invert(pc.is_in(wanted, self._hotels["hotel_id"]))).to_pylist():
+            raise NextstayError(f"The run knows no hotel with the id {unknown[0]!r}.")
+        return np.array(pc.is_in(self._hotels["hotel_id"], wanted))
+
+    def _reasons(self, lists: Lists) -> dict[str, pa.Array]:
+        """Worded once per distinct reason and hotel, not once per row."""
+        names_brand = lists.reason == REASONS.index("same_brand")
+        subject = np.where(names_brand, lists.hotel, lists.reason_hotel).astype(np.int64)
+        encoded = pc.dictionary_encode((subject - UNKNOWN) * len(REASONS) + lists.reason)
+        subjects, reasons = np.divmod(encoded.dictionary.to_numpy(), len(REASONS))
+        hotels = self._hotels.take(pa.array(subjects + UNKNOWN, mask=subjects == 0)).to_pylist()
+        codes = [REASONS[reason] for reason in reasons]
+        details = [
+            hotel["brand"] if code == "same_brand" else hotel["name"] or hotel["hotel_id"]
+            for code, hotel in zip(codes, hotels, strict=True)
+        ]
+        texts = [ENGLISH[code].format(detail=detail) for code, detail in zip(codes, details, strict=True)]
+        columns = {"reason_code": codes, "reason": texts, "reason_detail": details}
+        return {name: pa.array(values, pa.string()).take(encoded.indices) for name, values in columns.items()}

@@ -1,0 +1,1 @@
+"""Between tables and models: loading arrays, training per cluster, reading models back."""

@@ -1,0 +1,73 @@
+"""Members and hotels, from tables to the arrays that models read."""
+
+from dataclasses import fields
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from scipy.sparse import csr_matrix
+
+from nextstay.models.data import UNKNOWN, Hotels, Ints, Members, starts_of
+from nextstay.warehouse.tables import Tables
+
+KEY_RANGE = 2**63
+
+
+def to_members(histories: pa.Table, hotel_count: int) -> Members:
+    """From rows of ``member_histories``, in their order."""
+    names = [field.name for field in fields(Members) if field.name in histories.column_names]
+    columns = {
+        name: pc.list_flatten(histories[name]) if name in Members.PER_STAY else histories[name] for name in names
+    }
+    starts = starts_of(pc.list_value_length(histories["hotel"]).to_numpy())
+    # Copied, since Arrow's buffers are read-only and Numba would compile each kernel again for them.
+    return Members(hotel_count, starts, **{name: np.array(column) for name, column in columns.items()})
+
+
+def key_limit(wanted: int, available: int) -> int:
+    """About ``wanted`` of ``available`` members have a key up to this."""
+    return min(KEY_RANGE * wanted // max(available, 1), KEY_RANGE - 1)
+
+
+def load_members(tables: Tables, where: pc.Expression) -> Members:
+    """The members whose rows of ``member_histories`` match, in order of key."""
+    return to_members(tables.arrow("member_histories", where=where).sort_by("key"), tables.rows("hotels"))
+
+
+def sample_members(tables: Tables, wanted: int) -> Members:
+    return load_members(tables, pc.field("key") <= key_limit(wanted, tables.rows("member_histories")))
+
+
+def read_histories(file: str) -> pa.Table:
+    """One part of ``member_histories``."""
+    return pq.ParquetFile(file).read()
+
+
+def load_hotels(tables: Tables) -> Hotels:
+    hotels = tables.arrow("hotels").sort_by("hotel_index")
+    numbers = {"latitude": "latitude", "longitude": "longitude", "stars": "stars", "price": "price_from"}
+    texts = ("city", "destination", "region", "country", "brand", "segment", "location_category")
+    return Hotels(
+        **{name: np.array(hotels[column]) for name, column in numbers.items()},
+        **{name: _codes(hotels[name]) for name in texts},
+        opened_day=np.array(hotels["opened_on"].cast(pa.int32()).fill_null(UNKNOWN)),
+        closed_day=np.array(hotels["closed_on"].cast(pa.int32()).fill_null(UNKNOWN)),
+        amenities=_amenities(hotels),
+    )
+
+
+def _codes(texts: pa.ChunkedArray) -> Ints:
+    folded = pc.utf8_lower(texts)
+    return np.array(pc.index_in(folded, pc.unique(folded).drop_null().sort()).fill_null(UNKNOWN))
+
+
+def _amenities(hotels: pa.Table) -> csr_matrix:
+    cells: dict[tuple[int, str], float] = {}
+    rows = zip(hotels["amenities"].to_pylist(), hotels["amenity_values"].to_pylist(), strict=True)
+    for hotel, (listed, measured) in enumerate(rows):
+        cells |= {(hotel, name.lower()): 1.0 for name in listed or () if name}
+        cells |= {(hotel, name.lower()): value for name, value in measured or () if value is not None}
+    column = {name: position for position, name in enumerate(sorted({name for _, name in cells}))}
+    positions = ([hotel for hotel, _ in cells], [column[name] for _, name in cells])
+    return csr_matrix((list(cells.values()), positions), shape=(len(hotels), len(column)), dtype=np.float32)

@@ -1,0 +1,95 @@
+"""The step that settles how tonight's lists are ranked: by a stored ranker, a new one, or the thesis's routing."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from nextstay.errors import NextstayError
+from nextstay.models.registry import MODELS
+from nextstay.models.world import World
+from nextstay.ranking.examples import Examples, cut, make_examples, plan_windows, pool, prepare_trial
+from nextstay.ranking.features import FALLBACK, FEATURES_VERSION, feature_contexts
+from nextstay.ranking.learning import learn_ranker, untrained_ranker
+from nextstay.ranking.lists import Routing
+from nextstay.ranking.ranker import Ranker
+from nextstay.settings import Settings
+from nextstay.settings.base import suggestion
+from nextstay.training.arrays import sample_members
+from nextstay.training.world import load_world
+from nextstay.warehouse.rankers import file_ranker, find_ranker
+from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.tables import Tables
+
+if TYPE_CHECKING:
+    from nextstay.night.job import Job
+
+
+def choose_ranker(job: "Job", age_days: int = 0) -> None:
+    """With ``age_days``, a new ranker is trained as it would have been that many days ago."""
+    world = load_world(job.tables, job.settings, job.as_of)
+    if job.settings.ranker.method == "segments":
+        if lack := MODELS["ctrk_plus"].lacks(world):
+            job.skip("ctrk_plus", lack)
+        row: dict[str, Any] = {"models": Routing.of_thesis(world).models, "summary": "{}"}
+        job.write("ranker", pa.Table.from_pylist([row | dict.fromkeys(["purpose", "trained_as_of", "arrays"])]))
+        return
+    sources = usable_sources(job.settings, world, job.skip)
+    purpose = ranker_purpose(sources, job.settings)
+    if stored := find_ranker(job.warehouse, purpose, job.as_of, job.settings.ranker.max_age_days):
+        trained_as_of, ranker = stored[0], Ranker.from_bytes(stored[1])
+    else:
+        trained_as_of = date.fromordinal(job.as_of.toordinal() - age_days)
+        members = sample_members(job.tables, job.settings.ranker.max_members)
+        plan = plan_windows(members, world.before(world.day - age_days), job.settings)
+        windows = job.map(partial(_window_task, job.tables, job.settings, job.as_of, sources), plan)
+        ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
+    if not is_trained(ranker):
+        job.warn(
+            f"Too few members booked in the last {job.settings.horizon_days} days, with history before that, to train "
+            "a ranker. Lists are own history, then popular, and scores are not calibrated. A shorter horizon may help."
+        )
+    row = {"models": ranker.sources, "purpose": purpose, "trained_as_of": trained_as_of, "summary": ranker.summary}
+    job.write("ranker", pa.Table.from_pylist([row | {"arrays": ranker.to_bytes()}]))
+
+
+def keep_ranker(warehouse: Warehouse, tables: Tables, as_of: date) -> None:
+    """File a ranker that this run trained, for the nights that follow."""
+    (row,) = tables.arrow("ranker").to_pylist()
+    if row["trained_as_of"] == as_of and is_trained(Ranker.from_bytes(row["arrays"])):
+        file_ranker(warehouse, row["purpose"], as_of, "night", row["arrays"])
+
+
+def is_trained(ranker: Ranker) -> bool:
+    return json.loads(ranker.summary)["stage"] != "untrained"
+
+
+def usable_sources(settings: Settings, world: World, skip: Callable[[str, str], None] = lambda *_: None) -> list[str]:
+    sources = []
+    for name in dict.fromkeys([FALLBACK, *settings.ranker.sources]):
+        if name not in MODELS:
+            raise NextstayError(f"The setting ranker.sources names no model with {name!r}.{suggestion(name, MODELS)}")
+        if lack := MODELS[name].lacks(world):
+            skip(name, lack)
+        else:
+            sources.append(name)
+    return sources
+
+
+def ranker_purpose(sources: Sequence[str], settings: Settings) -> str:
+    """Names what a ranker is good for. A night with another horizon, other features or other settings needs its own."""
+    shaping = settings.model_dump(include={"seed", "clusters", "models", "ranker", "regions", "reviews", "events"})
+    identity = json.dumps([FEATURES_VERSION, list(feature_contexts(sources)), shaping], sort_keys=True, default=str)
+    return f"{settings.horizon_days}-days-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+
+def _window_task(
+    tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], window: tuple[int, int]
+) -> Examples:
+    day, count = window
+    members, world = sample_members(tables, settings.ranker.max_members), load_world(tables, settings, as_of)
+    return make_examples(prepare_trial(cut(members, world, day), count, sources, settings), sources, settings)

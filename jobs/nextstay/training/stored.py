@@ -1,0 +1,43 @@
+"""Reading a run's models and ranker back."""
+
+import json
+
+import pyarrow.compute as pc
+
+from nextstay.models.base import Model
+from nextstay.models.local import EVERYONE
+from nextstay.models.registry import MODELS
+from nextstay.ranking.facts import HotelFacts
+from nextstay.ranking.features import LocalModels
+from nextstay.ranking.lists import Routing
+from nextstay.ranking.ranker import Ranker
+from nextstay.ranking.tuning import with_changes
+from nextstay.settings import Settings
+from nextstay.warehouse.tables import Tables
+
+FACTS = "hotel_facts"  # Stored among the models, under this name.
+
+
+def _arrays(tables: Tables, cluster_id: int, name: str) -> bytes:
+    where = (pc.field("cluster_id") == cluster_id) & (pc.field("model") == name)
+    return tables.arrow("models", ["arrays"], where)["arrays"][0].as_py()
+
+
+def load_model(tables: Tables, cluster_id: int, name: str) -> Model:
+    return MODELS[name].from_bytes(_arrays(tables, cluster_id, name))
+
+
+def load_local_models(tables: Tables, names: list[str], cluster_id: int) -> LocalModels:
+    facts = {cluster: HotelFacts.from_bytes(_arrays(tables, cluster, FACTS)) for cluster in {cluster_id, EVERYONE}}
+    models = {name: load_model(tables, cluster_id, name) for name in names}
+    return LocalModels(models, facts[cluster_id], facts[EVERYONE])
+
+
+def load_method(tables: Tables) -> Ranker | Routing:
+    (row,) = tables.arrow("ranker").to_pylist()
+    return Ranker.from_bytes(row["arrays"]) if row["arrays"] else Routing(tuple(row["models"]))
+
+
+def with_tuning(settings: Settings, method: Ranker | Routing) -> Settings:
+    """The settings that the ranker's sources were tuned to."""
+    return with_changes(settings, json.loads(method.tuned_models)) if isinstance(method, Ranker) else settings
