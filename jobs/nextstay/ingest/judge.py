@@ -1,0 +1,108 @@
+"""The Spark plan that gives each row of a table its typed values and its verdict.
+
+A judged row has the table's columns, and: ``_file``; ``_reason``, NULL if the row is used; ``_notes``, the faults of a
+row that is kept; ``_cells``, the row as it was written, if it has a fault.
+"""
+
+import re
+from functools import reduce
+from pathlib import Path
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from nextstay.ingest.cells import CellReader, spark_type
+from nextstay.ingest.coordinates import swap_condition
+from nextstay.ingest.faults import AFTER_AS_OF, DUPLICATE, raw, row_faults
+from nextstay.ingest.quoting import identifier, literal, matches
+from nextstay.ingest.rules import RULES, Rules
+from nextstay.ingest.sources import Source
+from nextstay.inputs.columns import column_of, file_columns
+from nextstay.inputs.rows import IS_RAGGED
+from nextstay.night.job import Job
+from nextstay.warehouse.contracts import contract
+
+LOOKS_LIKE_A_BIRTH_DATE = r"\d[-/. ]+(?:\d\d?|[A-Za-z]{3,})[-/., ]+\d|(?:^|\D)(?:19|20)\d\d(?:\d{4})?(?:\D|$)"
+
+
+def judge_rows(job: Job, table: str, sources: list[Source], cells: CellReader) -> DataFrame:
+    rules, names = RULES.get(table, Rules()), value_columns(table, sources)
+    frames = [_judge_source(job, table, source, cells, names) for source in sources]
+    rows = _reject_unknown_references(job, table, reduce(DataFrame.union, frames), names)
+    if rules.derive:
+        rows = rules.derive(job, rows)
+    key = names if rules.whole_row_is_key else contract(table).key
+    if not key:
+        return rows
+    given = sorted({identifier(name) for source in sources for name in source.types})
+    fullest = " + ".join(f"int({name} IS NULL)" for name in given)
+    order = ["_is_crawled", *rules.preference, fullest, f"xxhash64({', '.join(given)})", "_file"]
+    place = f"row_number() OVER (PARTITION BY {', '.join(map(identifier, key))}, _reason ORDER BY {', '.join(order)})"
+    return rows.withColumn("_reason", F.expr(f"coalesce(_reason, if({place} > 1, '{DUPLICATE}', NULL))"))
+
+
+def value_columns(table: str, sources: list[Source]) -> list[str]:
+    names = [name for name, column in file_columns(table).items() if not column.private]
+    return names + sorted({name for source in sources for name in source.types} - set(names))
+
+
+def shown_as_json(table: str, cells: dict[str, str]) -> str:
+    """SQL for a row as rejected_rows shows it. In a broken row, a birth date can have slipped into any column."""
+    cells = {name: f"cast({cell} AS STRING)" for name, cell in cells.items()}
+    if "birth_date" in file_columns(table):
+        for name, cell in cells.items():
+            # A number of eight digits is a likely id, and a person who is erased must be found by it.
+            pattern = LOOKS_LIKE_A_BIRTH_DATE.split("|(?:^")[0] if name == "member_id" else LOOKS_LIKE_A_BIRTH_DATE
+            is_hidden = f"{cell} IS NOT NULL" if name == "birth_date" else matches(cell, pattern)
+            cells[name] = f"if({is_hidden}, '[date]', {cell})"
+    return f"to_json(named_struct({', '.join(f'{literal(name)}, {cell}' for name, cell in cells.items())}))"
+
+
+def _judge_source(job: Job, table: str, source: Source, cells: CellReader, names: list[str]) -> DataFrame:
+    carried, given = ["_file", IS_RAGGED], [name for name in names if name in source.types]
+    types = source.types
+    rows = source.frame(job.spark, Path(job.run.input_dir))
+    rows = rows.selectExpr(*carried, *(f"{cells.trimmed(identifier(n), n, types[n])} AS {raw(n)}" for n in given))
+    rows = rows.selectExpr(*carried, *(f"{cells.cleaned(raw(n), n, types[n])} AS {raw(n)}" for n in given))
+    rows = rows.selectExpr("*", *(f"{cells.parsed(raw(n), n, types[n])} AS {identifier(n)}" for n in given))
+    if "latitude" in given and "longitude" in given:
+        is_swapped = swap_condition(cells.countries.values() if "country" in given else [])
+        rows = rows.selectExpr("*", f"{is_swapped} AS _is_swapped").selectExpr(
+            "* EXCEPT (latitude, longitude)",
+            "if(_is_swapped, longitude, latitude) AS latitude",
+            "if(_is_swapped, latitude, longitude) AS longitude",
+        )
+
+    faults = row_faults(table, source, job.as_of)
+    reasons = " ".join(f"WHEN {fault.condition} THEN {literal(fault.code)}" for fault in faults if fault.rejects)
+    notes = "".join(f", if({fault.condition}, {literal(fault.code)}, NULL)" for fault in faults if not fault.rejects)
+    rows = rows.selectExpr("*", f"CASE {reasons} END AS _reason", f"concat_ws(' '{notes}) AS _notes")
+
+    values = []
+    for name in names:
+        value = identifier(name) if name in given else "NULL"
+        if emptied := [f"({fault.condition})" for fault in faults if name in fault.empties and not fault.rejects]:
+            value = f"if({' OR '.join(emptied)}, NULL, {value})"
+        values.append(f"try_cast({value} AS {spark_type(column_of(table, name).type)}) AS {identifier(name)}")
+    as_written = shown_as_json(table, {name: raw(name) for name in given})
+    return rows.selectExpr(
+        *values,
+        "_file",
+        "_reason",
+        "_notes",
+        f"if(coalesce(_reason != '{AFTER_AS_OF}', _notes != ''), {as_written}, NULL) AS _cells",
+        f"{source.is_crawled} AS _is_crawled",
+    )
+
+
+def _reject_unknown_references(job: Job, table: str, rows: DataFrame, names: list[str]) -> DataFrame:
+    for name in names:
+        other, _, key = (column_of(table, name).references or "").partition(".")
+        # Bookings come before members, since whoever books is one.
+        if other in job.record.tables:
+            known = job.read(other).selectExpr(f"{key} AS _known")
+            rows = rows.join(F.broadcast(known) if other == "hotels" else known, F.expr(f"{name} = _known"), how="left")
+            is_unknown = f"{name} IS NOT NULL AND _known IS NULL"
+            reason = f"coalesce(_reason, if({is_unknown}, 'unknown_{re.sub('_id$', '', key)}', NULL))"
+            rows = rows.selectExpr("* EXCEPT (_known, _reason)", f"{reason} AS _reason")
+    return rows
