@@ -32,6 +32,11 @@ def hotel_sets(members: Members) -> csr_matrix:
     return members.matrix.sign()
 
 
+def damped_stays(members: Members) -> csr_matrix:
+    """Members × hotels: 1 for one stay, 2 for three, 3 for seven."""
+    return members.matrix.log1p() / np.float32(np.log(2))
+
+
 def decay(age_days: Ints, half_life_days: float) -> Floats:
     # The floor keeps a very old stay above no stay in float32.
     return 0.5 ** np.minimum(age_days / half_life_days, 60)

@@ -10,7 +10,7 @@ from scipy.sparse import coo_matrix, csr_matrix, diags
 from nextstay.errors import NextstayError
 from nextstay.models.base import Model
 from nextstay.models.data import Floats, Ints, Members
-from nextstay.models.histories import hotel_sets, training_set
+from nextstay.models.histories import damped_stays, training_set
 from nextstay.models.sparse import dense_product
 from nextstay.models.world import World
 from nextstay.settings import Settings
@@ -21,7 +21,7 @@ class ItemWeights(Model):
     weights: csr_matrix  # Past hotel × hotel, with a bounded number in each row.
 
     def score(self, members: Members) -> Floats:
-        return dense_product(hotel_sets(members), self.weights)
+        return dense_product(damped_stays(members), self.weights)
 
     @classmethod
     def _among(cls, hotels: Ints, weights: coo_matrix, hotel_count: int) -> Self:
@@ -34,7 +34,7 @@ class ItemWeights(Model):
 
 @dataclass(frozen=True)
 class KnnItems(ItemWeights):
-    """The cosine of two hotels' guests. A hotel is its own nearest neighbour, which is how returns are predicted."""
+    """The cosine of two hotels' stays. A hotel is its own nearest neighbour, which is how returns are predicted."""
 
     name = "knn_items"
 
@@ -46,8 +46,8 @@ class KnnItems(ItemWeights):
         hotels, booked = training_set(members)
         if not len(hotels):
             return cls._among(hotels, coo_matrix((0, 0)), members.hotel_count)
-        sets = hotel_sets(booked)
-        scaled = csr_matrix(sets @ diags((sets.getnnz(axis=0) + config.shrinkage) ** -0.5))
+        stays = damped_stays(booked)
+        scaled = csr_matrix(stays @ diags((stays.power(2).sum(axis=0).A1 + config.shrinkage) ** -0.5))
         similar = all_pairs_knn(scaled, min(config.neighbours, len(hotels)), num_threads=1, show_progress=False)
         return cls._among(hotels, similar, members.hotel_count)
 
@@ -64,14 +64,14 @@ class Ease(ItemWeights):
         hotels, booked = training_set(members)
         if not len(hotels):
             return cls._among(hotels, coo_matrix((0, 0)), members.hotel_count)
-        sets = hotel_sets(booked)
-        kept = np.argsort(-sets.getnnz(axis=0), kind="stable")[: config.max_hotels]
-        weights = _ease_weights(sets[:, kept], config.regularisation)
+        stays = damped_stays(booked)
+        kept = np.argsort(-stays.getnnz(axis=0), kind="stable")[: config.max_hotels]
+        weights = _ease_weights(stays[:, kept], config.regularisation)
         return cls._among(hotels[kept], _largest_in_rows(weights, config.neighbours), members.hotel_count)
 
 
-def _ease_weights(sets: csr_matrix, regularisation: float) -> Floats:
-    gram = (sets.T @ sets).toarray(order="F")
+def _ease_weights(stays: csr_matrix, regularisation: float) -> Floats:
+    gram = (stays.T @ stays).toarray(order="F")
     gram[np.diag_indices_from(gram)] += regularisation
     factor, failed = lapack.spotrf(gram, overwrite_a=True)
     if failed:

@@ -57,8 +57,10 @@ class KnnMembers(Model):
         sets = hotel_sets(latest_stays(members))
         first, position = same_sets(sets)
         scores = np.zeros(sets.shape, np.float32)
-        index = (*parts(self.histories)[:2], self.member_counts, self.list_starts, self.lists)
-        _vote(*parts(sets)[:2], first[position], *index, self.neighbours, scores)
+        starts, hotels, _ = parts(sets)
+        history_starts, history_hotels, _ = parts(self.histories)
+        index = history_starts, history_hotels, self.member_counts, self.list_starts, self.lists
+        _vote(starts, hotels, first[position], *index, self.neighbours, scores)
         return scores
 
 
@@ -100,7 +102,7 @@ def _vote(
                 for entry in range(start, end):
                     shared += is_own[history_hotels[entry]]
                 weight = np.float32(member_counts[history] * shared / (len(own) + np.int64(end - start) - shared))
-                total += weight
+                total += float(weight)
                 for entry in range(start, end):
                     row[history_hotels[entry]] += weight
         for hotel in own:

@@ -9,6 +9,8 @@ from nextstay.models.data import Floats, Ints, Members
 from nextstay.settings.models import BprSettings
 
 LANES = 16  # Vectors are padded with zeros to a multiple of this, so that every loop over them is whole SIMD steps.
+# The most that one step may add to its triple's margin. Without a limit, long vectors overshoot and grow without end.
+MAX_MOVE = np.float32(4)
 
 
 class Sampler(NamedTuple):
@@ -44,24 +46,15 @@ def train_pairwise(members: Members, config: BprSettings, sampler: Sampler, offs
     stays = members.starts.astype(np.int64), members.hotel.astype(np.uint32)
     for epoch in range(config.epochs):
         rate = np.float32(config.learning_rate * (1 - epoch / config.epochs))
-        rival = _draw_rivals(*stays, len(offset), *sampler, random.random((2, len(members.hotel)), np.float32))
+        rival = _draw_rivals(*stays, len(offset), sampler, random.random((2, len(members.hotel)), np.float32))
         _descend(*stays, rival, *factors, padded, rate, np.float32(config.regularisation))
     return Factors(factors.members[:, :width], factors.hotels[:, :width], factors.bias)
 
 
 @njit(cache=True, nogil=True)
-def _draw_rivals(
-    starts: Ints,
-    hotel: Ints,
-    hotel_count: int,
-    recency_share: float,
-    intent_share: float,
-    pool: Ints,
-    pool_start: Ints,
-    pool_size: Ints,
-    chance: Floats,
-) -> Ints:
+def _draw_rivals(starts: Ints, hotel: Ints, hotel_count: int, sampler: Sampler, chance: Floats) -> Ints:
     """For each stay, a hotel that its own is preferred to; or its own again, where the draw gave no valid triple."""
+    recency_share, intent_share, pool, pool_start, pool_size = sampler
     rival = np.empty(len(hotel), np.uint32)
     latest_stay = np.zeros(hotel_count, np.int64)  # 1 + the latest stay at each hotel, among the members so far.
     for member in range(len(starts) - 1):
@@ -104,10 +97,12 @@ def _descend(
             liked, other = hotel[stay], rival[stay]
             if liked == other:
                 continue
-            margin = bias[liked] - bias[other]
+            margin, leverage = bias[liked] - bias[other], np.float32(2)
             for k in range(width):
-                margin += member_vectors[member, k] * (vectors[liked, k] - vectors[other, k])
-            step = rate / (one + np.exp(min(margin, np.float32(30))))
+                taste, gap = member_vectors[member, k], vectors[liked, k] - vectors[other, k]
+                margin += taste * gap
+                leverage += gap * gap + np.float32(2) * taste * taste
+            step = min(rate / (one + np.exp(min(margin, np.float32(30)))), MAX_MOVE / leverage)
             bias[liked] = keep * bias[liked] + step
             bias[other] = keep * bias[other] - step
             # One loop for each row written: the compiler cannot tell that two rows of one array do not overlap.

@@ -3,10 +3,12 @@
 from nextstay.models.base import Model
 from nextstay.models.bpr import BPR, BPRx3
 from nextstay.models.content import Content
+from nextstay.models.cross_domain import CrossDomain, Regions
 from nextstay.models.ctr import CTR, CTRk, CTRkPlus
 from nextstay.models.item_weights import Ease, KnnItems
 from nextstay.models.knn_members import KnnMembers
 from nextstay.models.links import Nearby, Transitions
+from nextstay.models.mfev import EventTastes, MFev
 from nextstay.models.popular import MostPopular, OwnHistory, RecentPopular
 from nextstay.models.wrmf import WRMF
 
@@ -26,6 +28,10 @@ _CLASSES: list[type[Model]] = [
     CTR,
     CTRk,
     CTRkPlus,
+    Regions,
+    CrossDomain,
+    EventTastes,
+    MFev,
 ]
 MODELS: dict[str, type[Model]] = {model.name: model for model in _CLASSES}
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 
 from nextstay.models.data import Floats, Ints, Members
 from nextstay.models.factors import FactorModel, with_unbooked
-from nextstay.models.histories import latest_stays, training_set
+from nextstay.models.histories import damped_stays, latest_stays, training_set
 from nextstay.models.sparse import parts
 from nextstay.models.world import World
 from nextstay.settings import Settings
@@ -36,7 +36,7 @@ class WRMF(FactorModel):
     @classmethod
     def _fit(cls, members: Members, config: WrmfSettings, prior: Floats, seed: int) -> Self:
         hotels, booked = training_set(members)
-        by_member = _extra_weights(booked, config.confidence)
+        by_member = config.confidence * damped_stays(booked)
         by_hotel = by_member.T.tocsr()
         noise = np.random.default_rng(seed).standard_normal((len(hotels), prior.shape[1]), np.float32)
         vectors = prior[hotels] + 0.1 * noise
@@ -49,14 +49,9 @@ class WRMF(FactorModel):
 
     def member_factors(self, members: Members) -> Floats:
         factors = np.zeros((len(members), self.vectors.shape[1]), np.float32)
-        weights = _extra_weights(latest_stays(members), self.confidence)
+        weights = self.confidence * damped_stays(latest_stays(members))
         _solve(*parts(weights), self.hotel_factors, SCORING_TOLERANCE, factors)
         return factors
-
-
-def _extra_weights(members: Members, confidence: float) -> csr_matrix:
-    """How much more than 1 each booked pair weighs: ``confidence`` for one stay, twice that for three."""
-    return members.matrix.log1p() * np.float32(confidence / np.log(2))
 
 
 def _whitening(vectors: Floats, regularisation: float) -> Floats:
@@ -98,7 +93,7 @@ def _solve(starts: Ints, columns: Ints, weights: Floats, fixed: Floats, toleranc
         for k in range(width):
             direction[k] = residual[k]
             size += residual[k] * residual[k]
-        small_enough = max(size * tolerance**2, 1e-30)
+        small_enough = size * tolerance**2 + 1e-30
         for _ in range(2 * width):
             if size <= small_enough:
                 break

@@ -17,7 +17,7 @@ def top_words(word_topics: Floats, words: list[str]) -> list[str]:
 
 
 def hotel_opinions(reviews: Reviews, hotel_ids: pa.Array, topic_words: list[str], per_hotel: int) -> pa.Table:
-    """Rows of ``hotel_topics``. A topic is praised if it fills more of the hotel's good reviews than of its bad ones."""
+    """Rows of ``hotel_topics``. A praised topic fills more of the hotel's good reviews than of its bad ones."""
     average = reviews.topics.sum(axis=0) / reviews.topics.sum()
     sums = {polarity: reviews.sums(len(hotel_ids), reviews.polarity == polarity) for polarity in (1, -1)}
     texts = {polarity: sums[polarity].sum(axis=1, keepdims=True) for polarity in sums}

@@ -8,6 +8,7 @@ import pyarrow as pa
 from scipy.sparse import csr_matrix
 
 from nextstay.models.context.reviews import Reviews
+from nextstay.models.data import Ints
 from nextstay.night.job import Job
 from nextstay.resources import SQL
 from nextstay.settings import Settings
@@ -41,7 +42,8 @@ def find_topics(batches: Iterable[pa.RecordBatch], settings: Settings) -> tuple[
     """Learns the topics from the first batch, and sums them over all. Also returns each topic's top words."""
     config = settings.reviews
     vocabulary: dict[str, str] = {}
-    keys, mixes = [], []
+    keys: list[Ints] = []
+    mixes = []
     for batch in batches:
         words = count_words(batch["text"], batch["language"], config.stop_words)
         vocabulary = vocabulary or words.vocabulary(config.max_words)
