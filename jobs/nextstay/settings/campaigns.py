@@ -1,7 +1,20 @@
 """Rules that hold across all campaigns."""
 
+from pydantic import Field
+
 from nextstay.settings.base import Section
 
 
 class CampaignSettings(Section):
-    pass
+    max_run_age_days: float = Field(3, gt=0)
+    """An export stops if the live run was published longer ago than this."""
+    max_event_age_days: float = Field(7, gt=0)
+    """The event kinds stop if the events files, or the last good crawl of events, are older than this."""
+    max_emails: int = Field(3, ge=1)
+    """The frequency cap: the most emails to one inbox, from all campaigns, in any `cap_days` days."""
+    cap_days: int = Field(7, ge=1, le=365)
+    """The period of the frequency cap."""
+    global_holdout: float = Field(0.0, ge=0, lt=1)
+    """The share of inboxes that get no campaign at all. Raising it keeps those already in it."""
+    reasons: dict[str, dict[str, str]] = {}
+    """Wording of reasons for every campaign, by language and reason code, as in a campaign's own `[reasons.fr]`."""

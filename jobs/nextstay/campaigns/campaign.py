@@ -1,0 +1,193 @@
+"""The campaign file. What can be checked without a run is checked on load."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from nextstay.campaigns.formats import FORMATS, Format
+from nextstay.campaigns.kinds import KINDS, Kind
+from nextstay.campaigns.reasons import check_templates
+from nextstay.campaigns.schedule import parse_entry
+from nextstay.settings.base import Section, read_toml, suggestion, validate
+
+# Keys that change how or when a list is written, and not who gets what.
+PRESENTATION = {"name", "format", "max_file_mb", "links", "reasons", "schedule", "priority"}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _texts(value: Any) -> list[Any]:
+    """People write one name without brackets, and an id without quotes."""
+    return [str(item).strip() if isinstance(item, str | int) else item for item in _listed(value)]
+
+
+def _share(value: Any) -> Any:
+    if isinstance(value, str) and value.strip().endswith("%"):
+        return float(value.strip().removesuffix("%").replace(",", ".")) / 100
+    if isinstance(value, int | float) and value >= 1:
+        raise ValueError('must be under 1. For a tenth, write 0.1 or "10%"')
+    return value
+
+
+def _one_of(word: str, known: Collection[str]) -> str:
+    tidy = re.sub(r"[ -]", "_", word.strip().lower())
+    if tidy not in known:
+        raise ValueError(f"{word!r} is not one of {', '.join(known)}.{suggestion(tidy, known)}")
+    return tidy
+
+
+def slug(name: str) -> str:
+    """A campaign's name as the ledger and file names have it, so that "Spring Sale" and "spring sale" are one."""
+    return "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", name).lower()))
+
+
+Names = Annotated[list[str], BeforeValidator(_texts)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Days = Annotated[int, Field(ge=0, le=36_500)]
+Count = Annotated[int, Field(ge=1, lt=2**31)]
+
+
+class Ranges(Section):
+    """A table whose ``min_x`` must not exceed its ``max_x``."""
+
+    @model_validator(mode="after")
+    def _refuse_empty_ranges(self) -> Self:
+        values = dict(self)
+        for key, low in values.items():
+            high = values.get(key.replace("min_", "max_"))
+            if key.startswith("min_") and low is not None and high is not None and low > high:
+                raise ValueError(f"{key} is above {key.replace('min_', 'max_')}, so nothing can qualify")
+        return self
+
+
+class MemberFilters(Ranges):
+    countries: Names = []
+    tiers: Names = []
+    languages: Names = []
+    segments: Names = []
+    min_days_since_stay: Days | None = None
+    max_days_since_stay: Days | None = None
+    include_file: Path | None = None
+    exclude_file: Path | None = None
+
+
+class HotelFilters(Ranges):
+    ids: Names = []
+    destinations: Names = []
+    cities: Names = []
+    countries: Names = []
+    brands: Names = []
+    min_stars: Amount | None = None
+    max_stars: Amount | None = None
+    min_price: Amount | None = None
+    max_price: Amount | None = None
+    currency: str | None = None
+    new_to_member: bool = False
+    check_in: date | None = None
+    check_out: date | None = None
+    exclude: Names = []
+    boost: dict[str, Annotated[float, Field(gt=0, le=1000)]] = {}
+    max_per_city: Count | None = None
+    max_members: Count | None = None
+
+    @model_validator(mode="after")
+    def _check_dates(self) -> Self:
+        if (self.check_in is None) != (self.check_out is None):
+            raise ValueError("give both check_in and check_out, or neither")
+        if self.check_in and self.check_out and self.check_out <= self.check_in:
+            raise ValueError("check_out must be after check_in")
+        return self
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether the campaign is about some hotels only."""
+        given = self.model_dump(exclude_defaults=True).keys()
+        return bool(given - {"new_to_member", "exclude", "boost", "max_per_city", "max_members"})
+
+
+class EventFilters(Ranges):
+    ids: Names = []
+    performers: Names = []
+    min_days_ahead: Annotated[Days, Field(ge=1)] = 1
+    max_days_ahead: Days | None = None
+
+
+class Links(Section):
+    utm_source: str = "nextstay"
+    utm_medium: str = "email"
+    utm_campaign: str | None = None
+
+
+class Campaign(Section):
+    """docs/campaigns.md describes each key."""
+
+    name: str = Field(max_length=60)
+    kind: Annotated[str, AfterValidator(lambda word: _one_of(word, KINDS))]
+    format: Annotated[str, AfterValidator(lambda word: _one_of(word, FORMATS))] = "generic"
+    slots: int = Field(3, ge=1, le=20)
+    holdout: Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)] = 0.0
+    size: Count | None = None
+    rotate_days: Days = 28
+    priority: int = Field(0, ge=-1000, le=1000)
+    schedule: Annotated[list[str], BeforeValidator(lambda value: [parse_entry(item) for item in _listed(value)])] = []
+    max_file_mb: float | None = Field(None, ge=0.001, allow_inf_nan=False)
+    members: MemberFilters = MemberFilters()
+    hotels: HotelFilters = HotelFilters()
+    events: EventFilters = EventFilters()
+    links: Links = Links()
+    reasons: Annotated[dict[str, dict[str, str]], AfterValidator(check_templates)] = {}
+
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if not slug(name):
+            raise ValueError("needs a letter or a digit")
+        return name.strip()
+
+    @field_validator("events")
+    @classmethod
+    def _check_kind_has_events(cls, events: EventFilters, info: ValidationInfo) -> EventFilters:
+        if "kind" in info.data and not KINDS[info.data["kind"]].has_events:
+            with_events = " or ".join(name for name, kind in KINDS.items() if kind.has_events)
+            raise ValueError(f"the kind {info.data['kind']} shows no events. Remove [events], or use {with_events}")
+        return events
+
+    @model_validator(mode="after")
+    def _check_width(self) -> Self:
+        limit, has_events = self.layout.max_columns, self.behaviour.has_events
+        if limit and len(self.columns) > limit:
+            most = max(n for n in range(1, self.slots) if len(self.layout.columns(n, has_events)) <= limit)
+            raise ValueError(f"{self.format} takes {limit} columns, which is {most} slots of this kind. Lower slots")
+        return self
+
+    @property
+    def slug(self) -> str:
+        return slug(self.name)
+
+    @property
+    def layout(self) -> Format:
+        return FORMATS[self.format]
+
+    @property
+    def behaviour(self) -> Kind:
+        return KINDS[self.kind]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return self.layout.columns(self.slots, self.behaviour.has_events)
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """The keys that decide who gets what."""
+        return self.model_dump(mode="json", exclude=PRESENTATION, exclude_defaults=True)
+
+
+def load_campaign(path: Path) -> Campaign:
+    return validate(Campaign, read_toml(path), path)

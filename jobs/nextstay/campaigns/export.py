@@ -1,0 +1,189 @@
+"""Exporting a send, exporting all that are due, and taking one back."""
+
+import json
+import logging
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from nextstay.campaigns import ledger, selection, suppression_files
+from nextstay.campaigns.campaign import Campaign, load_campaign, slug
+from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.freshness import staleness
+from nextstay.campaigns.ledger import Send
+from nextstay.campaigns.members import HOLDOUT
+from nextstay.campaigns.outbox import Outbox
+from nextstay.campaigns.reasons import check_templates
+from nextstay.campaigns.rows import make_list_rows
+from nextstay.campaigns.schedule import is_due
+from nextstay.errors import NextstayError
+from nextstay.inputs.locate import locate_table
+from nextstay.settings import Settings, load_settings
+from nextstay.warehouse.store import Warehouse
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the command line can override. Each defaults to the live run's own."""
+
+    input_dir: Path | None = None
+    send_date: date | None = None
+    config: Path | None = None
+
+
+@dataclass(frozen=True)
+class Exported:
+    campaign: Campaign
+    send_date: date
+    files: list[Path]
+    rows: int
+    removed: dict[str, int]
+    is_repeat: bool
+
+    def __str__(self) -> str:
+        held_out = f", {self.removed[HOLDOUT]:,} held out" if HOLDOUT in self.removed else ""
+        again = " again" if self.is_repeat else ""
+        head = f"Exported {self.campaign.name} for {self.send_date}{again}: {self.rows:,} members{held_out}."
+        return "\n".join([head, *map(str, self.files)])
+
+
+def start_draft(path: Path, warehouse: Warehouse, options: Options) -> Draft:
+    campaign, run = load_campaign(path), warehouse.live_run()
+    settings = Settings(**run.settings)
+    if options.config:
+        given = load_settings(options.config).campaigns.model_dump(exclude_unset=True)
+        settings = settings.model_copy(update={"campaigns": settings.campaigns.model_copy(update=given)})
+    try:
+        check_templates(settings.campaigns.reasons)
+    except ValueError as error:
+        raise NextstayError(f"The setting campaigns.reasons is wrong: {error}") from None
+    input_dir = options.input_dir or Path(run.input_dir)
+    return Draft(campaign, path, warehouse, run, settings, input_dir, options.send_date or run.as_of)
+
+
+def conflict(draft: Draft, send: Send) -> str | None:
+    """Why the campaign file, as it is now, cannot repeat this send."""
+    before, after = json.loads(send.rules), draft.campaign.rules
+    if changed := sorted(key for key in before | after if before.get(key) != after.get(key)):
+        return (
+            f"{send.campaign} was already exported for {send.send_date} with other rules ({', '.join(changed)}). "
+            "If that list was never sent, take it back with `nextstay campaign void`. "
+            "If it was, use another name or --send-date."
+        )
+    return None
+
+
+def export(path: Path, warehouse: Warehouse, out: Path, options: Options) -> Exported:
+    if out.resolve().is_relative_to(warehouse.root):
+        raise NextstayError(f"{out} is inside the warehouse, which holds no addresses. Name another folder as --out.")
+    # One at a time, or two exports could each give a member their last email under the cap.
+    with warehouse.lock("ledger"):
+        draft = start_draft(path, warehouse, options)
+        with closing(draft.db):
+            return _export(draft, out)
+
+
+def _export(draft: Draft, out: Path) -> Exported:
+    campaign, warehouse = draft.campaign, draft.warehouse
+    present = locate_table(draft.input_dir, "suppressions", draft.settings.inputs)
+    suppression_files.remember(warehouse, draft.input_dir, present)
+    if stale := staleness(draft):
+        raise NextstayError(" ".join(stale))
+    earlier = ledger.find(warehouse, campaign.slug, draft.send_date)
+    if not earlier:
+        selection.draw(draft)
+    elif problem := conflict(draft, earlier):
+        raise draft.error(problem)
+    else:
+        selection.redraw(draft, earlier)
+    make_list_rows(draft)
+
+    send = earlier or _new_send(draft)
+    send = replace(send, folders=sorted({*send.folders, str(out.resolve())}))
+    rows = draft.members.left
+    if not rows:
+        draft.warnings.append("The list is empty. `nextstay campaign preview` shows what each rule removed.")
+    facts = {
+        "campaign": campaign.name,
+        "send_date": str(draft.send_date),
+        "kind": campaign.kind,
+        "format": campaign.format,
+        "run_id": send.run_id,
+        "exported_at": f"{ledger.now():%Y-%m-%dT%H:%M:%SZ}",
+        "rows": rows,
+        "removed": draft.members.removed,
+        "warnings": draft.warnings,
+    }
+    # The ledger is written between the two halves: a list that cannot be written is not counted, and no list is
+    # ever seen uncounted. After a kill in between, the same command writes the list from the ledger.
+    with Outbox(out, campaign.slug, draft.send_date).writing(draft, facts) as files:
+        if earlier:
+            ledger.update(warehouse, send)
+        elif rows:
+            ledger.record(warehouse, send, draft.db, {"ledger_members": "drawn_members", "ledger_slots": "picks"})
+    for warning in draft.warnings:
+        log.warning(warning)
+    return Exported(campaign, draft.send_date, files, rows, draft.members.removed, bool(earlier))
+
+
+def _new_send(draft: Draft) -> Send:
+    campaign = draft.campaign
+    return Send(
+        send_id=uuid.uuid4().hex[:12],
+        campaign=campaign.slug,
+        send_date=draft.send_date,
+        kind=campaign.kind,
+        priority=campaign.priority,
+        rules=json.dumps(campaign.rules),
+        run_id=draft.run.run_id,
+        exported_at=ledger.now(),
+        folders=[],
+    )
+
+
+def export_due(folder: Path, warehouse: Warehouse, out: Path, options: Options) -> Iterator[Exported | NextstayError]:
+    """Export the folder's due campaigns, highest priority first. One that fails does not hold up the others."""
+    if not folder.is_dir():
+        raise NextstayError(f"{folder} is not a folder. Name the one that holds the campaign files.")
+    options = replace(options, send_date=(day := options.send_date or warehouse.live_run().as_of))
+    due = {}
+    for path in sorted(folder.glob("[!.]*.toml")):
+        try:
+            if is_due((campaign := load_campaign(path)).schedule, day):
+                due[path] = campaign
+        except NextstayError as error:
+            yield error
+    names = Counter(campaign.slug for campaign in due.values())
+    voided = {send.campaign for send in ledger.sends(warehouse) if send.send_date == day and send.voided_at}
+    for path, campaign in sorted(due.items(), key=lambda item: (-item[1].priority, item[1].slug)):
+        if names[campaign.slug] > 1:
+            yield NextstayError(f"{path}: another campaign that is due has the name {campaign.name!r}. Rename one.")
+        elif campaign.slug in voided and not ledger.find(warehouse, campaign.slug, day):
+            log.warning("Skipped %s: its send of %s was voided. `campaign export` would export it.", path, day)
+        else:
+            try:
+                yield export(path, warehouse, out, options)
+            except NextstayError as error:
+                yield error if str(path) in str(error) else NextstayError(f"{path}: {error}")
+
+
+def campaign_name(file_or_name: str) -> str:
+    """The ledger's name for a campaign, which may have outlived its file."""
+    is_file = file_or_name.lower().endswith(".toml")
+    return load_campaign(Path(file_or_name)).slug if is_file else slug(file_or_name)
+
+
+def void(warehouse: Warehouse, name: str, send_date: date | None) -> tuple[Send, list[Path]]:
+    """Take back a send that was never sent. Returns it, and its files, which are deleted."""
+    with warehouse.lock("ledger"):
+        [send] = ledger.require(warehouse, name, send_date or warehouse.live_run().as_of)
+        # Files first: a list that no longer counts must not be left to be sent.
+        files = [file for folder in send.folders for file in Outbox(Path(folder), name, send.send_date).clear()]
+        ledger.void(warehouse, send)
+    return send, files

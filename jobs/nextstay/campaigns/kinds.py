@@ -1,0 +1,103 @@
+"""What differs between kinds of campaign. A new kind is a subclass and a line in ``KINDS``."""
+
+import math
+
+import pyarrow as pa
+
+from nextstay.campaigns import events
+from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.offers import first_depth, histories, hotels_by_place, offer, offer_scored
+
+AUDIENCE_SHARE = 0.1
+
+
+class Kind:
+    """Each member's best hotels.
+
+    A member's hotels come from their ``place`` in ``eligible``, and the table ``places`` lists each place's hotels. At
+    first there is one place, with every hotel.
+    """
+
+    has_events = False
+    is_audience = False  # Mails only the best members, even when the campaign gives no size.
+    shows_new_openings = False
+    scored_rows = "scored"  # The scorer's rows as they are put forward.
+
+    def narrow(self, draft: Draft) -> None:
+        """Remove the hotels and members that the kind has no use for."""
+
+    def put_forward(self, draft: Draft) -> None:
+        """Make every member's first offers."""
+        campaign = draft.campaign
+        if campaign.hotels.is_narrowed and (self.is_audience or campaign.size):
+            # Members are compared with each other, so each needs scores for these hotels.
+            offer_scored(draft, hotels_by_place(draft), first_depth(draft))
+        else:
+            self.put_forward_stored(draft)
+            if campaign.hotels.is_narrowed and not campaign.size:
+                # The few stored hotels that qualify would come back each time. The scorer may know fresh ones.
+                draft.db.execute("DELETE FROM offers WHERE last_sent IS NOT NULL")
+        if boosted := hotels_by_place(draft, "boost > 1"):
+            offer_scored(draft, boosted, first_depth(draft))
+
+    def put_forward_stored(self, draft: Draft) -> None:
+        offer(draft, "stored_new_hotels" if draft.campaign.hotels.new_to_member else "stored_hotels")
+
+    def complete(self, draft: Draft, histories: pa.Table, scored: pa.Table) -> pa.Table:
+        """The scorer's rows for a block of members, with whatever the kind adds to them."""
+        return scored
+
+    def value_members(self, draft: Draft) -> None:
+        """Make ``member_values``, by which the best members are chosen."""
+        draft.sql("member_values")
+
+    def size(self, draft: Draft) -> int | None:
+        return draft.campaign.size or (math.ceil(AUDIENCE_SHARE * draft.members.left) if self.is_audience else None)
+
+
+class HotelAudience(Kind):
+    """The members who are likeliest to book the hotels."""
+
+    is_audience = True
+    shows_new_openings = True
+
+
+class HotelEvents(Kind):
+    """Each member's best hotels among those with an event nearby."""
+
+    has_events = True
+    scored_rows = "scored_packages"
+
+    def narrow(self, draft: Draft) -> None:
+        events.offer_events(draft)
+
+    def put_forward_stored(self, draft: Draft) -> None:
+        offer(draft, "stored_packages")
+
+    def complete(self, draft: Draft, histories: pa.Table, scored: pa.Table) -> pa.Table:
+        return events.packages(draft).near_hotels(histories, scored)
+
+
+class Event(Kind):
+    """The members to tell about an event. Each gets one of the campaign's events, which becomes their place."""
+
+    has_events = True
+    is_audience = True
+    scored_rows = "scored_near_event"
+
+    def narrow(self, draft: Draft) -> None:
+        filters = draft.campaign.events
+        events.offer_events(draft, only_biggest=not (filters.ids or filters.performers))
+
+    def put_forward(self, draft: Draft) -> None:
+        offer_scored(draft, hotels_by_place(draft), first_depth(draft))
+        if boosted := hotels_by_place(draft, "boost > 1"):
+            offer_scored(draft, boosted, first_depth(draft))
+        for _, block in histories(draft):
+            draft.db.register("block", events.tastes(draft, block)).execute("INSERT INTO tastes FROM block")
+
+    def value_members(self, draft: Draft) -> None:
+        draft.sql("choose_events")
+
+
+KINDS = {"hotels": Kind(), "hotel_events": HotelEvents(), "event": Event(), "hotel_audience": HotelAudience()}

@@ -1,0 +1,95 @@
+"""Which members a campaign may mail: the table ``eligible``."""
+
+from datetime import timedelta
+
+from nextstay.campaigns.cells import SAFE_ID
+from nextstay.campaigns.contacts import read_contacts, read_id_list
+from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.hotels import same_country
+from nextstay.campaigns.reasons import language_code
+
+# Nothing that starts like a formula, holds a second address or would need quotes. An address is never mended.
+_ADDRESS = r'[^\s\pC=+\-@"<>(),;:\\][^\s\pC@"<>(),;:\\]{0,63}@[^\s\pC@"<>(),;:\\.]+(\.[^\s\pC@"<>(),;:\\.]+)+'
+
+_LISTS = {
+    "countries": ("members.country", same_country),
+    "tiers": ("members.tier", str.lower),
+    "languages": ("members.language", language_code),
+    "segments": ("member_profiles.segment", str.lower),
+}
+
+GLOBAL_HOLDOUT = "in the global holdout"
+HOLDOUT = "in this campaign's holdout"
+
+
+def start_with_all_members(draft: Draft) -> None:
+    read_contacts(draft)
+    draft.sql("members")
+
+
+def require_permission(draft: Draft) -> None:
+    members = draft.members
+    members.require("no consent", "has_consent")
+    members.remove("suppressed", "is_suppressed")
+    members.require("no usable address", "regexp_full_match(email, ?) AND strlen(email) <= 254", _ADDRESS)
+    if draft.campaign.layout.needs_ascii_address:
+        members.require("no usable address", "regexp_matches(email, '^[[:ascii:]]+@')")
+    members.require("id that a list cannot hold", "regexp_full_match(member_id, ?)", SAFE_ID)
+
+
+def filter_members(draft: Draft) -> None:
+    filters, members = draft.campaign.members, draft.members
+    for key, (column, same) in _LISTS.items():
+        if wanted := getattr(filters, key):
+            names = draft.match(f"members.{key}", wanted, column, same)
+            members.require(f"members.{key}", f"{column.partition('.')[2]} IN (SELECT unnest(?))", names)
+    draft.sql("last_stays", day=draft.day)
+    for key, condition in [("min_days_since_stay", "booked_until <= ?"), ("max_days_since_stay", "stayed_until >= ?")]:
+        if (days := getattr(filters, key)) is not None:
+            stays = f"member_id IN (SELECT member_id FROM last_stays WHERE {condition})"
+            members.require(f"members.{key}", stays, draft.day - timedelta(days))
+    if filters.include_file:
+        read_id_list(draft, filters.include_file, "included")
+        members.require("members.include_file", "member_id IN (FROM included)")
+    if filters.exclude_file:
+        read_id_list(draft, filters.exclude_file, "excluded")
+        members.remove("members.exclude_file", "inbox IN (SELECT inbox FROM contacts JOIN excluded USING (member_id))")
+
+
+def apply_ledger(draft: Draft) -> None:
+    """Priority and the frequency cap. Also leaves ``history``, from which hotels are rotated."""
+    limits, campaign = draft.settings.campaigns, draft.campaign
+    draft.sql(
+        "history",
+        campaign=campaign.slug,
+        send_date=draft.send_date,
+        cap_days=limits.cap_days,
+        max_emails=limits.max_emails,
+    )
+    draft.members.remove(
+        "has a campaign of higher priority that day",
+        "inbox IN (SELECT inbox FROM history WHERE send_date = ? AND priority > ?)",
+        draft.send_date,
+        campaign.priority,
+    )
+    draft.members.remove("at the frequency cap", "inbox IN (FROM capped_inboxes)")
+
+
+def keep_one_per_address(draft: Draft) -> None:
+    draft.members.remove("shares an address with another member", "member IN (FROM further_members_of_an_inbox)")
+
+
+def hold_out(draft: Draft, arm: str, rule: str, salt: str, share: float) -> None:
+    """Move a share of inboxes to ``arms``. The draw is a hash, so an inbox stays on its side from send to send."""
+    if share:
+        drawn = "md5_number_lower(? || inbox) / 2 ** 64 < ?"
+        draft.db.execute(f"INSERT INTO arms SELECT member_id, ? FROM eligible WHERE {drawn}", [arm, salt, share])
+        draft.members.remove(rule, "member_id IN (SELECT member_id FROM arms)")
+
+
+def hold_out_globally(draft: Draft) -> None:
+    hold_out(draft, "global_holdout", GLOBAL_HOLDOUT, "*:", draft.settings.campaigns.global_holdout)
+
+
+def hold_out_from_campaign(draft: Draft) -> None:
+    hold_out(draft, "holdout", HOLDOUT, f"{draft.campaign.slug}:", draft.campaign.holdout)

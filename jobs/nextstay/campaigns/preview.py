@@ -1,0 +1,70 @@
+"""What an export would do, with no file for the email tool and no change to the warehouse."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+
+from nextstay.campaigns import ledger, selection
+from nextstay.campaigns.campaign import Campaign
+from nextstay.campaigns.draft import Draft, records
+from nextstay.campaigns.export import Options, conflict, start_draft
+from nextstay.campaigns.freshness import staleness
+from nextstay.campaigns.rows import make_list_rows
+from nextstay.inputs.values import ADDRESS_MASK, masked
+from nextstay.warehouse.store import Warehouse
+
+SAMPLE_MEMBERS = 5
+
+
+@dataclass(frozen=True)
+class Preview:
+    campaign: Campaign
+    send_date: date
+    members: int
+    members_removed: dict[str, int]
+    hotels: int
+    hotels_removed: dict[str, int]
+    short_lists: int  # Members with fewer hotels than slots.
+    samples: list[dict[str, Any]]  # Each has member_id, email, language and slots.
+    warnings: list[str]
+
+    def html(self) -> str:
+        pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
+        return pages.get_template("mock_email.html").render(vars(self))
+
+
+def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
+    draft = start_draft(path, warehouse, options)
+    with closing(draft.db):
+        draft.warnings += [f"An export would stop: {problem}" for problem in staleness(draft)]
+        earlier = ledger.find(warehouse, draft.campaign.slug, draft.send_date)
+        problem = earlier and conflict(draft, earlier)
+        if earlier and not problem:
+            draft.warnings.append("This send was already exported. Another export gives that list, less new opt-outs.")
+            selection.redraw(draft, earlier)
+        else:
+            draft.warnings += [f"An export would stop: {problem}"] if problem else []
+            selection.draw(draft)
+        make_list_rows(draft)
+        [full] = draft.values("SELECT count(*) FROM shown WHERE slot = ?", draft.campaign.slots)
+        return Preview(
+            campaign=draft.campaign,
+            send_date=draft.send_date,
+            members=draft.members.left,
+            members_removed=draft.members.removed,
+            hotels=draft.hotels.left,
+            hotels_removed=draft.hotels.removed,
+            short_lists=draft.members.left - full,
+            samples=_samples(draft),
+            warnings=draft.warnings,
+        )
+
+
+def _samples(draft: Draft) -> list[dict[str, Any]]:
+    rows = records(draft.sql("samples", sample_members=SAMPLE_MEMBERS))
+    # Some systems use the address as the id.
+    return [row | {"member_id": masked(row["member_id"]), "email": ADDRESS_MASK} for row in rows]

@@ -1,0 +1,75 @@
+"""Drawing a send: the rules, in the order in which they apply."""
+
+from datetime import timedelta
+
+from nextstay.campaigns import events, hotels, ledger, members
+from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.ledger import Send
+from nextstay.campaigns.slots import Slots
+
+
+def draw(draft: Draft) -> None:
+    """Choose the members and their hotels for a send that is not in the ledger."""
+    campaign, kind = draft.campaign, draft.campaign.behaviour
+    ledger.attach(draft.db, draft.warehouse, only=_sends_that_matter(draft))
+    _start(draft)
+    hotels.filter_hotels(draft)
+    if not draft.hotels.left:
+        taken = ", ".join(f"{rule}: {count:,}" for rule, count in draft.hotels.removed.items() if count)
+        raise draft.error(f"no hotel qualifies (removed by {taken}). Widen [hotels].")
+    members.require_permission(draft)
+    members.filter_members(draft)
+    members.apply_ledger(draft)
+    draft.sql("offers", as_of=draft.run.as_of, rotate_days=campaign.rotate_days, new_only=campaign.hotels.new_to_member)
+    kind.narrow(draft)
+    members.keep_one_per_address(draft)
+    members.hold_out_globally(draft)
+
+    kind.put_forward(draft)
+    if (size := kind.size(draft)) is not None:
+        _keep_best_members(draft, size)
+    Slots(draft).fill()
+    draft.members.require("no hotel to show", "member IN (SELECT member FROM picks)")
+    members.hold_out_from_campaign(draft)
+
+
+def redraw(draft: Draft, send: Send) -> None:
+    """The list of a send that is in the ledger, less who and what must no longer be sent."""
+    ledger.attach(draft.db, draft.warehouse, only=[send])
+    _start(draft)
+    draft.sql("recall_send")
+    draft.members.require("not on the first export's list", "member_id IN (FROM first_list)")
+    members.require_permission(draft)
+    draft.members.remove("now shares an address with the holdout", "inbox IN (FROM held_out_inboxes)")
+    members.keep_one_per_address(draft)
+    members.hold_out_globally(draft)
+    draft.members.require("their hotels closed or their events are off", "member IN (SELECT member FROM picks)")
+
+
+def _start(draft: Draft) -> None:
+    members.start_with_all_members(draft)
+    hotels.start_with_open_hotels(draft)
+    events.start_with_coming_events(draft)
+
+
+def _sends_that_matter(draft: Draft) -> list[Send]:
+    """The other sends that are near enough to count, so that an export does not slow down as the ledger grows."""
+    reach = timedelta(max(draft.settings.campaigns.cap_days, draft.campaign.rotate_days))
+    return [
+        send
+        for send in ledger.sends(draft.warehouse)
+        if abs(send.send_date - draft.send_date) < reach
+        and (send.campaign, send.send_date) != (draft.campaign.slug, draft.send_date)
+    ]
+
+
+def _keep_best_members(draft: Draft, size: int) -> None:
+    if draft.settings.ranker.method == "segments":
+        draft.warnings.append(
+            "This run's scores do not compare across members (ranker.method), so the audience is rough."
+        )
+    draft.campaign.behaviour.value_members(draft)
+    draft.members.require("no hotel to show", "member IN (SELECT member FROM member_values)")
+    draft.sql("best_members", size=size)
+    draft.members.require(f"not among the best {size:,}", "member IN (FROM best_members)")
+    draft.db.execute("DELETE FROM offers WHERE member NOT IN (FROM best_members)")

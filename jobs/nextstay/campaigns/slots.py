@@ -1,0 +1,95 @@
+"""Filling members' slots from their offers, and scoring more hotels for those whose offers run out."""
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+
+from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.offers import first_depth, hotels_by_place, offer_scored
+
+MAX_OFFERS = 10_000_000  # Scored at a time.
+NO_LIMIT = 2**31 - 1
+
+
+@njit(cache=True)
+def _take(
+    member: np.ndarray,
+    hotel: np.ndarray,
+    city_of: np.ndarray,
+    max_per_city: int,
+    seats: np.ndarray,
+    shown: np.ndarray,
+    filled: np.ndarray,
+) -> np.ndarray:
+    """Go through offers, best first, and return the slot that each gets, or 0. Updates the last three arrays."""
+    slot = np.zeros(len(member), np.int32)
+    for offer in range(len(member)):
+        who, what = member[offer], hotel[offer]
+        if filled[who] == shown.shape[1] or seats[what] == 0:
+            continue
+        in_city = 0
+        is_shown = False
+        for other in shown[who, : filled[who]]:
+            in_city += city_of[other] == city_of[what]
+            is_shown |= other == what
+        if in_city < max_per_city and not is_shown:
+            shown[who, filled[who]] = what
+            seats[what] -= 1
+            filled[who] += 1
+            slot[offer] = filled[who]
+    return slot
+
+
+class Slots:
+    """Who has been given what so far. The table ``picks`` has the same, with events and reasons."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        filters = draft.campaign.hotels
+        self.max_per_city = filters.max_per_city or NO_LIMIT
+        hotels = draft.db.execute("SELECT hotel, city_index FROM offered_hotels").fetchnumpy()
+        self.city_of = np.zeros(draft.tables.rows("hotels"), np.int32)
+        self.city_of[hotels["hotel"]] = hotels["city_index"]
+        self.seats = np.full(len(self.city_of), filters.max_members or NO_LIMIT, np.int32)
+        self.filled = np.zeros(draft.tables.rows("members"), np.int32)
+        self.shown = np.zeros((len(self.filled), draft.campaign.slots), np.int32)
+
+    def fill(self) -> None:
+        draft = self.draft
+        draft.sql("fillable", slots=draft.campaign.slots, max_per_city=self.max_per_city)
+        members = draft.db.execute("SELECT member, slots FROM eligible JOIN fillable USING (place) ORDER BY 1")
+        members, fillable = members.fetchnumpy().values()
+        self.wanted = np.zeros_like(self.filled)
+        self.wanted[members] = fillable
+        self._take_offers()
+        self._top_up(members, first_depth(draft))
+
+    def _take_offers(self) -> None:
+        """Hotels that were not sent lately come first, then the likeliest: so a full hotel has its likeliest guests."""
+        db = self.draft.db
+        order = "last_sent NULLS FIRST, score DESC, rank, member, hotel, event_id"
+        taken = []
+        for block in db.sql(f"SELECT rowid, member, hotel FROM offers ORDER BY {order}").to_arrow_reader():
+            offer, member, hotel = (column.to_numpy() for column in block.columns)
+            slot = _take(member, hotel, self.city_of, self.max_per_city, self.seats, self.shown, self.filled)
+            taken.append(pa.table({"offer": offer[slot > 0], "slot": slot[slot > 0]}))
+        if taken:
+            db.register("taken", pa.concat_tables(taken))
+            self.draft.sql("pick")
+
+    def _top_up(self, members: np.ndarray, depth: int) -> None:
+        db = self.draft.db
+        members = members[self.filled[members] < self.wanted[members]]
+        group_size = max(MAX_OFFERS // depth, 1)
+        for start in range(0, len(members), group_size):
+            db.register("full_hotels", pa.table({"hotel": np.flatnonzero(self.seats == 0)}))
+            hotels = hotels_by_place(self.draft, "hotel NOT IN (FROM full_hotels)")
+            if not hotels:
+                return
+            group = members[start : start + group_size]
+            db.register("short", pa.table({"member": group}))
+            db.execute("CREATE OR REPLACE TABLE to_score AS FROM eligible SEMI JOIN short USING (member)")
+            offer_scored(self.draft, hotels, depth, "to_score")
+            self._take_offers()
+            if depth < max(map(len, hotels.values())):
+                self._top_up(group, 4 * depth)

@@ -1,0 +1,139 @@
+"""Commands for marketers."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nextstay.cli.options import WarehouseDir, date_option
+from nextstay.errors import NextstayError
+
+app = typer.Typer()
+campaign = typer.Typer(help="Make lists that are safe to send, and see what they earned.", no_args_is_help=True)
+app.add_typer(campaign, name="campaign")
+
+CampaignFile = Annotated[Path, typer.Argument(help="The campaign file.", metavar="FILE.toml")]
+FileOrName = Annotated[str, typer.Argument(help="The campaign file, or the campaign's name.", metavar="FILE.toml")]
+OutDir = Annotated[Path, typer.Option("--out", help="The folder for the files to send.", metavar="DIR")]
+ConsentDir = Annotated[
+    Path | None,
+    typer.Option("--input", help="Where to read consent and suppressions. Default: the run's input.", metavar="DIR"),
+]
+SendDate = Annotated[date | None, date_option("--send-date", "The day of the email. Default: the run's as-of date.")]
+RulesFile = Annotated[
+    Path | None, typer.Option("--config", help="Settings whose campaigns keys override the run's.", metavar="FILE")
+]
+
+
+@campaign.command()
+def preview(
+    file: CampaignFile,
+    warehouse: WarehouseDir,
+    input_dir: ConsentDir = None,
+    send_date: SendDate = None,
+    config: RulesFile = None,
+    html: Annotated[
+        Path | None, typer.Option(help="Where to write the mock email. Default: NAME-preview.html.", metavar="FILE")
+    ] = None,
+) -> None:
+    """Show how many members each rule removes and a few rows, and write a mock email. Nothing is exported."""
+    from nextstay.campaigns.display import show_preview
+    from nextstay.campaigns.export import Options
+    from nextstay.campaigns.preview import preview
+    from nextstay.warehouse.files import write_text
+    from nextstay.warehouse.store import Warehouse
+
+    previewed = preview(file, Warehouse(warehouse), Options(input_dir, send_date, config))
+    show_preview(previewed)
+    html = html or Path(f"{previewed.campaign.slug}-preview.html")
+    write_text(html, previewed.html())
+    print(f"Mock email: {html}")
+
+
+@campaign.command()
+def export(
+    file: CampaignFile,
+    warehouse: WarehouseDir,
+    out: OutDir,
+    input_dir: ConsentDir = None,
+    send_date: SendDate = None,
+    config: RulesFile = None,
+) -> None:
+    """Write the list and count it in the ledger. Exporting a send again gives the same list, less new opt-outs."""
+    from nextstay.campaigns.export import Options, export
+    from nextstay.warehouse.store import Warehouse
+
+    print(export(file, Warehouse(warehouse), out, Options(input_dir, send_date, config)))
+
+
+@campaign.command()
+def export_due(
+    folder: Annotated[Path, typer.Argument(help="The folder of campaign files.", metavar="CAMPAIGNS_DIR")],
+    warehouse: WarehouseDir,
+    out: OutDir,
+    input_dir: ConsentDir = None,
+    send_date: SendDate = None,
+    config: RulesFile = None,
+) -> None:
+    """Export the campaigns whose schedule is due, highest priority first. Running it again is safe."""
+    from nextstay.campaigns.export import Options, export_due
+    from nextstay.warehouse.store import Warehouse
+
+    outcomes = []
+    for outcome in export_due(folder, Warehouse(warehouse), out, Options(input_dir, send_date, config)):
+        outcomes.append(outcome)
+        if not isinstance(outcome, NextstayError):
+            print(outcome)
+    if failures := [str(outcome) for outcome in outcomes if isinstance(outcome, NextstayError)]:
+        raise NextstayError("\n".join([f"{len(failures)} of {len(outcomes)} campaigns were not exported.", *failures]))
+    if not outcomes:
+        print("No campaign is due.")
+
+
+@campaign.command()
+def void(file: FileOrName, warehouse: WarehouseDir, send_date: SendDate = None) -> None:
+    """Take back a list that was never sent: delete its files, and stop counting it."""
+    from nextstay.campaigns.export import campaign_name, void
+    from nextstay.warehouse.store import Warehouse
+
+    send, files = void(Warehouse(warehouse), campaign_name(file), send_date)
+    print(f"Voided {send.campaign} for {send.send_date}.", *(f"Deleted {file}" for file in files), sep="\n")
+
+
+@campaign.command()
+def results(
+    file: FileOrName,
+    warehouse: WarehouseDir,
+    send_date: Annotated[date | None, date_option("--send-date", "Which send. Default: each of them.")] = None,
+    days: Annotated[int, typer.Option(min=1, max=365, help="The window's length, from the send date.")] = 14,
+    format: Annotated[Literal["table", "json"], typer.Option(help="How to print them.")] = "table",
+) -> None:
+    """Compare the bookings and revenue of those who were mailed with those of the holdout."""
+    import json
+    from dataclasses import asdict
+
+    from nextstay.campaigns.display import show_result
+    from nextstay.campaigns.export import campaign_name
+    from nextstay.campaigns.results import results
+    from nextstay.warehouse.store import Warehouse
+
+    found = results(Warehouse(warehouse), campaign_name(file), send_date, days)
+    if format == "json":
+        print(json.dumps([asdict(result) for result in found], indent=1, default=str))
+    else:
+        for result in found:
+            show_result(result)
+
+
+@campaign.command()
+def retire(
+    files: Annotated[list[str], typer.Argument(help="Files or folders, as paths inside the input folder.")],
+    warehouse: WarehouseDir,
+) -> None:
+    """Let exports go on without a suppressions file, whose rows now stand in another."""
+    from nextstay.campaigns.suppression_files import retire
+    from nextstay.warehouse.store import Warehouse
+
+    for name in retire(Warehouse(warehouse), files):
+        print(f"Retired {name}.")

@@ -1,0 +1,21 @@
+description: >-
+  One row per send and member who passed its rules when it was first exported. Addresses are not stored.
+kind: output
+key: [send_id, member_id]
+columns:
+  send_id:
+    type: text
+    required: true
+    references: ledger_sends.send_id
+    description: The send.
+  member_id:
+    type: text
+    required: true
+    description: The member.
+  arm:
+    type: text
+    required: true
+    values: [treated, holdout, global_holdout]
+    description: >-
+      treated (on the list), holdout (passed every rule and was drawn to get nothing) or global_holdout (passed the
+      rules about members, and gets no campaign).

@@ -1,0 +1,8 @@
+INSERT INTO offers
+SELECT member, hotel, event_id, score * boost, rank, reason_code, reason_detail, last_sent
+FROM put_forward
+JOIN offered_hotels USING (hotel_id)
+JOIN eligible USING (member_id)
+ANTI JOIN coming_stays USING (member, hotel)
+LEFT JOIN hotels_sent USING (member, hotel)
+WHERE NOT (getvariable('new_only') AND is_repeat);

@@ -1,0 +1,28 @@
+-- Every member, for the rules to delete from. `member` numbers them in order of id, from 0.
+CREATE TABLE eligible AS
+SELECT
+    (row_number() OVER (ORDER BY member_id) - 1)::INTEGER AS member,
+    member_id, members.country, members.tier, members.language, profiles.segment, profiles.booking_count,
+    contacts.email, contacts.inbox, contacts.has_consent, contacts.is_suppressed,
+    '' AS place
+FROM members
+LEFT JOIN member_profiles AS profiles USING (member_id)
+LEFT JOIN contacts USING (member_id);
+
+-- Of members with one address, the one with the most stays speaks for it.
+CREATE VIEW further_members_of_an_inbox AS
+SELECT member
+FROM eligible
+WHERE inbox IN (SELECT inbox FROM eligible WHERE inbox <> member_id)
+QUALIFY row_number() OVER (PARTITION BY inbox ORDER BY booking_count DESC, member_id) > 1;
+
+CREATE TABLE arms (member_id TEXT, arm TEXT);
+
+CREATE TABLE picks (
+    member INTEGER, member_id TEXT, slot INTEGER, hotel_id TEXT, event_id TEXT, reason_code TEXT, reason_detail TEXT
+);
+
+CREATE VIEW drawn_members AS
+SELECT member_id, 'treated' AS arm FROM eligible
+UNION ALL
+SELECT member_id, arm FROM arms;

@@ -1,0 +1,14 @@
+-- The ledger's views hold this send alone. Slots close ranks when a hotel has closed or an event is off.
+CREATE VIEW first_list AS SELECT member_id FROM ledger_members WHERE arm = 'treated';
+
+CREATE VIEW held_out_inboxes AS
+SELECT inbox FROM ledger_members JOIN contacts USING (member_id) WHERE arm = 'holdout';
+
+INSERT INTO picks
+SELECT
+    member, member_id, row_number() OVER (PARTITION BY member ORDER BY slot), hotel_id, event_id, reason_code,
+    reason_detail
+FROM ledger_slots
+JOIN eligible USING (member_id)
+SEMI JOIN offered_hotels USING (hotel_id)
+WHERE event_id IS NULL OR event_id IN (SELECT event_id FROM offered_events);

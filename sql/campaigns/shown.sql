@@ -1,0 +1,7 @@
+-- The slots of the members who are mailed.
+CREATE VIEW shown AS
+SELECT
+    member, slot, hotel_id, event_id, reason_code, coalesce(reason_detail, '') AS reason_detail,
+    coalesce(language, 'en') AS language
+FROM picks
+JOIN eligible USING (member);
