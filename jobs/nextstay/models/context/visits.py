@@ -6,7 +6,7 @@ from typing import Self
 from nextstay.models.data import Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # Hashed by identity, so that what is learnt from it can be cached.
 class Visits:
     """One row per visitor and region, which may be none. Regions are positions from 0 to ``region_count``."""
 
