@@ -42,3 +42,15 @@ columns:
     required: true
     min: 0
     description: The great-circle distance between the hotel and the venue.
+checks:
+  events lie in the future: >-
+    SELECT 1 FROM hotel_event_recommendations
+    SEMI JOIN (SELECT event_id FROM major_events WHERE starts_at::date <= getvariable('as_of')) USING (event_id)
+  hotels are open: SELECT 1 FROM hotel_event_recommendations ANTI JOIN open_hotels USING (hotel_id)
+  hotels are in reach, and still open on the day: >-
+    SELECT 1 FROM (SELECT DISTINCT event_id, hotel_id, distance_km FROM hotel_event_recommendations)
+    ANTI JOIN (
+      SELECT event_id, hotel_id, distance_km
+      FROM major_events JOIN venue_hotels USING (venue_id) JOIN hotels USING (hotel_id)
+      WHERE coalesce(closed_on > starts_at::date, true)
+    ) USING (event_id, hotel_id, distance_km)

@@ -20,6 +20,6 @@ columns:
     min: 0
     description: The great-circle distance between the hotel and the venue.
 checks:
-  hotel_is_within_reach: |
+  hotels are within reach: >-
     SELECT venue_id, hotel_id FROM venue_hotels JOIN major_venues USING (venue_id)
     WHERE reach_km IS NULL OR distance_km > reach_km

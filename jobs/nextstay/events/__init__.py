@@ -1,0 +1,1 @@
+"""Major events, their links to stays, and hotel-and-event packages (thesis, chapter 5)."""

@@ -1,0 +1,26 @@
+"""Comparing names across spellings."""
+
+import re
+import unicodedata
+
+# Letters that Unicode does not take apart into a base and an accent, and marks that do not divide a word.
+_PLAIN = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "&": " and ", "+": " and ", "_": " "}
+    | dict.fromkeys("'’‘`.")
+    | dict.fromkeys(map(chr, range(0x300, 0x370)))
+)
+_WORD = re.compile(r"\w+")
+
+
+def fold(text: str) -> str:
+    """In lower case, without accents, apostrophes and full stops, and with "and" spelled out."""
+    return unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN)
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(fold(text))
+
+
+def name_key(text: str) -> str:
+    """What two spellings of one name have in common. A name of marks alone stays as it is."""
+    return " ".join(words(text)) or text.strip()

@@ -1,0 +1,47 @@
+"""Both kinds of profile for a block of members. Spark hands over the blocks; nothing here needs a JVM."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextstay.events.cohesion import choose_events
+from nextstay.events.reach import Calendar
+from nextstay.events.similarity import Similarity
+from nextstay.models.data import Ints, starts_of
+
+
+@dataclass(frozen=True)
+class LinkedStays:
+    """The stays that have a possible event, a member's together and in order of date."""
+
+    ids: pa.Table  # member_id and booking_id.
+    owner: Ints  # Each stay's member, numbered from 0.
+    starts: Ints
+    possible: Ints  # Stay ``s`` could be for the events ``possible[starts[s]:starts[s + 1]]``.
+
+    @classmethod
+    def of(cls, stays: pa.Table, calendar: Calendar) -> Self:
+        """``stays`` has the columns of ``sql/events/stays.sql``."""
+        stays = stays.filter(np.subtract(*calendar.slices(*_places_and_days(stays))) < 0)
+        stays = stays.sort_by([(name, "ascending") for name in ("member_id", "check_in_day", "booking_id")])
+        owner = np.array(pc.dictionary_encode(stays["member_id"].combine_chunks()).indices)
+        return cls(
+            stays.select(["member_id", "booking_id"]), owner, *calendar.possible_events(*_places_and_days(stays))
+        )
+
+    def all_inclusive(self, event_ids: pa.Array) -> pa.Table:
+        stay = np.repeat(np.arange(len(self.owner)), np.diff(self.starts))
+        return self.ids.take(stay).append_column("event_id", event_ids.take(self.possible))
+
+    def limited(self, event_ids: pa.Array, similarity: Similarity, venue: Ints, node_budget: int) -> pa.Table:
+        member_starts = starts_of(np.bincount(self.owner))
+        event, is_exact = choose_events(member_starts, self.starts, self.possible, similarity, venue, node_budget)
+        columns = {"event_id": event_ids.take(event), "is_exact": is_exact, "candidate_count": np.diff(self.starts)}
+        return pa.table({name: self.ids[name] for name in self.ids.column_names} | columns)
+
+
+def _places_and_days(stays: pa.Table) -> list[Ints]:
+    return [stays[name].to_numpy() for name in ("hotel_index", "check_in_day", "check_out_day")]
