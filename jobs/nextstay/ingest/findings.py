@@ -142,7 +142,10 @@ def _judge_empty(job: Job, table: str, read: int) -> list[str]:
 def _judge_bookings(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:
     settings = job.settings.inputs
     statuses = connection.execute(f"""
-        SELECT status FROM (SELECT DISTINCT lower(status) AS status FROM judged WHERE _reason IS NULL AND NOT is_cancelled)
+        WITH statuses AS MATERIALIZED (
+            SELECT DISTINCT lower(status) AS status FROM judged WHERE _reason IS NULL AND NOT is_cancelled
+        )
+        SELECT status FROM statuses
         WHERE NOT regexp_matches(status, {literal(f"{STAY_STATUSES}|{cancelled_pattern(settings.cancelled_statuses)}")})
         ORDER BY status LIMIT 8
     """).fetchall()

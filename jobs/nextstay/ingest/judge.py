@@ -4,7 +4,6 @@ A judged row has the table's columns, and: ``_file``; ``_reason``, NULL if the r
 row that is kept; ``_cells``, the row as it was written, if it has a fault.
 """
 
-import re
 from functools import reduce
 from pathlib import Path
 
@@ -22,7 +21,8 @@ from nextstay.inputs.rows import IS_RAGGED
 from nextstay.night.job import Job
 from nextstay.warehouse.contracts import contract
 
-LOOKS_LIKE_A_BIRTH_DATE = r"\d[-/. ]+(?:\d\d?|[A-Za-z]{3,})[-/., ]+\d|(?:^|\D)(?:19|20)\d\d(?:\d{4})?(?:\D|$)"
+SPELLED_DATE = r"(?:^|\D)(?:\d\d?|\d{4})[-/. ]+(?:\d\d?|[A-Za-z]{3,})[-/., ]+\d"
+HOLDS_A_YEAR = r"(?:^|\D)(?:19|20)\d\d(?:\d{4})?(?:\D|$)"
 
 
 def judge_rows(job: Job, table: str, sources: list[Source], cells: CellReader) -> DataFrame:
@@ -52,7 +52,7 @@ def shown_as_json(table: str, cells: dict[str, str]) -> str:
     if "birth_date" in file_columns(table):
         for name, cell in cells.items():
             # A number of eight digits is a likely id, and a person who is erased must be found by it.
-            pattern = LOOKS_LIKE_A_BIRTH_DATE.split("|(?:^")[0] if name == "member_id" else LOOKS_LIKE_A_BIRTH_DATE
+            pattern = SPELLED_DATE if name == "member_id" else f"{SPELLED_DATE}|{HOLDS_A_YEAR}"
             is_hidden = f"{cell} IS NOT NULL" if name == "birth_date" else matches(cell, pattern)
             cells[name] = f"if({is_hidden}, '[date]', {cell})"
     return f"to_json(named_struct({', '.join(f'{literal(name)}, {cell}' for name, cell in cells.items())}))"
@@ -103,6 +103,6 @@ def _reject_unknown_references(job: Job, table: str, rows: DataFrame, names: lis
             known = job.read(other).selectExpr(f"{key} AS _known")
             rows = rows.join(F.broadcast(known) if other == "hotels" else known, F.expr(f"{name} = _known"), how="left")
             is_unknown = f"{name} IS NOT NULL AND _known IS NULL"
-            reason = f"coalesce(_reason, if({is_unknown}, 'unknown_{re.sub('_id$', '', key)}', NULL))"
+            reason = f"coalesce(_reason, if({is_unknown}, 'unknown_{key.removesuffix('_id')}', NULL))"
             rows = rows.selectExpr("* EXCEPT (_known, _reason)", f"{reason} AS _reason")
     return rows

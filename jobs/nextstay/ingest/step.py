@@ -1,11 +1,15 @@
 """The ingest: every row of every input file ends up in its table, or in rejected_rows with a reason."""
 
 import logging
+import re
 import shutil
 from functools import reduce
 from pathlib import Path
+from urllib.parse import unquote
 
 import duckdb
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
 from nextstay.errors import NextstayError
@@ -17,9 +21,9 @@ from nextstay.ingest.rules import RULES, Rules
 from nextstay.ingest.sources import Source, prepare_sources
 from nextstay.ingest.survey import survey_table
 from nextstay.inputs.columns import column_of, file_columns, input_tables
-from nextstay.inputs.layout import Layout, find_layout, require_mapped_columns
+from nextstay.inputs.layout import Layout, damaged_file, find_layout, require_mapped_columns
 from nextstay.inputs.text import path_list
-from nextstay.inputs.values import masked
+from nextstay.inputs.values import is_unknown_country_name, masked
 from nextstay.night.job import Job
 from nextstay.settings.base import suggestion
 from nextstay.warehouse.contracts import contract
@@ -29,6 +33,7 @@ log = logging.getLogger(__name__)
 
 # Other tables refer to these, and whoever books is a member.
 FIRST_TABLES = ("hotels", "bookings", "members")
+MAX_FILES_NAMED = 5
 
 
 def ingest(job: Job) -> None:
@@ -73,12 +78,23 @@ def _prepare(
     # What a crawl stored has our own column names, which the mapping of the user's files must not touch.
     crawled = {path for path in paths if path.is_relative_to(warehouse) and not input_dir.is_relative_to(warehouse)}
     unmapped = settings.model_copy(update={"columns": {}})
-    layouts = [find_layout(table, path, unmapped if path in crawled else settings) for path in paths]
+    layouts, errors = [], []
+    for path in paths:
+        try:
+            layouts.append(find_layout(table, path, unmapped if path in crawled else settings))
+        except NextstayError as error:
+            errors.append(str(error))
+    if errors:
+        more = [f"So it is with {len(errors) - MAX_FILES_NAMED:,} more file(s)."] * (len(errors) > MAX_FILES_NAMED)
+        raise NextstayError("\n".join(errors[:MAX_FILES_NAMED] + more))
     own = [layout for layout in layouts if layout.path not in crawled]
     require_mapped_columns(table, own, settings)
     _report_ignored_columns(job, table, own)
     sources = prepare_sources(layouts, crawled, input_dir, scratch)
-    return sources, CellReader.of(table, sources, survey_table(connection, table, sources), settings, job.as_of)
+    cells = CellReader.of(table, sources, survey_table(connection, table, sources), settings, job.as_of)
+    if names := [code for code in cells.countries.values() if is_unknown_country_name(code)]:
+        job.warn(f"{table}: {len(names):,} country name(s) are not known, and stay as written: {', '.join(names[:5])}.")
+    return sources, cells
 
 
 def _report_ignored_columns(job: Job, table: str, layouts: list[Layout]) -> None:
@@ -103,7 +119,12 @@ def _ingest_table(
     rows = sum(source.rows for source in sources)
     log.info("ingest: reading %s rows of %s", f"{rows:,}", table)
     judged = judge_rows(job, table, sources, cells)
-    judged.write.parquet(str(folder), compression="snappy")
+    try:
+        judged.write.parquet(str(folder), compression="snappy")
+    except (PySparkException, Py4JJavaError) as error:
+        if damaged := re.search(r"\[FAILED_READ_FILE.*?file:/*(/\S+?)\.\s", str(error)):
+            return [str(damaged_file(table, Path(unquote(damaged[1]))))]
+        raise
     files = path_list(sorted(folder.glob("*.parquet")))
     connection.execute(f"CREATE OR REPLACE VIEW judged AS FROM read_parquet({files}, hive_partitioning = false)")
     problems = review_table(job, connection, table, rows)

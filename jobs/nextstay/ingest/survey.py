@@ -5,6 +5,8 @@ clean column gets a plain cast.
 """
 
 from dataclasses import dataclass
+from os.path import commonpath
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -12,6 +14,7 @@ import pyarrow.compute as pc
 
 from nextstay.ingest.sources import Source
 from nextstay.inputs.columns import column_of
+from nextstay.inputs.layout import damaged_file
 from nextstay.inputs.text import literal, trimmed
 
 TIME_TYPES = ("date", "timestamp")
@@ -41,9 +44,14 @@ def survey_table(connection: duckdb.DuckDBPyConnection, table: str, sources: lis
             continue
         columns = ", ".join(f'{sql} AS "{name}"' for name, sql in stand_ins.items())
         sets = ", ".join(f'("{name}")' for name in stand_ins)
-        rows = connection.sql(
-            f"SELECT * FROM (SELECT {columns} FROM ({source.text_query()})) GROUP BY GROUPING SETS ({sets})"
-        ).to_arrow_table()
+        query = f"SELECT * FROM (SELECT {columns} FROM ({source.text_query()})) GROUP BY GROUPING SETS ({sets})"
+        try:
+            rows = connection.sql(query).to_arrow_table()
+        except duckdb.OutOfMemoryException:
+            raise
+        except duckdb.Error:
+            # DuckDB's message can quote a row.
+            raise damaged_file(table, Path(commonpath(source.paths))) from None
         for name in stand_ins:
             found.setdefault(name, []).extend(rows[name].cast(pa.string()).drop_null().chunks)
     return Survey({name: pa.chunked_array(parts, pa.string()).unique() for name, parts in found.items()})

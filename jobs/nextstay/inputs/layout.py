@@ -55,7 +55,13 @@ def find_layout(table: str, path: Path, settings: TableSettings) -> Layout:
         if not path.stat().st_size:
             raise NextstayError(f"{path} is empty, as a failed export leaves it. Export {table} again.")
         finders = {"csv": _text_layout, "xlsx": _workbook_layout, "parquet": _parquet_layout}
-        return finders[file_format(path) or "csv"](table, path, settings)
+        layout = finders[file_format(path) or "csv"](table, path, settings)
+    partitions = [folder.partition("=")[0] for folder in path.parent.parts if "=" in folder]
+    if lost := sorted(match_header(table, partitions, settings.columns).keys() - layout.positions.keys()):
+        raise NextstayError(
+            f"{path} has {lost[0]} only in the name of its folder, which is not read. Keep the column in the files too."
+        )
+    return layout
 
 
 def require_mapped_columns(table: str, layouts: list[Layout], settings: TableSettings) -> None:
@@ -81,10 +87,14 @@ def reading(table: str, path: Path) -> Iterator[None]:
     except (OSError, EOFError, zlib.error, pa.ArrowInvalid, BadZipFile, CalamineError) as error:
         if isinstance(error, OSError) and error.errno:
             raise NextstayError(f"Cannot read {path}: {error.strerror}.") from None
-        raise NextstayError(
-            f"{path} is cut short, damaged, locked by a password or not in the format that its name says. "
-            f"Export {table} again."
-        ) from None
+        raise damaged_file(table, path) from None
+
+
+def damaged_file(table: str, path: Path) -> NextstayError:
+    return NextstayError(
+        f"{path} is cut short, damaged, locked by a password or not in the format that its name says. "
+        f"Export {table} again."
+    )
 
 
 def open_bytes(path: Path) -> Any:

@@ -51,9 +51,17 @@ def country_code(text: str) -> str:
     return _country_codes().get(_country_key(text), text.strip())
 
 
+def is_unknown_country_name(text: str) -> bool:
+    """Short or numbered values are taken for somebody's own codes."""
+    is_name = len(text) > 3 and text not in NULL_WORDS and not re.search(r"[\d@\[]", text)
+    return is_name and _country_key(text) not in _country_codes()
+
+
 def _country_key(text: str) -> str:
     words = re.findall(r"\w+", re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).casefold())
-    return "".join("saint" if word == "st" and len(words) > 1 else word for word in words if word not in ("the", "and"))
+    if len(words) > 1:
+        words = ["saint" if word == "st" else word for word in words if word not in ("the", "and")]
+    return "".join(words)
 
 
 @cache

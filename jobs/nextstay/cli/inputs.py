@@ -1,0 +1,30 @@
+"""Commands about the input files."""
+
+import logging
+
+import typer
+
+from nextstay.cli.options import AsOf, ConfigFile, InputDir, today
+
+app = typer.Typer()
+
+
+@app.command()
+def check(input_dir: InputDir, as_of: AsOf = None, config: ConfigFile = None) -> None:
+    """Report all that is wrong with an input folder, without running the night. Fails if a run or an export would."""
+    from nextstay.ingest.check import check_folder
+    from nextstay.settings import load_settings
+
+    # The warnings are this command's result, so the log need not repeat them.
+    logging.getLogger("nextstay.night.job").setLevel(logging.ERROR)
+    checkup = check_folder(input_dir, as_of or today(), load_settings(config))
+    for table, rows in checkup.rows.items():
+        rejects = "".join(f", {count:,} {reason}" for reason, count in checkup.reasons[table].items())
+        print(f"{table}: {rows['read']:,} rows read, {rows['used']:,} used{rejects}")
+    for warning in checkup.warnings:
+        print(f"Warning: {warning}")
+    for problem in checkup.problems:
+        print(f"Problem: {problem}")
+    print(f"{len(checkup.problems)} problem(s), {len(checkup.warnings)} warning(s).")
+    if checkup.problems:
+        raise typer.Exit(1)
