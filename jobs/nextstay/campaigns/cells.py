@@ -12,7 +12,7 @@ _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+")
 _FOR_TOOLS = str.maketrans({'"': "”", "<": "‹", ">": "›"})
 
 # An id cannot be altered, so a member or hotel whose id is not like this is left out. A negative number is harmless.
-SAFE_ID = r'-[0-9]+|[^\s=+\-@"<>;\x00-\x1f][^"<>;\x00-\x1f]{0,62}'
+SAFE_ID = r'-[0-9]+|[^\s=+\-@"<>,;\x00-\x1f][^"<>,;\x00-\x1f]{0,254}'
 
 
 def text_cell(text: str | None, layout: Format) -> str | None:

@@ -18,7 +18,7 @@ from nextstay.campaigns.ledger import Send
 from nextstay.campaigns.members import HOLDOUT
 from nextstay.campaigns.outbox import Outbox
 from nextstay.campaigns.reasons import check_templates
-from nextstay.campaigns.rows import make_list_rows
+from nextstay.campaigns.rows import make_cells
 from nextstay.campaigns.schedule import is_due
 from nextstay.errors import NextstayError
 from nextstay.inputs.locate import locate_table
@@ -102,7 +102,7 @@ def _export(draft: Draft, out: Path) -> Exported:
         raise draft.error(problem)
     else:
         selection.redraw(draft, earlier)
-    make_list_rows(draft)
+    make_cells(draft)
 
     send = earlier or _new_send(draft)
     send = replace(send, folders=sorted({*send.folders, str(out.resolve())}))

@@ -20,8 +20,8 @@ class Format:
     is_tool: bool = True
 
     @property
-    def empty_cell(self) -> str | None:
-        return "none" if self.is_tool else None
+    def empty_cell(self) -> str:
+        return "none" if self.is_tool else ""
 
     def columns(self, slots: int, has_events: bool) -> dict[str, str]:
         """Our name -> the tool's, for every column in order."""

@@ -13,7 +13,7 @@ from nextstay.campaigns.campaign import Campaign
 from nextstay.campaigns.draft import Draft, records
 from nextstay.campaigns.export import Options, conflict, start_draft
 from nextstay.campaigns.freshness import staleness
-from nextstay.campaigns.rows import make_list_rows
+from nextstay.campaigns.rows import make_cells
 from nextstay.inputs.values import ADDRESS_MASK, masked
 from nextstay.warehouse.store import Warehouse
 
@@ -49,7 +49,7 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
         else:
             draft.warnings += [f"An export would stop: {problem}"] if problem else []
             selection.draw(draft)
-        make_list_rows(draft)
+        make_cells(draft)
         [full] = draft.values("SELECT count(*) FROM shown WHERE slot = ?", draft.campaign.slots)
         return Preview(
             campaign=draft.campaign,

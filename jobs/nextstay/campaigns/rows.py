@@ -1,44 +1,74 @@
-"""A drawn send as the rows of its format: the view ``list_rows``."""
+"""A drawn send as the lines of its format. Each distinct cell is made once, then copied to the members who get it."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nextstay.campaigns import reasons
 from nextstay.campaigns.cells import link_cell, text_cell
 from nextstay.campaigns.draft import Draft
-from nextstay.campaigns.formats import EVENT_FIELDS, HOTEL_FIELDS
+
+BLOCK_MEMBERS = 20_000
 
 Cells = list[tuple[object, ...]]
 
+# Each table of cells: the columns of `shown` that decide a row, and the list's fields that it holds.
+_TABLES = {
+    "hotel_cells": (["slot"], ["hotel_id", "hotel_name", "hotel_url"]),
+    "reason_cells": (["language", "reason_code", "reason_detail"], ["hotel_reason"]),
+    "event_cells": (["slot", "event_id"], ["event_title", "event_date", "event_venue", "event_url"]),
+}
 
-def make_list_rows(draft: Draft) -> None:
-    """Each distinct cell is made once, in Python, and then joined to the members who get it."""
-    campaign = draft.campaign
+
+def make_cells(draft: Draft) -> None:
+    """Make the view ``cells``: one row per member and slot, worded for the campaign's format."""
     draft.sql("shown")
-    _register(draft, "hotel_cells", ["slot", "hotel_id", "name", "url"], _hotel_cells(draft))
-    _register(draft, "event_cells", ["slot", "event_id", *EVENT_FIELDS], _event_cells(draft))
-    _register(draft, "reason_cells", ["language", "reason_code", "reason_detail", "reason"], _reason_cells(draft))
+    for (table, (keys, fields)), make in zip(_TABLES.items(), (_hotel_cells, _reason_cells, _event_cells), strict=True):
+        types = {"position": pa.int32()} | {
+            name: pa.int32() if name == "slot" else pa.string() for name in keys + fields
+        }
+        rows = [dict(zip(types, (position, *row), strict=True)) for position, row in enumerate(make(draft), 1)]
+        draft.db.register("new_cells", pa.Table.from_pylist(rows, pa.schema(types)))
+        draft.db.execute(f"CREATE TABLE {table} AS FROM new_cells")
     draft.sql("cells")
 
-    slots = range(1, campaign.slots + 1)
-    empty = f"'{campaign.layout.empty_cell}'" if campaign.layout.empty_cell else "NULL"
-    count = " + ".join(f"(slot_{slot}.member IS NOT NULL)::INTEGER" for slot in slots)
-    values = {"member_id": "member_id", "email": "email", "hotel_count": count}
-    values["event_count"] = count if campaign.behaviour.has_events else "0"
-    for slot in slots:
-        for part, fields in (("hotel", HOTEL_FIELDS), ("event", EVENT_FIELDS)):
-            values |= {f"{part}_{slot}_{name}": f"coalesce(slot_{slot}.{part}_{name}, {empty})" for name in fields}
-    columns = ", ".join(f'{values[ours]} AS "{theirs}"' for ours, theirs in campaign.columns.items())
-    joins = " ".join(
-        f"LEFT JOIN (FROM cells WHERE slot = {slot}) AS slot_{slot} ON slot_{slot}.member = eligible.member"
-        for slot in slots
-    )
-    draft.db.execute(f"CREATE VIEW list_rows AS SELECT {columns} FROM eligible {joins} ORDER BY eligible.member")
+
+def header(draft: Draft) -> bytes:
+    return ",".join(draft.campaign.columns.values()).encode() + b"\n"
 
 
-def _register(draft: Draft, name: str, columns: list[str], rows: Cells) -> None:
-    schema = pa.schema([(column, pa.int32() if column == "slot" else pa.string()) for column in columns])
-    draft.db.register("new_cells", pa.Table.from_pylist([dict(zip(columns, row, strict=True)) for row in rows], schema))
-    draft.db.execute(f"CREATE TABLE {name} AS FROM new_cells")
+def lines(draft: Draft) -> Iterator[bytes]:
+    """Blocks of whole CSV lines, in order of member id. Copying cells is far quicker than sorting wide rows."""
+    campaign, db = draft.campaign, draft.db
+    members = db.sql("SELECT member, member_id, email FROM eligible ORDER BY member").to_arrow_table()
+    used = db.execute(f"SELECT member, slot, {', '.join(_TABLES)} FROM cells").fetchnumpy()
+    row = np.searchsorted(members["member"].to_numpy(), used["member"])
+    positions, texts = {}, {}
+    for table, (_, fields) in _TABLES.items():
+        positions[table] = np.zeros((len(members), campaign.slots), np.int32)  # Position 0 is an empty slot.
+        positions[table][row, used["slot"] - 1] = used[table]
+        for field in fields:
+            cells = [None, *draft.values(f"SELECT {field} FROM {table} ORDER BY position")]
+            texts[field] = table, pa.array([_quoted(cell or campaign.layout.empty_cell) for cell in cells])
+    for start in range(0, len(members), BLOCK_MEMBERS):
+        block = slice(start, start + BLOCK_MEMBERS)
+        columns = {name: members[name][block] for name in ("member_id", "email")}  # These never need quotes.
+        for part in ("hotel", "event"):
+            columns[f"{part}_count"] = pa.array((positions[f"{part}_cells"][block] > 0).sum(axis=1)).cast(pa.string())
+        for field, (table, cells) in texts.items():
+            for slot in range(campaign.slots):
+                if (name := field.replace("_", f"_{slot + 1}_")) in campaign.columns:
+                    columns[name] = cells.take(positions[table][block, slot])
+        joined = pc.binary_join_element_wise(*(columns[name] for name in campaign.columns), ",").combine_chunks()
+        yield (
+            pc.binary_join(pa.ListArray.from_arrays([0, len(joined)], joined), "\n")[0].as_buffer().to_pybytes() + b"\n"
+        )
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if "," in cell or '"' in cell else cell
 
 
 def _link(draft: Draft, url: str | None, content: str) -> str | None:
@@ -48,9 +78,8 @@ def _link(draft: Draft, url: str | None, content: str) -> str | None:
 
 
 def _hotel_cells(draft: Draft) -> Cells:
-    query = (
-        "SELECT slot, hotel_id, name, url FROM (SELECT DISTINCT slot, hotel_id FROM shown) JOIN hotels USING (hotel_id)"
-    )
+    used = "SELECT DISTINCT slot, hotel_id FROM shown"
+    query = f"SELECT slot, hotel_id, name, url FROM ({used}) JOIN hotels USING (hotel_id)"
     cells: Cells = [
         (slot, hotel_id, text_cell(name, draft.campaign.layout) or hotel_id, _link(draft, url, f"hotel_{slot}"))
         for slot, hotel_id, name, url in draft.db.execute(query).fetchall()
@@ -62,10 +91,8 @@ def _hotel_cells(draft: Draft) -> Cells:
 
 def _event_cells(draft: Draft) -> Cells:
     layout = draft.campaign.layout
-    query = (
-        "SELECT slot, event_id, title, starts_at::DATE, venue_name, url "
-        "FROM (SELECT DISTINCT slot, event_id FROM shown) JOIN major_events USING (event_id)"
-    )
+    used = "SELECT DISTINCT slot, event_id FROM shown WHERE event_id IS NOT NULL"
+    query = f"SELECT slot, event_id, title, day, venue_name, url FROM ({used}) JOIN offered_events USING (event_id)"
     return [
         (slot, event, text_cell(title, layout), str(day), text_cell(venue, layout), _link(draft, url, f"event_{slot}"))
         for slot, event, title, day, venue, url in draft.db.execute(query).fetchall()

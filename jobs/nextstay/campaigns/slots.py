@@ -67,7 +67,7 @@ class Slots:
     def _take_offers(self) -> None:
         """Hotels that were not sent lately come first, then the likeliest: so a full hotel has its likeliest guests."""
         db = self.draft.db
-        order = "last_sent NULLS FIRST, score DESC, rank, member, hotel, event_id"
+        order = "last_sent NULLS FIRST, score DESC, rank, member, hotel, rowid"
         taken = []
         for block in db.sql(f"SELECT rowid, member, hotel FROM offers ORDER BY {order}").to_arrow_reader():
             offer, member, hotel = (column.to_numpy() for column in block.columns)
