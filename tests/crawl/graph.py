@@ -10,7 +10,8 @@ PREFIXES = """
 VENUES = """
 :North_Bowl a dbo:Venue, dbo:Stadium ; rdfs:label "North Bowl (Leeds)"@en, "Nordschüssel"@de ;
     georss:point "53.8 -1.5" ; dbp:capacity 99000 ;
-    dbo:seatingCapacity "30000"^^xsd:nonNegativeInteger, "42000"^^xsd:nonNegativeInteger, "420002006"^^xsd:nonNegativeInteger ;
+    dbo:seatingCapacity "30000"^^xsd:nonNegativeInteger, "42000"^^xsd:nonNegativeInteger,
+        "420002006"^^xsd:nonNegativeInteger ;
     owl:sameAs <http://de.dbpedia.org/resource/N>, <http://fr.dbpedia.org/resource/N>, <http://fr.dbpedia.org/resource/M>,
         <https://global.dbpedia.org/id/1>, <http://www.wikidata.org/entity/Q1> .
 :Cape_Oval a dbo:CricketGround ; rdfs:label "Cape Oval"@en ; georss:point "33.9 18.4", "-33.9 18.4" ;

@@ -1,6 +1,5 @@
 """Reading all of something from a SPARQL endpoint that cuts its answers short, and does not always say so."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator
@@ -33,7 +32,9 @@ def instances(client: Client, class_iri: str) -> list[str]:
         if iris.issuperset(page):
             raise NextstayError(f"the endpoint counts {expected:,} of {class_iri} but lists only {len(iris):,}")
         iris.update(page)
-        after = f"FILTER(STR(?s) > {json.dumps(page[-1], ensure_ascii=False)})"
+        # Not a string literal: Virtuoso compares those beyond ASCII in another order than it sorts, and skips rows.
+        if last := next(filter(WRITABLE_IRI.fullmatch, reversed(page)), None):
+            after = f"FILTER(STR(?s) > STR(<{last}>))"
     return sorted(iris)
 
 
