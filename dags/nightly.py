@@ -1,0 +1,35 @@
+"""Turns the input files into audited recommendation tables, and publishes them.
+
+Runs at 03:00 UTC, and whenever the asset `nextstay_input` is updated. `start` fixes the as-of date, the inputs and the
+settings. Each later task is one step of the night.
+
+**If a task fails**, nothing was published: readers still see the previous run, and no campaign is exported. The end of
+the task's log names the cause and the remedy. `nextstay status` shows what is live.
+
+**A rerun is safe.** After a passing fault, such as a full disk, clear the failed task. After changing the input files,
+the settings or the code, clear `start` with everything downstream. That makes a new run, and reuses the finished steps
+if nothing has changed.
+
+**If it is late**, the running task's log shows its progress. Readers are not affected.
+
+**For another date**, trigger it with the parameter `as_of`, or backfill. An older date never replaces a newer one, and
+a backfill exports no campaigns.
+"""
+
+from datetime import timedelta
+
+from airflow.sdk import AssetOrTimeSchedule, CronTriggerTimetable, Param, chain
+
+from nextstay.night.steps import STEPS
+from nextstay.scheduling.night import INPUT_READY, NightStep, PublishNight, StartNight
+from nextstay.scheduling.policy import nextstay_dag
+
+with nextstay_dag(
+    "nextstay_nightly",
+    __doc__,
+    schedule=AssetOrTimeSchedule(timetable=CronTriggerTimetable("0 3 * * *", timezone="UTC"), assets=INPUT_READY),
+    task_timeout=timedelta(hours=4),
+    late_after=timedelta(hours=5),
+    params={"as_of": Param(None, type=["null", "string"], format="date", description="Default: the run's own date.")},
+):
+    chain(StartNight(), *(NightStep(step=step) for step in STEPS), PublishNight())

@@ -1,0 +1,94 @@
+"""A task that runs a `nextstay` command, in a process of its own and with no shell."""
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from airflow.providers.standard.hooks.subprocess import SubprocessHook
+from airflow.sdk import BaseOperator, Context
+from airflow.sdk.exceptions import AirflowFailException
+
+import nextstay
+from nextstay.errors import NextstayError
+
+
+def optional_path(name: str) -> str | None:
+    """The path in NEXTSTAY_<NAME>."""
+    variable = f"NEXTSTAY_{name.upper()}"
+    path = os.path.expanduser(os.environ.get(variable, ""))  # noqa: PTH111 - Path("") is the working folder.
+    if path and not Path(path).is_absolute():
+        raise AirflowFailException(f"{variable} must be an absolute path, as tasks have no fixed working folder.")
+    return path or None
+
+
+def required_path(name: str) -> str:
+    if path := optional_path(name):
+        return path
+    raise AirflowFailException(f"Set NEXTSTAY_{name.upper()} in the environment of Airflow's workers.")
+
+
+class Command(BaseOperator):
+    """Runs ``nextstay <arguments> --warehouse …``, with each of the ``paths`` options whose variable is set."""
+
+    def __init__(self, *, arguments: Sequence[str], paths: Sequence[str] = ("config",), **options: Any) -> None:
+        super().__init__(**options)
+        self.arguments = list(arguments)
+        self.paths = list(paths)
+        self._hook: SubprocessHook | None = None
+
+    def execute(self, context: Context) -> Any:
+        self.run_command()
+
+    def on_kill(self) -> None:
+        """Stops the command's whole process group, so that no JVM outlives a time-out."""
+        if self._hook and self._hook.sub_process and self._hook.sub_process.poll() is None:
+            self._hook.send_sigterm()
+
+    def run_command(self, *more: str) -> None:
+        self._launch([sys.executable, "-m", "nextstay"], more, {})
+
+    def run_spark_command(self, *more: str) -> None:
+        """Through spark-submit if the settings name a master. Otherwise the command starts an embedded Spark."""
+        from nextstay.settings import load_settings
+
+        config = optional_path("config")
+        spark = load_settings(Path(config) if config else None).spark
+        if not spark.master:
+            self.run_command(*more)
+            return
+        environment = {
+            "PYSPARK_DRIVER_PYTHON": sys.executable,
+            "PYSPARK_PYTHON": os.environ.get("PYSPARK_PYTHON", sys.executable),
+            # Or the application's folder would lead sys.path, and our sub-packages would hide libraries of their names.
+            "PYTHONSAFEPATH": "1",
+        }
+        # Some properties, such as the driver's memory, count only at launch. They can hold credentials, so they go
+        # in a private file and not on the command line. JSON escapes text the way that Java's properties do.
+        with tempfile.NamedTemporaryFile("w", suffix=".conf") as properties:
+            properties.writelines(f"{key}={json.dumps(value)[1:-1]}\n" for key, value in spark.conf.items())
+            properties.flush()
+            submit = [_spark_submit(), "--master", spark.master, "--deploy-mode", "client"]
+            submit += ["--properties-file", properties.name, "--load-spark-defaults"]
+            self._launch([*submit, str(Path(nextstay.__file__).with_name("__main__.py"))], more, environment)
+
+    def _launch(self, program: list[str], more: Sequence[str], environment: dict[str, str]) -> None:
+        command = [*program, *self.arguments, *more, "--warehouse", required_path("warehouse")]
+        for name in self.paths:
+            if path := optional_path(name):
+                command += [f"--{name}", path]
+        self._hook = SubprocessHook()
+        result = self._hook.run_command(command, env={**os.environ, **environment})
+        if result.exit_code:
+            raise NextstayError(f"nextstay {' '.join(self.arguments)} exited with {result.exit_code}: {result.output}")
+
+
+def _spark_submit() -> str:
+    """The cluster's own installation if there is one, or else the one that comes with PySpark."""
+    pyspark = find_spec("pyspark")
+    assert pyspark and pyspark.origin
+    return str(Path(os.environ.get("SPARK_HOME") or Path(pyspark.origin).parent, "bin", "spark-submit"))

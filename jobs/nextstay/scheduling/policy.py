@@ -1,0 +1,56 @@
+"""What holds for every DAG: retries, time-outs, and who is told of a failure or a late run."""
+
+import json
+import logging
+import os
+from datetime import UTC, datetime, timedelta
+from pkgutil import resolve_name
+from typing import Any
+
+from airflow.sdk import DAG, DeadlineAlert, DeadlineReference, SyncCallback
+
+log = logging.getLogger(__name__)
+
+
+def nextstay_dag(
+    dag_id: str, doc: str | None, *, schedule: Any, task_timeout: timedelta, late_after: timedelta, **options: Any
+) -> DAG:
+    return DAG(
+        dag_id,
+        doc_md=doc,
+        description=(doc or "").partition("\n")[0],
+        schedule=schedule,
+        start_date=datetime(2000, 1, 1, tzinfo=UTC),  # A backfill cannot reach further back than this.
+        catchup=False,
+        max_active_runs=1,
+        default_args={
+            "owner": "nextstay",
+            "retries": 2,
+            "retry_delay": timedelta(minutes=5),
+            "execution_timeout": task_timeout,
+            "on_failure_callback": alert_failure,
+        },
+        # From when the run was queued, since not every run has a logical date.
+        deadline=DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, late_after, SyncCallback(alert_lateness)),
+        tags={"nextstay"},
+        **options,
+    )
+
+
+def alert_failure(context: Any) -> None:
+    """Airflow calls this once a task has no retries left."""
+    task = context["ti"]
+    _notify(f"{task.dag_id}: the task {task.task_id} failed in the run {task.run_id}. See its log.", context)
+
+
+def alert_lateness(context: Any) -> None:
+    run = context["dag_run"]
+    _notify(f"{run['dag_id']}: the run {run['dag_run_id']} is late.", context)
+
+
+def _notify(alert: str, context: Any) -> None:
+    """The notifier is made only now, so that its arguments are not stored with the DAG."""
+    log.error(alert)
+    if notifier := os.environ.get("NEXTSTAY_NOTIFIER"):
+        arguments = json.loads(os.environ.get("NEXTSTAY_NOTIFIER_ARGS") or "{}")
+        resolve_name(notifier)(**arguments)({**context, "alert": alert})

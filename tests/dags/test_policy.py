@@ -1,0 +1,67 @@
+import json
+import subprocess
+import sys
+from datetime import timedelta
+from itertools import pairwise
+from types import SimpleNamespace
+
+from nextstay.night.steps import STEPS
+from nextstay.resources import DAGS
+
+
+def test_airflow_finds_one_dag_in_every_file(dags):
+    files = sorted(file.name for file in DAGS.glob("*.py"))
+    assert sorted(dag.fileloc.rpartition("/")[2] for dag in dags.values()) == files
+    assert "nextstay_nightly" in dags
+
+
+def test_every_dag_tells_the_person_on_call_what_to_do_and_cannot_hang_unnoticed(dags):
+    from nextstay.scheduling.policy import alert_failure
+
+    for dag in dags.values():
+        assert "fails" in dag.doc_md and "rerun" in dag.doc_md, dag
+        assert not isinstance(dag.schedule, str | timedelta | list), dag
+        assert dag.deadline and not dag.catchup and dag.max_active_runs == 1, dag
+        for task in dag.tasks:
+            assert task.retries and task.execution_timeout and alert_failure in task.on_failure_callback, task
+
+
+def test_parsing_the_dags_imports_nothing_heavy():
+    check = """
+import runpy, sys
+from airflow.sdk import DAG, BaseOperator
+from nextstay.resources import DAGS
+airflows = set(sys.modules)
+for file in DAGS.glob("*.py"):
+    runpy.run_path(str(file))
+heavy = {"pyspark", "pyarrow", "pydantic", "duckdb", "numpy", "pandas", "typer", "nextstay.settings"}
+assert not (found := heavy & (set(sys.modules) - airflows)), found
+"""
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_night_has_one_task_per_step_in_order(dags):
+    order = ["start", *STEPS, "publish"]
+    edges = {(task.task_id, later) for task in dags["nextstay_nightly"].tasks for later in task.downstream_task_ids}
+    assert edges == set(pairwise(order))
+
+
+def test_failure_and_lateness_reach_the_configured_notifier(monkeypatch):
+    from airflow.providers.smtp.notifications.smtp import SmtpNotifier
+
+    from nextstay.scheduling.policy import alert_failure, alert_lateness
+
+    sent = []
+    monkeypatch.setattr(SmtpNotifier, "notify", lambda self, context: sent.append((self.to, self.subject)))
+    failure = {"ti": SimpleNamespace(dag_id="night", task_id="audit", run_id="{{ 1 + 1 }}")}
+    alert_failure(failure)
+    assert sent == []
+
+    monkeypatch.setenv("NEXTSTAY_NOTIFIER", "airflow.providers.smtp.notifications.smtp.SmtpNotifier")
+    monkeypatch.setenv("NEXTSTAY_NOTIFIER_ARGS", json.dumps({"to": "oncall@example.com", "subject": "{{ alert }}"}))
+    alert_failure(failure)
+    alert_lateness({"dag_run": {"dag_id": "night", "dag_run_id": "r2"}})
+    assert sent == [
+        ("oncall@example.com", "night: the task audit failed in the run {{ 1 + 1 }}. See its log."),
+        ("oncall@example.com", "night: the run r2 is late."),
+    ]
