@@ -164,7 +164,7 @@ def _major_events(
 
     kept = np.flatnonzero(headliner != second)
     for busy in (venue, headliner):
-        kept = kept[first_of_each(busy[kept], day[kept] - day.min())]
+        kept = kept[first_of_each(busy[kept], day[kept])]
     return venue[kept], day[kept], headliner[kept], second[kept]
 
 

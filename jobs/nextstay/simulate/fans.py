@@ -61,8 +61,8 @@ class Fandom:
 
     def _attendances(self, rng: Generator, travellers: Travellers) -> tuple[Ints, Ints]:
         programme = self.stage.programme
-        fan = np.flatnonzero(chance(rng, FAN_SHARE, len(travellers)))
-        fan, first_love = self._some_event(rng, travellers, fan)
+        is_fan = chance(rng, FAN_SHARE, len(travellers))
+        fan, first_love = self._some_event(rng, travellers, np.flatnonzero(is_fan))
         counts = rng.poisson(np.minimum(rng.lognormal(0.9, 0.8, len(fan)), 40))
         follows_venue = np.repeat(chance(rng, 0.25, len(fan)), counts)
         member, love = np.repeat(fan, counts), np.repeat(first_love, counts)
@@ -87,7 +87,7 @@ class Fandom:
         is_active = (travellers.first_day[member] <= day) & (day <= travellers.last_day[member])
         # After an event in their own city, people sleep at home.
         kept = np.flatnonzero(is_active & (self.city[event] != travellers.home[member]))
-        kept = kept[first_of_each(member[kept], day[kept] - day.min(initial=0))]
+        kept = kept[first_of_each(member[kept], day[kept])]
         return member[kept], event[kept]
 
     def _some_event(self, rng: Generator, travellers: Travellers, member: Ints) -> tuple[Ints, Ints]:

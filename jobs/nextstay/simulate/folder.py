@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 RECEIPT = ".simulated"  # A checksum and a name per file written, as sha256sum prints them.
 DRAFT = ".simulating"
 MAX_MEMBERS = 50_000_000
-MIN_HOTELS, MAX_HOTELS = 10, 200_000
+MIN_HOTELS, MAX_HOTELS = 10, 50_000
 
 
 def simulate(

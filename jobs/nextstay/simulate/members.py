@@ -56,7 +56,7 @@ def make_travellers(rng: Generator, stage: Stage, first: int, count: int) -> Tra
         member_id=ids("M", first + np.arange(count), 8),
         home=home,
         language=np.where(chance(rng, 0.07, count), LANGUAGES.index("en"), cities.language[home]),
-        pace=pace * 1.53 * (last_day - first_day) / span,
+        pace=pace * 1.42 * (last_day - first_day) / span,
         first_day=first_day,
         last_day=last_day,
         business_share=rng.beta(0.15 + pace / 12, 1.0).clip(max=0.9),

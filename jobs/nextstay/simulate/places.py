@@ -70,7 +70,7 @@ def _largest_cities() -> list[dict[str, Any]]:
         listed = by_country[market.country][: int(12 + 14 * market.share)]
         latitude, longitude = (np.array([city[axis] for city in listed]) for axis in ("latitude", "longitude"))
         is_near = distance_km(latitude[:, None], longitude[:, None], latitude, longitude) < SUBURB_KM
-        kept = [city for city, is_suburb in zip(listed, np.tril(is_near, -1).any(axis=1), strict=True) if not is_suburb]
+        kept = [listed[rank] for rank in np.flatnonzero(~np.tril(is_near, -1).any(axis=1))]
         total = sum(city["population"] ** 0.9 for city in kept)
         largest_of_area: dict[str, str] = {}
         for city in kept:

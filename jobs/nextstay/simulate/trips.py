@@ -22,7 +22,7 @@ BY_MONTH = np.array(
         [0.95, 1.05, 1.2, 1.05, 1.05, 1.2, 0.75, 0.45, 1.2, 1.25, 1.2, 0.7],
     ]
 )
-HOTELS_COMPARED = 4
+HOTELS_COMPARED = 6
 SKEWED_HOTEL_SHARE = 0.2
 
 
@@ -59,7 +59,7 @@ def liking(stage: Stage, travellers: Travellers, member: Ints, options: Ints, ch
     """How each member likes each hotel of a row of options, whatever the trip is for."""
     estate, favourite = stage.estate, travellers.brand[member, None]
     brand = estate.brand[options]
-    utility = 1.2 * (brand == favourite) - 1.1 * np.abs(BRAND_STARS[brand] - BRAND_STARS[favourite])
+    utility = 1.2 * (brand == favourite) - 1.8 * np.abs(BRAND_STARS[brand] - BRAND_STARS[favourite])
     utility += 0.5 * estate.quality[options, travellers.aspect[member, None]]
     return np.where(estate.is_open(options, check_in[:, None], check_in[:, None]), utility, -np.inf)
 
