@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numba import njit
@@ -47,8 +47,8 @@ class Visitors(Stored):
         """
         first, position = same_sets(visited)
         tastes = np.zeros((len(first), self.tastes.shape[1]), np.float32)
-        index = (*parts(self.by_region)[:2], self._sizes, self.tastes)
-        _mean_of_nearest(*parts(visited[first])[:2], *index, self.neighbours, tastes)
+        (starts, regions, _), (visitor_starts, visitors, _) = parts(visited[first]), parts(self.by_region)
+        _mean_of_nearest(starts, regions, visitor_starts, visitors, self._sizes, self.tastes, self.neighbours, tastes)
         return tastes[position]
 
 
@@ -59,7 +59,7 @@ def _learn_visitors(visits: Visits, config: RegionSettings, seed: int) -> Visito
     sets = csr_matrix((np.ones(len(visits.visitor), np.float32), (visits.visitor, visits.region)), shape=shape)
     sets = sets[sets.getnnz(axis=1) >= config.min_visitor_regions]
     # To the trainer, a visitor is a member, and a region is a hotel.
-    unknown = {
+    unknown: dict[str, Any] = {
         field.name: np.full(sets.nnz if field.name in Members.PER_STAY else sets.shape[0], UNKNOWN)
         for field in fields(Members)
     }
@@ -189,7 +189,7 @@ def _mean_of_nearest(
         for region in own:
             for visitor in visitors[visitor_starts[region] : visitor_starts[region + 1]]:
                 met[count] = visitor
-                count += shared[visitor] == 0
+                count += int(shared[visitor] == 0)
                 shared[visitor] += 1
         for position in range(count):
             visitor = met[position]
@@ -224,8 +224,8 @@ def _keep_largest(items: Ints, values: Floats, wanted: int) -> None:
         item, value = items[position], values[position]
         its_bin = np.int64(value * SIMILARITY_BINS)
         items[kept], border[on_border], border_values[on_border] = item, item, value
-        kept += its_bin > last_bin
-        on_border += its_bin == last_bin
+        kept += int(its_bin > last_bin)
+        on_border += int(its_bin == last_bin)
     while kept < wanted:
         largest = border_values[:on_border].max()
         for position in range(on_border):

@@ -41,7 +41,7 @@ def _rank_part(tables: Tables, folder: Path, offered: Ints, depth: int, part: tu
     histories = read_histories(file).sort_by("member_id")
     visited = model.regions_of(to_members(histories, model.hotel_count))
     tastes = model.visitors.tastes_like(visited)
-    is_personal = tastes.any(axis=1)
+    is_personal = np.count_nonzero(tastes, axis=1) > 0
     tastes[~is_personal] = model.visitors.mean_taste
 
     best, score = np.empty((len(tastes), depth), np.int64), np.empty((len(tastes), depth), np.float32)

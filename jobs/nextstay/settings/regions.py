@@ -9,6 +9,8 @@ from nextstay.settings.models import BprSettings
 class RegionPreferenceSettings(BprSettings):
     factors: int = Field(16, ge=1, le=512)
     """Numbers that describe each region."""
+    regularisation: float = Field(0.01, ge=0.001, le=1)
+    """The penalty on squared factors. With much more, every visitor just prefers the busiest regions."""
 
 
 class RegionSettings(Section):
