@@ -1,6 +1,7 @@
 import pytest
 
 from nextstay.settings import SparkSettings
+from tests.support.nights import Night
 from tests.support.warehouses import Bench
 
 
@@ -15,3 +16,9 @@ def spark():
 def bench(tmp_path):
     """A warehouse with one run under way, whose tables a test writes by hand."""
     return Bench(tmp_path / "warehouse")
+
+
+@pytest.fixture(scope="session")
+def night(spark, tmp_path_factory):
+    """One real, published night on a small simulated hotel group. Shared: change only `night.copy(tmp_path)`."""
+    return Night.simulate(tmp_path_factory.mktemp("night"))

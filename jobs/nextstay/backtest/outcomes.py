@@ -42,7 +42,7 @@ def measure_outcomes(job: Job) -> None:
 
 def _query(connection: duckdb.DuckDBPyConnection, name: str, **parameters: Any) -> pa.Table:
     query = (SQL / "outcomes" / f"{name}.sql").read_text(encoding="utf-8")
-    return connection.execute(query, parameters).to_arrow_table()
+    return connection.sql(query, params=parameters).to_arrow_table()
 
 
 def _summarise(hits: pa.Table) -> Iterator[dict[str, Any]]:

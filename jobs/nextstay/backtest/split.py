@@ -120,7 +120,7 @@ def _samples(tables: Tables, later: Tables, is_test: str) -> tuple[Sample, Sampl
                 SELECT member_histories.*, coalesce(truth, []) AS truth
                 FROM member_histories {join} JOIN truth USING (member_id) WHERE key <= {limit} ORDER BY key
             """
-            rows = connection.execute(query).to_arrow_table()
+            rows = connection.sql(query).to_arrow_table()
             members, booked = to_members(rows, tables.rows("hotels")), rows["truth"].combine_chunks()
             parts = (np.ones(len(booked.values), np.float32), np.array(booked.values), np.array(booked.offsets))
             return Sample(members, csr_matrix(parts, shape=members.matrix.shape))

@@ -31,7 +31,13 @@ def spark_schema(table: str) -> StructType:
 
 
 def read_table(spark: SparkSession, tables: Tables, table: str) -> DataFrame:
-    return spark.read.schema(spark_schema(table)).parquet(*tables.files(table))
+    schema = spark_schema(table)
+    rows = spark.read.schema(schema).parquet(*tables.files(table))
+    if not (overlay := tables.records[table].overlay):
+        return rows
+    hidden = spark.read.schema(StructType([schema[overlay.column]])).parquet(str(tables.root / overlay.hidden))
+    added = spark.read.schema(schema).parquet(str(tables.root / overlay.added))
+    return added.unionByName(rows.join(hidden, overlay.column, how="left_anti"))
 
 
 def run_sql(spark: SparkSession, name: str, frames: dict[str, DataFrame], **parameters: Any) -> DataFrame:
@@ -67,7 +73,7 @@ class Job:
 
     @property
     def previous(self) -> Tables | None:
-        """The latest published run that is not dated after this one: where ids that must stay stable come from."""
+        """The latest published night that is not dated after this one: where ids that must stay stable come from."""
         runs = self.warehouse.published_runs(until=self.as_of)
         return self.warehouse.tables(runs[-1]) if runs else None
 

@@ -14,12 +14,15 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import nextstay
+from nextstay.analysts.report import write_report
+from nextstay.campaigns.suppression_files import remember_run
 from nextstay.crawl.store import crawled_inputs, taken_down_event_ids
 from nextstay.errors import NextstayError
 from nextstay.inputs.locate import locate_inputs
 from nextstay.night.job import Job
 from nextstay.night.spark import start_spark
 from nextstay.night.steps import STEPS
+from nextstay.night.watch import watching
 from nextstay.resources import SCHEMAS, SQL
 from nextstay.settings import Settings
 from nextstay.warehouse.contracts import contract
@@ -97,7 +100,8 @@ def run_step(
             started = time.perf_counter()
             shutil.rmtree(folder, ignore_errors=True)
             job = Job(step, warehouse, run, settings, folder, lambda: start_spark(settings.spark, run.input_bytes))
-            function(job)
+            with watching(step):
+                function(job)
             job.write_missing_tables()
             record = job.record
             record.seconds = round(time.perf_counter() - started, 2)
@@ -113,9 +117,14 @@ def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
 
     if missing := [step for step in STEPS if step not in run.steps]:
         raise NextstayError(f"Run {run.run_id} cannot be published before these steps pass: {', '.join(missing)}.")
+    remember_run(warehouse, run)
     keep_ranker(warehouse, warehouse.tables(run), run.as_of)
     if not warehouse.publish(run, settings.keep_runs):
         log.warning("Run %s is stored, but a run of a later date stays live.", run.run_id)
+    try:
+        log.info("Report: %s", write_report(warehouse, run))
+    except Exception as error:  # The tables are live, so the night has not failed.
+        log.warning("The report could not be written (%s). `nextstay report` tries again.", error)
 
 
 @cache

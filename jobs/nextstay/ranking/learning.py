@@ -77,8 +77,8 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
     # Lists are judged member by member, so someone who books fifty hotels must not drown out fifty others.
     rows = _Rows(features, examples.is_booked, 1 / np.sqrt(examples.hotels_booked)[examples.booker])
 
-    single = [np.nanmean(ndcg(examples, features[:, position])) for position in range(len(sources))]
-    best = int(np.argmax(single))
+    single = {name: ndcg(examples, features[:, position]) for position, name in enumerate(sources)}
+    best = int(np.argmax([np.nanmean(values) for values in single.values()]))
     simple = _from_one_feature(rows, best)
     only_helps = np.array([name in sources or name in ONLY_HELP for name in feature_contexts(sources)])
     choice, stage = _improve(simple, rows, held_out, only_helps, settings)
@@ -93,7 +93,7 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
         "stage": stage,
         "labelled_members": len(examples.booker_key),
         "best_source": sources[best],
-        "best_source_ndcg": float(np.nanmean(validate(simple, examples))),
+        "source_ndcg": {name: float(np.nanmean(single[name][is_held_out(examples.booker_key)])) for name in sources},
         "ndcg": float(np.nanmean(validate(choice, examples))),
     }
     activity = _learn_activity(examples, settings)

@@ -14,6 +14,7 @@ from nextstay.settings.models import ModelSettings
 from nextstay.settings.ranker import RankerSettings
 from nextstay.settings.regions import RegionSettings
 from nextstay.settings.reviews import ReviewSettings
+from nextstay.settings.search import SearchSettings
 
 
 class SparkSettings(Section):
@@ -50,6 +51,7 @@ class Settings(Section):
     regions: RegionSettings = RegionSettings()
     reviews: ReviewSettings = ReviewSettings()
     events: EventSettings = EventSettings()
+    search: SearchSettings = SearchSettings()
     crawl: CrawlSettings = CrawlSettings()
     campaigns: CampaignSettings = CampaignSettings()
 

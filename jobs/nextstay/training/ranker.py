@@ -28,6 +28,9 @@ from nextstay.warehouse.tables import Tables
 if TYPE_CHECKING:
     from nextstay.night.job import Job
 
+# Settings that can change without making a stored ranker unfit.
+WITHOUT_EFFECT = ("inputs", "campaigns", "keep_runs", "list_length")
+
 
 def choose_ranker(job: "Job", age_days: int = 0) -> None:
     """With ``age_days``, a new ranker is trained as it would have been that many days ago."""
@@ -82,7 +85,7 @@ def usable_sources(settings: Settings, world: World, skip: Callable[[str, str], 
 
 def ranker_purpose(sources: Sequence[str], settings: Settings) -> str:
     """Names what a ranker is good for. A night with another horizon, other features or other settings needs its own."""
-    shaping = settings.model_dump(include={"seed", "clusters", "models", "ranker", "regions", "reviews", "events"})
+    shaping = {name: values for name, values in settings.stored().items() if name not in WITHOUT_EFFECT}
     identity = json.dumps([FEATURES_VERSION, list(feature_contexts(sources)), shaping], sort_keys=True, default=str)
     return f"{settings.horizon_days}-days-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 

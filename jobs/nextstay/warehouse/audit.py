@@ -1,11 +1,13 @@
 """The audit: DuckDB counts the rows that break each rule in ``schemas/``, and Great Expectations judges the counts."""
 
 import os
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from nextstay.errors import NextstayError
+from nextstay.settings import Settings
 from nextstay.warehouse.contracts import Contract, contract
 from nextstay.warehouse.manifest import CheckResult
 
@@ -21,9 +23,7 @@ OPEN_HOTELS = """
 
 def audit(job: "Job") -> None:
     with job.tables.connect() as connection:
-        connection.execute("SET VARIABLE as_of = ?", [job.as_of])
-        connection.execute("SET VARIABLE list_length = ?", [job.settings.list_length])
-        connection.execute(OPEN_HOTELS)
+        prepare_checks(connection, job.as_of, job.settings)
         tables = [contract(name) for name in job.tables.records]
         results = check_tables(
             connection, [table for table in tables if table.not_empty or job.tables.rows(table.name)]
@@ -35,6 +35,12 @@ def audit(job: "Job") -> None:
             + "".join(f"  {_describe(problem)}\n" for problem in problems)
             + "The rules are in schemas/. If the input explains it, mend the input and run again; if not, it is a bug."
         )
+
+
+def prepare_checks(connection: duckdb.DuckDBPyConnection, as_of: date, settings: Settings) -> None:
+    connection.execute("SET VARIABLE as_of = ?", [as_of])
+    connection.execute("SET VARIABLE list_length = ?", [settings.list_length])
+    connection.execute(OPEN_HOTELS)
 
 
 def check_tables(connection: duckdb.DuckDBPyConnection, tables: list[Contract]) -> list[CheckResult]:

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NEXTSTAY := $(BIN)/nextstay
+JAVA := $(if $(JAVA_HOME),$(JAVA_HOME)/bin/java,java)
+
+.PHONY: help install java demo test test-slow lint airflow bench docs requirements
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+install: .venv/installed ## Build .venv, with the nextstay command in it
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nextstay needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-deps --requirement requirements.txt
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+java:
+	@"$(JAVA)" -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' \
+		|| { echo "Java 17 or later was not found. Install it, or point JAVA_HOME at it." >&2; exit 1; }
+
+demo: java install ## Simulate a small hotel group, run its night and export a campaign
+	@rm -rf demo
+	$(NEXTSTAY) simulate --members 2000 --out demo/input
+	$(NEXTSTAY) run --input demo/input --warehouse demo/warehouse
+	$(NEXTSTAY) sql --warehouse demo/warehouse sample_recommendations
+	$(NEXTSTAY) sql --warehouse demo/warehouse sample_packages
+	$(NEXTSTAY) campaign export examples/campaigns/hotels.toml --warehouse demo/warehouse --out demo/outbox
+
+test: java install ## Run the tests that need only Python and Java
+	$(BIN)/pytest -m 'not slow'
+
+test-slow: java install ## Run the cluster, fault, browser and Virtuoso tests
+	$(BIN)/pytest -m slow
+
+lint: install ## Run ruff on everything and mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: install ## Write the pages that are generated from the schemas and the settings
+	$(BIN)/python -m nextstay.analysts.reference docs
+
+requirements: ## Pin requirements.txt from pyproject.toml (needs uv)
+	uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make requirements" --output-file requirements.txt

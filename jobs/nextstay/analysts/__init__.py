@@ -1,0 +1,1 @@
+"""For analysts: SQL over the published tables, the report, and the reference pages."""

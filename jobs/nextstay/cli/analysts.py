@@ -1,0 +1,64 @@
+"""Commands for analysts."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nextstay.cli.options import WarehouseDir
+from nextstay.errors import NextstayError
+
+app = typer.Typer()
+
+RunId = Annotated[str | None, typer.Option("--run", metavar="ID", help="An earlier run. Default: the live one.")]
+
+
+@app.command()
+def sql(
+    warehouse: WarehouseDir,
+    query: Annotated[
+        str | None, typer.Argument(help="DuckDB SQL or a ready query's name. Omit it for a prompt.")
+    ] = None,
+    style: Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print rows.")] = "table",
+    run_id: RunId = None,
+    given: Annotated[
+        list[str] | None, typer.Option("--param", metavar="NAME=VALUE", help="The value of $NAME in the query.")
+    ] = None,
+    list_queries: Annotated[bool, typer.Option("--list", help="List the ready queries.")] = False,
+) -> None:
+    """Query the published tables and the ledger."""
+    import duckdb
+
+    from nextstay.analysts.output import print_rows
+    from nextstay.analysts.session import connect, named_queries, run_query
+
+    if list_queries:
+        for name, text in named_queries().items():
+            print(f"{name:24}{text.splitlines()[0].removeprefix('--')}")
+        return
+    parameters = dict(pair.partition("=")[::2] for pair in given or [])
+    try:
+        with connect(warehouse, run_id) as connection:
+            if query is not None:
+                print_rows(run_query(connection, query, parameters), style)
+                return
+            from nextstay.analysts.prompt import prompt
+
+            if not prompt(connection, style, parameters):
+                raise typer.Exit(1)
+    except duckdb.Error as error:
+        raise NextstayError(str(error)) from error
+
+
+@app.command()
+def report(
+    warehouse: WarehouseDir,
+    run_id: RunId = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: in the warehouse, under reports.")] = None,
+) -> None:
+    """Write a run's report, one self-contained HTML page, and print where it is."""
+    from nextstay.analysts.report import write_report
+    from nextstay.warehouse.store import Warehouse
+
+    store = Warehouse(warehouse)
+    print(write_report(store, store.run(run_id) if run_id else store.live_run(), out))

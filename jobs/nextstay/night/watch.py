@@ -1,0 +1,64 @@
+"""Watching a step: progress while it is long, and one readable error when it fails."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from py4j.protocol import Py4JError
+from pyspark import SparkContext
+from pyspark.errors import PySparkException
+
+from nextstay.errors import NextstayError
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_REPORTS = 15
+EMAIL_ADDRESS = re.compile(r"[^\s@'\"]{1,64}@[^\s@'\"]+")
+# The last match in a trace is the root cause, whether it arose in the JVM or in a Python worker.
+CAUSE = re.compile(r"^(?:Caused by: |: )?(?:[\w$]+\.)*(\w*(?:Error|Exception|Invalid)): (.+)$", re.MULTILINE)
+
+
+@contextmanager
+def watching(step: str) -> Iterator[None]:
+    is_done = threading.Event()
+    threading.Thread(target=_report_progress, args=(step, is_done), daemon=True).start()
+    try:
+        yield
+    except (Py4JError, PySparkException, ConnectionError) as error:
+        raise NextstayError(explain(step, str(error))) from error
+    finally:
+        is_done.set()
+
+
+def explain(step: str, trace: str) -> str:
+    kind, message = (CAUSE.findall(trace) or [("", trace.strip().partition("\n")[0])])[-1]
+    message = EMAIL_ADDRESS.sub("***@***", message)[:1000]
+    if kind == "NextstayError":
+        return message
+    remedy = "Set NEXTSTAY_DEBUG=1 to see the whole trace."
+    if "No space left" in trace:
+        remedy = "Free some disk space, for the warehouse and for temporary files."
+    elif "OutOfMemoryError" in trace:
+        remedy = "Raise spark.driver.memory or spark.executor.memory under [spark.conf] in the settings."
+    return (
+        f"The step {step} failed in Spark: {message.rstrip('.')}. {remedy} "
+        "The live run is unchanged, and running again reuses the steps that finished."
+    )
+
+
+def _report_progress(step: str, is_done: threading.Event) -> None:
+    started = time.monotonic()
+    while not is_done.wait(SECONDS_BETWEEN_REPORTS):
+        log.info("%s: running for %.0f s%s", step, time.monotonic() - started, _spark_progress())
+
+
+def _spark_progress() -> str:
+    if not (context := SparkContext._active_spark_context):
+        return ""
+    tracker = context.statusTracker()
+    stages = [stage for number in tracker.getActiveStageIds() if (stage := tracker.getStageInfo(number))]
+    done, total = sum(stage.numCompletedTasks for stage in stages), sum(stage.numTasks for stage in stages)
+    return f", {done} of {total} Spark tasks done" if total else ""

@@ -1,0 +1,49 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from nextstay.ranking.ranker import Ranker
+from nextstay.training import tune as tuning
+from nextstay.training.stored import load_method
+from nextstay.warehouse.rankers import file_ranker, find_ranker
+
+
+@pytest.fixture
+def warehouse(night, tmp_path, monkeypatch):
+    """Searching for settings and sources is slow, and has its own tests."""
+    monkeypatch.setattr(tuning, "tune_models", lambda *_: {"ease": {"regularisation": 77}})
+    monkeypatch.setattr(tuning, "paying_sources", lambda _, seconds, __: [name for name in seconds if name != "nearby"])
+    return night.copy(tmp_path).warehouse
+
+
+def purpose(night):
+    return night.tables.arrow("ranker")["purpose"][0].as_py()
+
+
+def next_ranker(night, warehouse):
+    return Ranker.from_bytes(find_ranker(warehouse, purpose(night), night.run.as_of + timedelta(1), 7)[1])
+
+
+def upside_down(ranker):
+    return replace(ranker, choice=replace(ranker.choice, weights=-ranker.choice.weights, trees=""))
+
+
+def test_better_ranker_is_promoted_with_its_settings_and_sources(night, warehouse):
+    file_ranker(warehouse, purpose(night), night.run.as_of, "tuning", upside_down(load_method(night.tables)).to_bytes())
+    result = tuning.tune(warehouse)
+    assert result.is_promoted and result.dropped_sources == ["nearby"]
+    promoted = next_ranker(night, warehouse)
+    assert "nearby" not in promoted.sources
+    assert tuning.with_tuning(night.settings, promoted).models.ease.regularisation == 77
+
+
+def test_worse_ranker_is_not_promoted(night, warehouse, monkeypatch):
+    learn = tuning.learn_ranker
+    monkeypatch.setattr(tuning, "learn_ranker", lambda *arguments: upside_down(learn(*arguments)))
+    result = tuning.tune(warehouse)
+    assert not result.is_promoted and result.ndcg < result.ndcg_before
+    np.testing.assert_array_equal(
+        next_ranker(night, warehouse).choice.weights, load_method(night.tables).choice.weights
+    )

@@ -1,0 +1,57 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from nextstay.ranking.candidates import draw
+from tests.support.arrays import make_members
+
+
+@dataclass
+class Given:
+    scores: np.ndarray
+
+    def score(self, members):
+        return np.array(self.scores, np.float32)
+
+
+def best(scores, hotels, count):
+    return sorted(hotels, key=lambda hotel: (-scores[hotel], hotel))[:count]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_candidates_and_standardised_scores_equal_brute_force(seed):
+    random = np.random.default_rng(seed)
+    hotel_count = int(random.integers(12, 400))
+    histories = [random.integers(0, hotel_count, random.integers(0, 9)).tolist() for _ in range(6)]
+    scores = [random.integers(0, 30, (6, hotel_count)).astype(np.float32) for _ in range(2)]  # With many ties.
+    allowed = random.random(hotel_count) < random.choice([0.1, 0.7, 1])
+
+    drawn = draw(make_members(histories, hotel_count), [Given(each) for each in scores], [5, 3], allowed, repeats=2)
+
+    for member, history in enumerate(histories):
+        new = [hotel for hotel in range(hotel_count) if hotel not in history]
+        first, second = (each[member] for each in scores)
+        expected = {
+            *best(first, [hotel for hotel in new if allowed[hotel]], 5),
+            *best(second, [hotel for hotel in new if allowed[hotel] and second[hotel] > second[new].mean()], 3),
+            *(hotel for row in (first, second) for hotel in best(row, [h for h in set(history) if allowed[h]], 2)),
+        }
+        own = drawn.member == member
+        assert sorted(drawn.hotel[own]) == sorted(expected)
+        assert drawn.is_repeat[own].tolist() == [hotel in history for hotel in drawn.hotel[own]]
+        standardised = np.arcsinh((second[drawn.hotel[own]] - second[new].mean()) / second[new].std())
+        np.testing.assert_allclose(drawn.standardised[own, 1], standardised, atol=1e-4)
+
+
+def test_model_with_no_opinion_puts_nothing_forward_but_the_first_fills_the_list():
+    models = [Given([[0.3] * 6]), Given([[0.7] * 6])]
+    drawn = draw(make_members([[]], 6), models, [2, 4], np.ones(6, bool), repeats=2)
+    assert (drawn.hotel.tolist(), drawn.source.tolist()) == ([0, 1], [0, 0])
+    assert not drawn.standardised.any()
+
+
+def test_member_who_has_booked_every_hotel_gets_only_repeats():
+    drawn = draw(make_members([[0, 1, 2]], 3), [Given([[1, 3, 2]])], [5], np.ones(3, bool), repeats=5)
+    assert drawn.hotel.tolist() == [1, 2, 0]
+    assert drawn.is_repeat.all() and np.isfinite(drawn.standardised).all()

@@ -1,0 +1,121 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from nextstay.ranking.examples import Examples, cut, make_examples, plan_windows, prepare_trial
+from nextstay.ranking.features import MEMBER_FEATURES, feature_contexts
+from nextstay.ranking.learning import LEAST_SPREAD, _logistic, _Rows, learn_ranker
+from nextstay.ranking.ranker import Ranker
+from nextstay.ranking.tuning import paying_sources, tune_models
+from nextstay.settings import Settings
+from tests.support.arrays import TODAY, make_members, make_world
+
+SOURCES = ["recent_popular", "own_history"]
+NAMES = list(feature_contexts(SOURCES))
+
+
+def made_up(bookers, log_odds, seed=0):
+    """Twenty candidates each, booked by the given log-odds. A fifth of members book at all."""
+    random = np.random.default_rng(seed)
+    features = np.zeros((bookers * 20, len(NAMES)), np.float32)
+    features[:, :6] = random.normal(size=(len(features), 6))
+    is_booked = random.random(len(features)) < expit(log_odds(features.T))
+    booker = np.repeat(np.arange(bookers), 20)
+    return Examples(
+        features=features,
+        is_booked=is_booked,
+        booker=booker,
+        booker_key=np.arange(bookers),
+        hotels_booked=np.maximum(1, np.bincount(booker, is_booked).astype(int)),
+        member_features=np.zeros((bookers * 5, len(MEMBER_FEATURES)), np.float32),
+        member_key=np.arange(bookers * 5),
+        is_active=np.arange(bookers * 5) < bookers,
+    )
+
+
+def test_logistic_regression_agrees_with_scikit_learn():
+    examples = made_up(200, lambda x: x[0] - 2 * x[1] - 1)
+    features = examples.features[:, :3]
+    assert (features.std(axis=0) > LEAST_SPREAD).all()
+    rows = _Rows(features, examples.is_booked, np.ones(len(features)))
+    slopes, intercept = _logistic(features, np.zeros(len(features)), rows, penalty=1e-6)
+    peer = LogisticRegression(C=1e6).fit(features, examples.is_booked)
+    np.testing.assert_allclose([*slopes, intercept], [*peer.coef_[0], *peer.intercept_], atol=0.01)
+
+
+def test_trees_learn_what_no_straight_line_can_and_chances_are_calibrated():
+    def log_odds(x):
+        return -3 + x[1] + 2 * (x[2] > 0) * (x[3] > 0) - 2 * (x[2] > 0) * (x[3] <= 0)
+
+    ranker = Ranker.from_bytes(learn_ranker(made_up(2000, log_odds), SOURCES, Settings()).to_bytes())
+
+    summary = json.loads(ranker.summary)
+    assert (summary["best_source"], summary["stage"]) == ("own_history", "trees")
+    fresh = made_up(2000, log_odds, seed=1)
+    chances = ranker.chances(fresh.features, fresh.member_features, fresh.booker)
+    for rows in np.array_split(np.argsort(chances), 5):
+        assert chances[rows].mean() == pytest.approx(0.2 * fresh.is_booked[rows].mean(), rel=0.2, abs=0.002)
+
+
+def test_with_little_data_the_order_stays_close_to_the_best_source():
+    examples = made_up(80, lambda x: -2 + 1.5 * x[1])
+    choice = learn_ranker(examples, SOURCES, Settings()).choice
+    assert np.corrcoef(choice.predict(examples.features), examples.features[:, 1])[0, 1] > 0.95
+
+
+def test_with_too_few_bookings_nothing_is_learnt():
+    ranker = learn_ranker(made_up(8, lambda x: x[1] - 2), SOURCES, Settings())
+    assert json.loads(ranker.summary) == {"stage": "untrained"}
+
+
+@pytest.fixture(scope="module")
+def travellers():
+    """600 members who each keep to one of ten groups of hotels, over 200 days."""
+    random = np.random.default_rng(0)
+    return make_members([(member % 10 * 12 + random.integers(0, 12, 20)).tolist() for member in range(600)], 120)
+
+
+def test_bookings_in_the_label_window_change_labels_but_no_feature(travellers):
+    day = TODAY - 90
+    others = replace(travellers, hotel=np.where(travellers.booked_day >= day, 0, travellers.hotel).astype(np.int32))
+    sources = [*SOURCES, "transitions", "ease"]
+    first, second = (
+        make_examples(prepare_trial(cut(members, make_world(120), day), 50, sources, Settings()), sources, Settings())
+        for members in (travellers, others)
+    )
+    np.testing.assert_array_equal(first.features, second.features)
+    assert (first.is_booked != second.is_booked).any()
+
+
+def test_windows_end_by_the_as_of_date_and_stop_when_there_are_enough_labels(travellers):
+    settings = Settings(ranker={"max_labelled_members": 700})
+    assert plan_windows(travellers, make_world(120), settings) == [(TODAY - 90, 600), (TODAY - 135, 100)]
+
+
+def test_member_first_seen_in_the_window_is_left_out_unless_listed():
+    members = make_members([[0], [0], [0] * 12], 1, is_listed=[False, True, False])
+    assert cut(members, make_world(1), TODAY - 90).known.counts.tolist() == [0, 3]
+
+
+def test_tuning_drops_a_dear_source_that_adds_nothing_and_keeps_the_one_that_pays(travellers):
+    seconds = {"recent_popular": 0.0, "most_popular": 10.0, "knn_items": 1.0}
+    trial = prepare_trial(cut(travellers, make_world(120), TODAY - 120), 600, list(seconds), Settings())
+    assert paying_sources([trial], seconds, Settings()) == ["recent_popular", "knn_items"]
+
+
+def test_tuning_finds_a_shorter_memory_when_fashion_has_changed_but_respects_the_user():
+    # Ten hotels were everyone's choice for long; since 150 days ago it is ten others.
+    random = np.random.default_rng(0)
+    histories = [[*random.integers(0, 10, 45), *random.integers(10, 20, 15)] for _ in range(200)]
+    window = cut(make_members(histories, 20), make_world(20), TODAY - 110)
+
+    changes = tune_models(window, 200, ["recent_popular"], Settings())
+
+    assert changes["recent_popular"]["half_life_days"] < Settings().models.recent_popular.half_life_days
+    assert not tune_models(
+        window, 200, ["recent_popular"], Settings(models={"recent_popular": {"half_life_days": 500}})
+    )

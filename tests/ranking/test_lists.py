@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from nextstay.models.registry import MODELS
+from nextstay.ranking.facts import HotelFacts
+from nextstay.ranking.features import LocalModels
+from nextstay.ranking.learning import untrained_ranker
+from nextstay.ranking.lists import Recommender, Routing
+from nextstay.ranking.reasons import REASONS
+from nextstay.ranking.segments import segment_of
+from nextstay.scoring.reasons import ENGLISH
+from nextstay.settings import Settings
+from tests.support.arrays import make_members, make_world
+
+WORLD = make_world(8)
+GUESTS = make_members([[0]] * 30 + [[1]] * 8 + [[2, 3]] * 3, 8)
+
+
+def lists(method, histories, depth=3):
+    facts = HotelFacts.fit(GUESTS, WORLD)
+    local = LocalModels({name: MODELS[name].fit(GUESTS, WORLD, Settings()) for name in method.sources}, facts, facts)
+    return Recommender(WORLD, method, lambda _: local, 8).lists(make_members(histories, 8), np.ones(8, bool), depth)
+
+
+def test_segments_are_the_thesis_s():
+    assert segment_of(np.array([0, 1, 3, 4, 30, 31, 900])).tolist() == [0, 1, 1, 2, 2, 3, 3]
+    assert Routing.of_thesis(WORLD).models == ("most_popular", "knn_members", "bprx3", "bprx3")
+
+
+def test_each_segment_gets_its_own_model_and_popularity_fills_in():
+    routing = Routing(("recent_popular", "transitions", "own_history", "own_history"))
+    made = lists(routing, [[], [2], [7, 7, 7, 7]])
+    rows = [
+        (member, hotel, routing.sources[source], REASONS[reason])
+        for member, hotel, rank, source, reason in zip(
+            made.member, made.hotel, made.rank, made.source, made.reason, strict=True
+        )
+        if rank <= 2
+    ]
+    assert rows == [
+        (0, 0, "recent_popular", "popular"),
+        (0, 1, "recent_popular", "discover"),  # Second, but not booked enough to be called popular.
+        (1, 3, "transitions", "booked_together"),
+        (1, 0, "recent_popular", "popular"),
+        (2, 7, "own_history", "booked_before"),
+        (2, 0, "own_history", "popular"),
+    ]
+
+
+def test_untrained_ranker_is_own_history_then_popular():
+    made = lists(untrained_ranker(["recent_popular"]), [[5, 6, 6]], depth=4)
+    assert made.hotel[made.rank <= 4].tolist() == [6, 5, 0, 1]
+    assert made.hotel[made.new_rank > 0].tolist() == [0, 1, 3, 2]  # 3 was booked as often as 2, and later.
+
+
+@pytest.mark.parametrize("histories", [[], [list(range(8))]])
+def test_nobody_and_somebody_who_has_been_everywhere_are_scored(histories):
+    assert not lists(untrained_ranker(["recent_popular"]), histories).new_rank.any()
+
+
+def test_every_reason_has_its_wording():
+    assert set(ENGLISH) == set(REASONS)

@@ -1,0 +1,53 @@
+"""A real night, and the real command line."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from nextstay.settings import Settings
+from nextstay.warehouse.store import Warehouse
+from tests.support.warehouses import AS_OF
+
+
+@dataclass(frozen=True)
+class Night:
+    input: Path
+    warehouse: Warehouse
+
+    @classmethod
+    def simulate(cls, folder):
+        from nextstay.night.runner import run_night
+        from nextstay.simulate.folder import simulate
+
+        simulate(folder / "input", 2000, AS_OF)
+        warehouse = Warehouse.create(folder / "warehouse")
+        run_night(warehouse, folder / "input", AS_OF, Settings(clusters={"min_bookings": 1500}, ranker={"windows": 2}))
+        return cls(folder / "input", warehouse)
+
+    @property
+    def run(self):
+        return self.warehouse.live_run()
+
+    @property
+    def settings(self):
+        return Settings(**self.run.settings)
+
+    @property
+    def tables(self):
+        return self.warehouse.tables(self.run)
+
+    def query(self, sql):
+        with self.tables.connect() as connection:
+            return connection.execute(sql).fetchall()
+
+    def copy(self, folder):
+        """The warehouse is copied, and the input is shared."""
+        return Night(self.input, Warehouse(shutil.copytree(self.warehouse.root, folder / "warehouse")))
+
+
+def nextstay(*arguments, **options):
+    """Run the command as a user does."""
+    command = [sys.executable, "-m", "nextstay", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)

@@ -1,0 +1,85 @@
+import json
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from nextstay.errors import NextstayError
+from nextstay.warehouse.rankers import file_ranker, find_ranker
+from nextstay.warehouse.store import Warehouse
+from tests.support.warehouses import AS_OF, Bench
+
+
+def publish(root, days_later, keep_runs=7):
+    bench = Bench(root, AS_OF + timedelta(days_later), f"day{days_later}")
+    bench.warehouse.publish(bench.run, keep_runs)
+    return bench.warehouse
+
+
+@pytest.mark.parametrize("address", ["s3://bucket/warehouse", "gs://bucket", "hdfs:///data"])
+def test_object_store_address_is_refused(address):
+    with pytest.raises(NextstayError, match="object-store"):
+        Warehouse.create(address)
+
+
+def test_folder_with_other_files_is_not_taken_over(tmp_path):
+    (tmp_path / "data").mkdir()
+    with pytest.raises(NextstayError, match="holds other files"):
+        Warehouse.create(tmp_path)
+
+
+def test_unknown_format_version_is_refused_untouched(tmp_path):
+    (tmp_path / "warehouse.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(NextstayError, match="format version 99"):
+        Warehouse.create(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["warehouse.json"]
+
+
+def test_older_date_never_replaces_a_newer_one(tmp_path):
+    publish(tmp_path, 5)
+    warehouse = publish(tmp_path, 1)
+    assert warehouse.live_run().run_id == "day5"
+    assert [run.run_id for run in warehouse.published_runs()] == ["day1", "day5"]
+
+
+def test_old_runs_expire_with_their_files(tmp_path):
+    for day in range(4):
+        warehouse = publish(tmp_path, day, keep_runs=2)
+    assert [run.run_id for run in warehouse.runs()] == ["day2", "day3"]
+    assert {path.parts[-3] for path in tmp_path.glob("data/*/*/*.parquet")} == {"day2", "day3"}
+
+
+def test_backfills_do_not_expire_the_live_run(tmp_path):
+    publish(tmp_path, 9)
+    for day in range(3):
+        warehouse = publish(tmp_path, day, keep_runs=2)
+    assert warehouse.tables(warehouse.live_run()).arrow("hotels").num_rows == 0
+    assert warehouse.live_run().run_id == "day9"
+
+
+def test_run_under_way_outlives_retention_until_it_is_given_up(tmp_path):
+    for name, age in (("busy", 0), ("abandoned", 4)):
+        bench = Bench(tmp_path, run_id=name)
+        bench.run.started_at = datetime.now(UTC) - timedelta(age)
+        bench.warehouse.save(bench.run)
+    warehouse = publish(tmp_path, 1)
+    assert {run.run_id for run in warehouse.runs()} == {"busy", "day1"}
+    assert {path.parts[-3] for path in tmp_path.glob("data/*/*/*.parquet")} == {"busy", "day1"}
+
+
+def test_night_finds_the_newest_ranker_that_has_not_seen_its_date(tmp_path):
+    warehouse = Warehouse.create(tmp_path)
+    for day, origin in ((1, "night"), (8, "night"), (8, "tuning"), (15, "night")):
+        file_ranker(warehouse, "purpose", date(2026, 3, day), origin, f"{day} {origin}".encode())
+
+    def found(day, purpose="purpose"):
+        return (find_ranker(warehouse, purpose, date(2026, 3, day), max_age_days=10) or [None])[-1]
+
+    assert [found(day) for day in (1, 7, 8, 15, 16, 26)] == [
+        None,
+        b"1 night",
+        b"8 tuning",
+        b"8 tuning",
+        b"15 night",
+        None,
+    ]
+    assert found(16, "another purpose") is None
