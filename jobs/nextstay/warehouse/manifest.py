@@ -1,6 +1,6 @@
 """A run's manifest: what went in, what each step wrote, and what the audit found."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -8,9 +8,22 @@ from pydantic import BaseModel
 FORMAT_VERSION = 1
 
 
+class Overlay(BaseModel):
+    """All that updates have changed in a table since its night."""
+
+    column: str
+    hidden: str  # A file with that column alone. The night's rows that have one of its values are hidden.
+    added: str  # A file with the rows that take their place.
+
+
 class TableRecord(BaseModel):
     files: list[str]  # Relative to the warehouse, so that it can be moved.
-    rows: int
+    rows: int  # As a reader sees them.
+    overlay: Overlay | None = None
+
+    @property
+    def all_files(self) -> list[str]:
+        return [*self.files, self.overlay.hidden, self.overlay.added] if self.overlay else self.files
 
 
 class CheckResult(BaseModel):
@@ -31,7 +44,18 @@ class StepRecord(BaseModel):
     checks: list[CheckResult] = []
 
 
+class Update(BaseModel):
+    night_run_id: str
+    until: datetime  # UTC, with no zone, like the tables' timestamps.
+    published_at: datetime | None = None
+
+
 class Manifest(BaseModel):
+    """An update's manifest is its night's, with another id and one more step, whose tables have overlays.
+
+    It keeps the night's dates and inputs: its models are no fresher, and consent is still read from the same folder.
+    """
+
     format_version: int = FORMAT_VERSION
     run_id: str
     as_of: date
@@ -46,6 +70,12 @@ class Manifest(BaseModel):
     taken_down_events: list[str] = []
     warnings: list[str] = []
     steps: dict[str, StepRecord] = {}
+    update: Update | None = None
+
+    @property
+    def known_until(self) -> datetime:
+        """Bookings and cancellations from this moment on are not in the run."""
+        return self.update.until if self.update else datetime.combine(self.as_of, time())
 
     @property
     def tables(self) -> dict[str, TableRecord]:

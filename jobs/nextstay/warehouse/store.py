@@ -14,7 +14,7 @@ from nextstay.warehouse.manifest import FORMAT_VERSION, Manifest
 from nextstay.warehouse.tables import Tables
 
 # What lives beside the runs, untouched by retention.
-Area = Literal["crawl", "ledger", "rankers", "reports"]
+Area = Literal["crawl", "ledger", "rankers", "reports", "updating"]
 
 # An unpublished run may be under way or waiting for a retry; after this long it is given up.
 UNFINISHED_RUN_LIFETIME = timedelta(days=3)
@@ -74,12 +74,13 @@ class Warehouse:
         return Manifest.model_validate_json(path.read_bytes())
 
     def runs(self) -> list[Manifest]:
-        """Every kept run, published or not, oldest first."""
+        """Every kept run, published or not, oldest first. A night's updates follow it."""
         runs = [Manifest.model_validate_json(path.read_bytes()) for path in (self.root / "runs").glob("*.json")]
-        return sorted(runs, key=lambda run: (run.as_of, run.published_at or run.started_at))
+        return sorted(runs, key=lambda run: (run.as_of, run.published_at or run.started_at, _updated_at(run)))
 
     def published_runs(self, until: date = date.max) -> list[Manifest]:
-        return [run for run in self.runs() if run.published_at and run.as_of <= until]
+        """The published nights, without their updates."""
+        return [run for run in self.runs() if run.published_at and run.as_of <= until and not run.update]
 
     def live_run_id(self) -> str | None:
         pointer = self.root / "current.json"
@@ -101,18 +102,43 @@ class Warehouse:
             self.save(run)
             is_newest = self.live_run_id() is None or self.live_run().as_of <= run.as_of
             if is_newest:
-                write_text(self.root / "current.json", json.dumps({"run_id": run.run_id}))
+                self._point_at(run)
             self._expire(keep_runs, spare={run.run_id, self.live_run().run_id})
         return is_newest
 
+    def update_folder(self, run_id: str) -> Path:
+        return self.root / "data" / run_id
+
+    def publish_update(self, run: Manifest, overlays: Path, built_on: str, keep_runs: int) -> bool:
+        """Move an audited update's files to its folder and point readers at it, if ``built_on`` is still live."""
+        assert run.update
+        with self.lock("runs"):
+            if self.live_run_id() != built_on:
+                return False
+            overlays.rename(self.update_folder(run.run_id))
+            run.update.published_at = datetime.now(UTC)
+            self.save(run)
+            self._point_at(run)
+            self._expire(keep_runs, spare={run.run_id, built_on})
+        return True
+
+    def _point_at(self, run: Manifest) -> None:
+        write_text(self.root / "current.json", json.dumps({"run_id": run.run_id}))
+
     def _expire(self, keep_runs: int, spare: set[str]) -> None:
-        spare |= {run.run_id for run in self.published_runs()[-keep_runs:]}
+        """Nights and updates are counted apart, so that a day of hourly updates pushes out no night."""
+        updates = sorted((run for run in self.runs() if run.update), key=_updated_at)[-keep_runs:]
+        spare |= {run.run_id for run in [*self.published_runs()[-keep_runs:], *updates]}
+        if live_update := self.live_run().update:
+            spare.add(live_update.night_run_id)
         given_up_before = datetime.now(UTC) - UNFINISHED_RUN_LIFETIME
         for run in self.runs():
             if run.run_id not in spare and (run.published_at or run.started_at < given_up_before):
                 self._manifest_path(run.run_id).unlink()
                 shutil.rmtree(self.area("reports") / run.run_id, ignore_errors=True)
-        in_use = {run.fingerprint for run in self.runs()}
+        kept = self.runs()
+        in_use = {run.fingerprint for run in kept}
+        in_use |= {Path(file).parts[1] for run in kept for table in run.tables.values() for file in table.all_files}
         for folder in (self.root / "data").glob("*"):
             if folder.name not in in_use:
                 shutil.rmtree(folder)
@@ -121,6 +147,10 @@ class Warehouse:
         if Path(run_id).name != run_id:
             raise NextstayError(f"{run_id!r} is not a run id: it must not hold a slash.")
         return self.root / "runs" / f"{run_id}.json"
+
+
+def _updated_at(run: Manifest) -> float:
+    return run.update.published_at.timestamp() if run.update and run.update.published_at else 0
 
 
 def _local_folder(root: Path | str) -> Path:

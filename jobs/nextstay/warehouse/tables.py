@@ -1,10 +1,12 @@
 """Reading and writing a run's tables without a JVM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nextstay.warehouse.contracts import contract
@@ -13,7 +15,6 @@ from nextstay.warehouse.manifest import TableRecord
 
 if TYPE_CHECKING:
     import duckdb
-    import pyarrow.compute as pc
 
 
 @dataclass(frozen=True)
@@ -24,22 +25,39 @@ class Tables:
     records: dict[str, TableRecord]
 
     def files(self, table: str) -> list[str]:
+        """The files that the night wrote. Only ``arrow`` and ``connect`` show what updates have changed since."""
         return [str(self.root / file) for file in self.records[table].files]
 
     def rows(self, table: str) -> int:
         return self.records[table].rows
 
-    def arrow(self, table: str, columns: list[str] | None = None, where: "pc.Expression | None" = None) -> pa.Table:
+    def arrow(self, table: str, columns: list[str] | None = None, where: pc.Expression | None = None) -> pa.Table:
         """The rows in memory, in no particular order: for small tables, or a narrow ``where``."""
-        schema = contract(table).arrow_schema
-        return pq.read_table(self.files(table), schema=schema, columns=columns, filters=where, partitioning=None)
+        read = partial(pq.read_table, schema=contract(table).arrow_schema, columns=columns, partitioning=None)
+        if not (overlay := self.records[table].overlay):
+            return read(self.files(table), filters=where)
+        is_shown = ~pc.field(overlay.column).isin(pq.read_table(self.root / overlay.hidden, partitioning=None)[0])
+        shown = read(self.files(table), filters=is_shown if where is None else where & is_shown)
+        return pa.concat_tables([shown, read(self.root / overlay.added, filters=where)])
 
     def connect(self) -> "duckdb.DuckDBPyConnection":
         """A DuckDB connection with a view for each table."""
         connection = connect()
-        for table in self.records:
-            connection.read_parquet(self.files(table), hive_partitioning=False).create_view(table)
+        read = partial(connection.read_parquet, hive_partitioning=False)
+        for table, record in self.records.items():
+            rows = read(self.files(table))
+            if overlay := record.overlay:
+                rows = rows.join(read(str(self.root / overlay.hidden)), overlay.column, how="anti")
+                rows = rows.union(read(str(self.root / overlay.added)))
+            rows.create_view(table)
         return connection
+
+    def as_trained(self, table: str) -> Self:
+        """The same tables, but this one as the night left it: as the stored models know it."""
+        if not self.records[table].overlay:
+            return self
+        rows = sum(pq.read_metadata(file).num_rows for file in self.files(table))
+        return replace(self, records=self.records | {table: TableRecord(files=self.records[table].files, rows=rows)})
 
 
 def write_part(step_folder: Path, table: str, part: int, rows: pa.Table) -> None:
