@@ -1,5 +1,5 @@
 description: >-
-  One row per member, in the form that the models read. The lists hold one item per stay, oldest booking first. Days count from 1970-01-01, and -1 means unknown.
+  One row per member, in the form that the models read. The lists hold one item per stay or per search, oldest first. Days count from 1970-01-01, and -1 means unknown.
 kind: working
 step: profiles
 key: [member_id]
@@ -61,3 +61,9 @@ columns:
     type: list of int
     required: true
     description: The event_index of the event that the stay is linked to.
+  search_place:
+    type: list of int
+    description: As in member_searches. Null without searches.
+  search_second:
+    type: list of long
+    description: As in member_searches.

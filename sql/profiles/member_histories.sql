@@ -1,4 +1,4 @@
--- Each member with their stays as parallel lists. -1 stands for unknown.
+-- Each member with their stays and searches as parallel lists. -1 stands for unknown.
 WITH stays AS (
     SELECT
         bookings.member_id,
@@ -33,7 +33,10 @@ SELECT
     coalesce(stays.stays.nights, array()) AS nights,
     coalesce(stays.stays.adults, array()) AS adults,
     coalesce(stays.stays.children, array()) AS children,
-    coalesce(stays.stays.event, array()) AS event
+    coalesce(stays.stays.event, array()) AS event,
+    searches.search_place,
+    searches.search_second
 FROM {members} AS members
 LEFT JOIN stays ON members.member_id = stays.member_id
+LEFT JOIN {member_searches} AS searches ON members.member_id = searches.member_id
 LEFT JOIN {country_clusters} AS country_clusters ON members.country = country_clusters.country

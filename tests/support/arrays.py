@@ -3,13 +3,19 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from nextstay.models.data import UNKNOWN, Hotels, Members, starts_of
+from nextstay.models.data import DAY_SECONDS, UNKNOWN, Hotels, Members, Searches, starts_of
 from nextstay.models.world import World
 
 TODAY = 20_000
 
 
-def make_members(histories, hotel_count, **columns):
+def make_searches(rows):
+    """Each row is a member's position, a place, and how many days before TODAY's noon it was searched for."""
+    member, place, age = np.array(sorted(rows, key=lambda row: (row[0], -row[2], -row[1]))).reshape(-1, 3).T
+    return Searches(member.astype(int), place.astype(np.int32), np.rint((TODAY + 0.5 - age) * DAY_SECONDS).astype(int))
+
+
+def make_members(histories, hotel_count, searches=(), **columns):
     """One list of hotels per member, booked ten days apart up to TODAY. `columns` override any other array."""
     counts = np.array([len(history) for history in histories], np.int64)
     ages = [10 * (len(history) - position) for history in histories for position in range(len(history))]
@@ -23,7 +29,7 @@ def make_members(histories, hotel_count, **columns):
         "booked_day": TODAY - np.array(ages, np.int32),
     }
     arrays |= {name: np.array(values, arrays[name].dtype) for name, values in columns.items()}
-    return Members(hotel_count, starts_of(counts), **arrays)
+    return Members(hotel_count, starts_of(counts), **arrays, searches=make_searches(searches))
 
 
 def make_hotels(count, amenities=None, **columns):

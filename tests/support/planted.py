@@ -41,7 +41,8 @@ def planted_members(count=400, seed=0):
 def planted_world(hotel_count=HOTELS):
     hotel = np.arange(hotel_count)
     group = group_of(hotel)
-    world = make_world(hotel_count, city=group, latitude=10 * group + hotel / 1e4, longitude=20 * group)
+    location = {"city": group, "latitude": 10 * group + hotel / 1e4, "longitude": 20 * group}
+    world = make_world(hotel_count, amenities=np.eye(GROUPS)[group], **location)
     reviews = Reviews(hotel, np.full(hotel_count, -1), np.ones(hotel_count, int), 9 * np.eye(GROUPS)[group])
 
     regions = min(3 * GROUPS, hotel_count)
@@ -53,4 +54,4 @@ def planted_world(hotel_count=HOTELS):
     performers = csr_matrix(np.eye(GROUPS, dtype=np.float32)[group_of(venue)])
     venue_hotels = csr_matrix((np.ones(hotel_count, np.float32), (hotel % HOTELS, hotel)), (HOTELS, hotel_count))
     events = Events(np.repeat([TODAY - 30, TODAY + 30], HOTELS), venue, performers, venue_hotels)
-    return replace(world, reviews=reviews, visits=visits, events=events)
+    return replace(world, reviews=reviews, visits=visits, events=events, has_searches=True)

@@ -1,6 +1,6 @@
 """What models learn from and score. Hotels are positions in ``Hotels``; days count from 1970-01-01."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -14,6 +14,7 @@ Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
 UNKNOWN = -1  # In integer arrays; float arrays use NaN. As a day it comes first, so undated facts are always known.
+DAY_SECONDS = 86_400
 
 
 def day_number(day: date) -> int:
@@ -28,6 +29,42 @@ def month_of(days: Ints) -> Ints:
 def starts_of(counts: Ints) -> Ints:
     """Where each of consecutive runs of these lengths starts, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def run_positions(firsts: Ints, counts: Ints) -> Ints:
+    """The positions in runs that start here and are this long, one run after the other."""
+    starts = starts_of(counts)
+    return np.repeat(firsts - starts[:-1], counts) + np.arange(starts[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Searches:
+    """One row per search, by member and then oldest first. Within one second, the wider place comes first."""
+
+    member: Ints
+    place: Ints  # A position in ``Places``.
+    second: Ints  # From 1970-01-01, in UTC.
+
+    def __len__(self) -> int:
+        return len(self.place)
+
+    @cached_property
+    def day(self) -> Ints:
+        return self.second // DAY_SECONDS
+
+    def where(self, is_kept: Bools) -> Self:
+        return type(self)(self.member[is_kept], self.place[is_kept], self.second[is_kept])
+
+    def take(self, members: Ints) -> Self:
+        """Those of these members, who are numbered anew."""
+        members = np.asarray(members, self.member.dtype)
+        firsts = self.member.searchsorted(members)
+        counts = self.member.searchsorted(members, side="right") - firsts
+        rows = run_positions(firsts, counts)
+        return type(self)(np.repeat(np.arange(len(members)), counts), self.place[rows], self.second[rows])
+
+
+NO_SEARCHES = Searches(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True)
@@ -52,7 +89,19 @@ class Members:
     children: Ints
     event: Ints  # The ``event_index`` of the event that the stay's limited profile links it to.
 
+    searches: Searches = NO_SEARCHES
+
+    PER_MEMBER: ClassVar = ("key", "cluster", "country", "gender", "age_band", "is_listed")
     PER_STAY: ClassVar = ("hotel", "booked_day", "check_in_day", "nights", "adults", "children", "event")
+
+    @classmethod
+    def bare(
+        cls, hotel_count: int, starts: Ints, hotel: Ints, booked_day: Ints, searches: Searches = NO_SEARCHES
+    ) -> Self:
+        """Members of whom nothing else is known."""
+        unknown: dict[str, Any] = dict.fromkeys(cls.PER_MEMBER, np.full(len(starts) - 1, UNKNOWN))
+        unknown |= dict.fromkeys(cls.PER_STAY, np.full(len(hotel), UNKNOWN, np.int32))
+        return cls(hotel_count, starts, **unknown | {"hotel": hotel, "booked_day": booked_day, "searches": searches})
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -72,6 +121,16 @@ class Members:
         return np.where(self.check_in_day == UNKNOWN, self.booked_day, self.check_in_day)
 
     @cached_property
+    def last_booked_day(self) -> Ints:
+        """Per member."""
+        return np.where(self.counts > 0, np.append(self.booked_day, UNKNOWN)[self.starts[1:] - 1], UNKNOWN)
+
+    @cached_property
+    def has_history(self) -> Bools:
+        """Who has a stay or a search to learn from."""
+        return self.counts + np.bincount(self.searches.member, minlength=len(self)) > 0
+
+    @cached_property
     def matrix(self) -> csr_matrix:
         """Members × hotels: the number of stays, with sorted indices. Shared, so copy it before changing it."""
         ones = np.ones(len(self.hotel), np.float32)
@@ -80,11 +139,10 @@ class Members:
     def take(self, rows: Ints) -> Self:
         """These members, in this order."""
         counts = self.counts[rows]
-        starts = starts_of(counts)
-        stays = np.repeat(self.starts[rows] - starts[:-1], counts) + np.arange(starts[-1])
-        arrays = [field.name for field in fields(self) if field.name not in ("hotel_count", "starts")]
-        taken = {name: getattr(self, name)[stays if name in self.PER_STAY else rows] for name in arrays}
-        return replace(self, starts=starts, **taken)
+        stays = run_positions(self.starts[rows], counts)
+        taken = {name: getattr(self, name)[rows] for name in self.PER_MEMBER}
+        taken |= {name: getattr(self, name)[stays] for name in self.PER_STAY}
+        return replace(self, starts=starts_of(counts), searches=self.searches.take(rows), **taken)
 
     def keep_stays(self, is_kept: Bools) -> Self:
         """The same members with only these stays."""
@@ -92,7 +150,7 @@ class Members:
         return replace(self, starts=starts, **{name: getattr(self, name)[is_kept] for name in self.PER_STAY})
 
     def before(self, day: int) -> Self:
-        return self.keep_stays(self.booked_day < day)
+        return replace(self.keep_stays(self.booked_day < day), searches=self.searches.where(self.searches.day < day))
 
 
 @dataclass(frozen=True)
@@ -113,6 +171,8 @@ class Hotels:
     opened_day: Ints
     closed_day: Ints
     amenities: csr_matrix  # Hotels × amenities: 1 for a listed name, or the value of an ``amenity_*`` column.
+    amenity_names: tuple[str, ...] = ()
+    amenity_columns: dict[str, Floats] = field(default_factory=dict)  # The ``amenity_*`` ones again, with their gaps.
 
     def __len__(self) -> int:
         return len(self.latitude)

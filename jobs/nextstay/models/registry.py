@@ -10,6 +10,8 @@ from nextstay.models.knn_members import KnnMembers
 from nextstay.models.links import Nearby, Transitions
 from nextstay.models.mfev import EventTastes, MFev
 from nextstay.models.popular import MostPopular, OwnHistory, RecentPopular
+from nextstay.models.search_affinity import SearchAffinity
+from nextstay.models.search_factors import SearchFactors
 from nextstay.models.wrmf import WRMF
 
 _CLASSES: list[type[Model]] = [
@@ -32,6 +34,8 @@ _CLASSES: list[type[Model]] = [
     CrossDomain,
     EventTastes,
     MFev,
+    SearchFactors,
+    SearchAffinity,
 ]
 MODELS: dict[str, type[Model]] = {model.name: model for model in _CLASSES}
 

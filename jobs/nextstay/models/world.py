@@ -1,9 +1,11 @@
 """Everything that models may know on a given day, apart from the members."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from nextstay.models.context.events import Events
+from nextstay.models.context.places import Places
 from nextstay.models.context.reviews import Reviews
 from nextstay.models.context.visits import Visits
 from nextstay.models.data import Hotels
@@ -17,6 +19,11 @@ class World:
     reviews: Reviews | None = None
     visits: Visits | None = None
     events: Events | None = None
+    has_searches: bool = False  # They are the members' own, and come with them.
+
+    @cached_property
+    def places(self) -> Places:
+        return Places.of(self.hotels)
 
     def before(self, day: int) -> Self:
         """The world as an earlier run would have seen it. Hotels and events are taken as given."""

@@ -1,10 +1,11 @@
-"""The step that gathers each member's stays and gives the member a cluster and a segment."""
+"""The step that gathers each member's stays and searches, and gives the member a cluster and a segment."""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from nextstay.night.job import Job, run_sql
 from nextstay.ranking.segments import SEGMENTS
+from nextstay.search.gather import gather_searches
 
 MEMBERS_PER_PART = 100_000
 
@@ -13,9 +14,11 @@ def profile_members(job: Job) -> None:
     # Each part is scored as one task. Parts and their order depend on the rows alone, not on the machine or the
     # files, because sums in floating point depend on which members share a block.
     part_count = 2 * (1 + job.tables.rows("members") // (2 * MEMBERS_PER_PART))
+    gather_searches(job, part_count)
     frames = {
         "members": job.read("members").repartition(part_count, "member_id"),
         "bookings": _with_events(job).repartition(part_count, "member_id"),
+        "member_searches": job.read("member_searches").repartition(part_count, "member_id"),
         "hotels": F.broadcast(job.read("hotels")),
         "country_clusters": F.broadcast(job.read("country_clusters")),
     }

@@ -1,6 +1,7 @@
 """Members and hotels, from tables to the arrays that models read."""
 
-from dataclasses import fields
+from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy.sparse import csr_matrix
 
-from nextstay.models.data import UNKNOWN, Hotels, Ints, Members, starts_of
+from nextstay.models.data import UNKNOWN, Floats, Hotels, Ints, Members, Searches, starts_of
 from nextstay.warehouse.tables import Tables
 
 KEY_RANGE = 2**63
@@ -16,13 +17,19 @@ KEY_RANGE = 2**63
 
 def to_members(histories: pa.Table, hotel_count: int) -> Members:
     """From rows of ``member_histories``, in their order."""
-    names = [field.name for field in fields(Members) if field.name in histories.column_names]
-    columns = {
-        name: pc.list_flatten(histories[name]) if name in Members.PER_STAY else histories[name] for name in names
-    }
+    columns = {name: histories[name] for name in Members.PER_MEMBER}
+    columns |= {name: pc.list_flatten(histories[name]) for name in Members.PER_STAY}
     starts = starts_of(pc.list_value_length(histories["hotel"]).to_numpy())
     # Copied, since Arrow's buffers are read-only and Numba would compile each kernel again for them.
-    return Members(hotel_count, starts, **{name: np.array(column) for name, column in columns.items()})
+    arrays = {name: np.array(column) for name, column in columns.items()}
+    return Members(hotel_count, starts, **arrays, searches=to_searches(histories))
+
+
+def to_searches(rows: pa.Table) -> Searches:
+    """From the columns search_place and search_second, which have a list per member."""
+    counts = pc.list_value_length(rows["search_place"]).fill_null(0).to_numpy()
+    place, second = (np.array(pc.list_flatten(rows[name])) for name in ("search_place", "search_second"))
+    return Searches(np.repeat(np.arange(len(rows)), counts), place, second)
 
 
 def key_limit(wanted: int, available: int) -> int:
@@ -53,7 +60,7 @@ def load_hotels(tables: Tables) -> Hotels:
         **{name: _codes(hotels[name]) for name in texts},
         opened_day=np.array(hotels["opened_on"].cast(pa.int32()).fill_null(UNKNOWN)),
         closed_day=np.array(hotels["closed_on"].cast(pa.int32()).fill_null(UNKNOWN)),
-        amenities=_amenities(hotels),
+        **_amenities(hotels),
     )
 
 
@@ -62,12 +69,17 @@ def _codes(texts: pa.ChunkedArray) -> Ints:
     return np.array(pc.index_in(folded, pc.unique(folded).drop_null().sort()).fill_null(UNKNOWN))
 
 
-def _amenities(hotels: pa.Table) -> csr_matrix:
+def _amenities(hotels: pa.Table) -> dict[str, Any]:
     cells: dict[tuple[int, str], float] = {}
+    measured: dict[str, Floats] = defaultdict(lambda: np.full(len(hotels), np.nan, np.float32))
     rows = zip(hotels["amenities"].to_pylist(), hotels["amenity_values"].to_pylist(), strict=True)
-    for hotel, (listed, measured) in enumerate(rows):
-        cells |= {(hotel, name.lower()): 1.0 for name in listed or () if name}
-        cells |= {(hotel, name.lower()): value for name, value in measured or () if value is not None}
+    for hotel, (listed, values) in enumerate(rows):
+        for name in filter(None, listed or ()):
+            cells[hotel, name.lower()] = 1.0
+        for name, value in values or ():
+            if value is not None:
+                cells[hotel, name.lower()] = measured[name.lower()][hotel] = value
     column = {name: position for position, name in enumerate(sorted({name for _, name in cells}))}
     positions = ([hotel for hotel, _ in cells], [column[name] for _, name in cells])
-    return csr_matrix((list(cells.values()), positions), shape=(len(hotels), len(column)), dtype=np.float32)
+    matrix = csr_matrix((list(cells.values()), positions), shape=(len(hotels), len(column)), dtype=np.float32)
+    return {"amenities": matrix, "amenity_names": tuple(column), "amenity_columns": dict(sorted(measured.items()))}

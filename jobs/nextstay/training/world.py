@@ -20,4 +20,5 @@ def load_world(tables: Tables, settings: Settings, as_of: date) -> World:
         reviews=load_reviews(tables),
         visits=load_visits(tables),
         events=load_events(tables),
+        has_searches=tables.rows("searches") > 0,
     )

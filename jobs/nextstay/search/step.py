@@ -1,0 +1,39 @@
+"""The step that stores what suggestions need: the hybrid, and the members in a form that is quick to look up."""
+
+import pyarrow as pa
+
+from nextstay.models.data import DAY_SECONDS, day_number
+from nextstay.models.histories import MAX_STAYS
+from nextstay.models.world import World
+from nextstay.night.job import Job
+from nextstay.search.hybrid import STARTING_WEIGHTS
+from nextstay.search.learning import learn_hybrid
+from nextstay.search.lookup import ROWS_PER_GROUP
+from nextstay.search.samples import query, read_bookings, read_members
+from nextstay.training.arrays import key_limit, load_hotels
+from nextstay.warehouse.contracts import contract
+
+
+def prepare_suggestions(job: Job) -> None:
+    _write_members(job)
+    settings, hotels = job.settings, load_hotels(job.tables)
+    limit = key_limit(settings.clusters.max_training_members, job.tables.rows("suggestion_members"))
+    recent_seconds, most = settings.search.recent_days * DAY_SECONDS, settings.search.max_examples
+    with job.tables.connect() as connection:
+        members = read_members(connection, len(hotels), limit)
+        bookings = read_bookings(connection, len(hotels), "examples", recent_seconds=recent_seconds, most=most)
+    world = World(day_number(job.as_of), settings.horizon_days, hotels)
+    hybrid, booking_count = learn_hybrid(members, bookings, world, settings)
+    weights = dict(zip(STARTING_WEIGHTS, hybrid.weights[1].tolist(), strict=True))
+    row = {"booking_count": booking_count, "weights": weights, "arrays": hybrid.to_bytes()}
+    job.write("suggestion_model", pa.Table.from_pylist([row], contract("suggestion_model").arrow_schema))
+
+
+def _write_members(job: Job) -> None:
+    """One sorted file. DuckDB streams it and spills to disk, so the driver never holds the members."""
+    folder = job.folder / "suggestion_members"
+    folder.mkdir(parents=True)
+    with job.tables.connect() as connection:
+        rows = connection.sql(query("suggestion_members"), params={"most": MAX_STAYS})
+        rows.write_parquet(str(folder / "part-00000.parquet"), compression="snappy", row_group_size=ROWS_PER_GROUP)
+    job.add_written("suggestion_members")
