@@ -15,6 +15,7 @@ from nextstay.settings.ranker import RankerSettings
 from nextstay.settings.regions import RegionSettings
 from nextstay.settings.reviews import ReviewSettings
 from nextstay.settings.search import SearchSettings
+from nextstay.settings.streaming import DriftSettings
 
 
 class SparkSettings(Section):
@@ -52,6 +53,7 @@ class Settings(Section):
     reviews: ReviewSettings = ReviewSettings()
     events: EventSettings = EventSettings()
     search: SearchSettings = SearchSettings()
+    drift: DriftSettings = DriftSettings()
     crawl: CrawlSettings = CrawlSettings()
     campaigns: CampaignSettings = CampaignSettings()
 

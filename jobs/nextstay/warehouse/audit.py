@@ -1,6 +1,7 @@
 """The audit: DuckDB counts the rows that break each rule in ``schemas/``, and Great Expectations judges the counts."""
 
 import os
+from collections.abc import Iterable
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
@@ -21,10 +22,11 @@ OPEN_HOTELS = """
 """
 
 
-def audit(job: "Job") -> None:
+def audit(job: "Job", names: Iterable[str] | None = None) -> None:
+    """Check the named tables, or all of the run's."""
     with job.tables.connect() as connection:
         prepare_checks(connection, job.as_of, job.settings)
-        tables = [contract(name) for name in job.tables.records]
+        tables = [contract(name) for name in names or job.tables.records]
         results = check_tables(
             connection, [table for table in tables if table.not_empty or job.tables.rows(table.name)]
         )
