@@ -1,5 +1,6 @@
 import pytest
 
+from nextstay.campaigns import events
 from nextstay.campaigns.draft import Draft
 from tests.support.campaigns import Group
 
@@ -8,4 +9,5 @@ from tests.support.campaigns import Group
 def group(tmp_path, monkeypatch):
     group = Group(tmp_path)
     monkeypatch.setattr(Draft, "scorer", group)
+    monkeypatch.setattr(events, "packages", lambda draft: group)
     return group

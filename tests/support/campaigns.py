@@ -2,8 +2,9 @@
 
 import csv
 import json
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 
+import numpy as np
 import pyarrow as pa
 
 from nextstay.campaigns import ledger
@@ -41,7 +42,7 @@ def to_toml(value):
 class Group:
     """Members m0, m1, ... who all consent, and hotels h0, h1, ..., which everyone likes in that order.
 
-    Change the attributes, then `publish`. The group is also the scorer, so `calls` shows what was scored.
+    Change the attributes, then `publish`. The group also stands in for the models, and `calls` shows what was scored.
     """
 
     def __init__(self, root, members=3, hotels=8):
@@ -49,6 +50,7 @@ class Group:
         self.members = {f"m{n}": {"email": f"m{n}@example.com", "email_consent": "yes"} for n in range(members)}
         self.hotels = {f"h{n}": {"name": f"Hotel {n}", "url": f"https://example.com/h{n}"} for n in range(hotels)}
         self.chances = {}  # (member, hotel) -> score, where it is not the usual one.
+        self.likes = {}  # (member, event) -> taste.
         self.bookings = []
         self.tables = {}
         self.settings = {}
@@ -86,6 +88,29 @@ class Group:
 
     def suppress(self, *rows, file="suppressions.csv"):
         write_csv(self.input / file, rows, ["member_id", "email", "reason"])
+
+    def add_events(self, venues, events):
+        """Venues, biggest first, with the hotels in their reach; and events as (id, venue, days ahead)."""
+        self.tables["major_venues"] = [{"venue_id": venue, "capacity": 9000 - n} for n, venue in enumerate(venues)]
+        self.tables["venue_hotels"] = [
+            {"venue_id": v, "hotel_id": hotel} for v, near in venues.items() for hotel in near
+        ]
+        self.tables["major_events"] = [
+            {"event_id": event, "title": event, "venue_id": venue, "venue_name": venue}
+            | {"starts_at": datetime.combine(day(offset), time(20)), "url": f"https://example.org/{event}"}
+            for event, venue, offset in events
+        ]
+
+    @property
+    def events(self):
+        return self.bench.tables.arrow("major_events")
+
+    def tastes(self, histories):
+        members, events = histories["member_id"].to_pylist(), self.events["event_id"].to_pylist()
+        return np.array([[self.likes.get((member, event), 0) for event in events] for member in members], np.float32)
+
+    def near_hotels(self, histories, pairs):
+        return pairs
 
     def chance(self, member, hotel):
         return self.chances.get((member, hotel), 0.1 / (1 + list(self.hotels).index(hotel)))

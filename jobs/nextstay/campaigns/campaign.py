@@ -13,6 +13,7 @@ from nextstay.campaigns.formats import FORMATS, Format
 from nextstay.campaigns.kinds import KINDS, Kind
 from nextstay.campaigns.reasons import check_templates
 from nextstay.campaigns.schedule import parse_entry
+from nextstay.errors import NextstayError
 from nextstay.settings.base import Section, read_toml, suggestion, validate
 
 # Keys that change how or when a list is written, and not who gets what.
@@ -25,6 +26,8 @@ def _listed(value: Any) -> list[Any]:
 
 def _texts(value: Any) -> list[Any]:
     """People write one name without brackets, and an id without quotes."""
+    if value == []:
+        raise ValueError("is empty. Name something, or remove the line")
     return [str(item).strip() if isinstance(item, str | int) else item for item in _listed(value)]
 
 
@@ -34,6 +37,19 @@ def _share(value: Any) -> Any:
     if isinstance(value, int | float) and value >= 1:
         raise ValueError('must be under 1. For a tenth, write 0.1 or "10%"')
     return value
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("needs a number")
+    return value
+
+
+def _date(value: Any) -> Any:
+    try:
+        return date.fromisoformat(value.strip()) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError(f"{value!r} is not a date like 2026-03-31") from None
 
 
 def _one_of(word: str, known: Collection[str]) -> str:
@@ -49,9 +65,10 @@ def slug(name: str) -> str:
 
 
 Names = Annotated[list[str], BeforeValidator(_texts)]
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Days = Annotated[int, Field(ge=0, le=36_500)]
-Count = Annotated[int, Field(ge=1, lt=2**31)]
+Day = Annotated[date, BeforeValidator(_date)]
+Amount = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0, allow_inf_nan=False)]
+Days = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0, le=36_500)]
+Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1, lt=2**31)]
 
 
 class Ranges(Section):
@@ -90,8 +107,8 @@ class HotelFilters(Ranges):
     max_price: Amount | None = None
     currency: str | None = None
     new_to_member: bool = False
-    check_in: date | None = None
-    check_out: date | None = None
+    check_in: Day | None = None
+    check_out: Day | None = None
     exclude: Names = []
     boost: dict[str, Annotated[float, Field(gt=0, le=1000)]] = {}
     max_per_city: Count | None = None
@@ -131,7 +148,7 @@ class Campaign(Section):
     name: str = Field(max_length=60)
     kind: Annotated[str, AfterValidator(lambda word: _one_of(word, KINDS))]
     format: Annotated[str, AfterValidator(lambda word: _one_of(word, FORMATS))] = "generic"
-    slots: int = Field(3, ge=1, le=20)
+    slots: Annotated[Count, Field(le=20)] = 3
     holdout: Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)] = 0.0
     size: Count | None = None
     rotate_days: Days = 28
@@ -190,4 +207,23 @@ class Campaign(Section):
 
 
 def load_campaign(path: Path) -> Campaign:
-    return validate(Campaign, read_toml(path), path)
+    values = read_toml(path)
+    _refuse_misplaced_keys(values, path)
+    return validate(Campaign, values, path)
+
+
+def _refuse_misplaced_keys(values: dict[str, Any], path: Path) -> None:
+    """A line added at the end of a TOML file lands in its last table, which surprises most people."""
+    tables: dict[str, type[Section]] = {
+        "members": MemberFilters,
+        "hotels": HotelFilters,
+        "events": EventFilters,
+        "links": Links,
+    }
+    homes = {f"under [{name}]": (table, values.get(name)) for name, table in tables.items()}
+    homes["above the first [table]"] = (Campaign, values)
+    for table, given in homes.values():
+        for key in given if isinstance(given, dict) else ():
+            places = [place for place, (other, _) in homes.items() if key in other.model_fields]
+            if places and key not in table.model_fields:
+                raise NextstayError(f"{path}: {key} belongs {' or '.join(places)}. Move the line.")

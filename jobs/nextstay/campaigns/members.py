@@ -51,9 +51,13 @@ def filter_members(draft: Draft) -> None:
     if filters.include_file:
         read_id_list(draft, filters.include_file, "included")
         members.require("members.include_file", "member_id IN (FROM included)")
-    if filters.exclude_file:
-        read_id_list(draft, filters.exclude_file, "excluded")
-        members.remove("members.exclude_file", "inbox IN (SELECT inbox FROM contacts JOIN excluded USING (member_id))")
+
+
+def exclude_listed(draft: Draft) -> None:
+    if file := draft.campaign.members.exclude_file:
+        read_id_list(draft, file, "excluded")
+        inboxes = "SELECT inbox FROM contacts JOIN excluded USING (member_id)"
+        draft.members.remove("members.exclude_file", f"inbox IN ({inboxes})")
 
 
 def apply_ledger(draft: Draft) -> None:

@@ -14,6 +14,8 @@ BUILT_IN: Templates = {
     "en": reasons.ENGLISH | {"near_venue": "Close to {detail}"},
     "fr": {
         "booked_before": "Vous avez déjà réservé cet hôtel",
+        "viewed": "Vous avez consulté cet hôtel",
+        "searched_place": "Dans un lieu que vous avez recherché",
         "booked_together": "Les clients qui ont réservé {detail} ont aussi réservé cet hôtel",
         "near_past_stay": "Près de {detail}, que vous avez déjà réservé",
         "same_brand": "Un autre hôtel {detail}, une marque que vous connaissez",

@@ -1,0 +1,36 @@
+import pytest
+
+from nextstay.campaigns.display import show_preview
+from tests.support.browser import open_page
+
+SCRIPT = "<script>document.body.remove()</script>"
+
+
+@pytest.fixture
+def preview(group):
+    group.hotels["h0"] |= {"name": SCRIPT, "url": "javascript:alert(1)"}
+    group.hotels["h1"] |= {"name": "[/bold] :star: Inn", "url": 'https://example.com/" onclick="alert(1)'}
+    group.members["m1"]["language"] = "fr"
+    group.members["m2"]["email_consent"] = "no"
+    group.add_events({"Arena <img src=x>": ["h0", "h1", "h2"]}, [("Cup <b>final", "Arena <img src=x>", 9)])
+    return group.publish().preview(kind="hotel_events")
+
+
+def test_the_preview_shows_what_each_rule_removed_and_names_as_they_are(preview, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    show_preview(preview)
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert {"all 3", "no consent 1 2", "no event nearby 5 3", "The list would have 2 members."} <= set(lines)
+    assert "[/bold] :star: Inn Apprécié de nos membres Cup <b>final, 2026-06-10" in lines
+    assert "<script>" not in preview.html()
+
+
+@pytest.mark.slow
+def test_a_hotel_named_script_is_text_in_the_browser(preview, tmp_path):
+    (tmp_path / "mock.html").write_text(preview.html(), encoding="utf-8")
+    page = open_page(tmp_path / "mock.html")
+    assert page.text.count(SCRIPT) == len(page.find("article")) == 2
+    assert "Apprécié de nos membres" in page.text
+    assert page.find("script") == page.find("img") == page.find("b") == page.console == []
+    assert {(link["href"][:16], *link) for link in page.find("a")} == {("https://example.", "href", "rel")}
+    assert page.screenshot.stat().st_size > 10_000
