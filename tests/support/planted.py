@@ -54,4 +54,4 @@ def planted_world(hotel_count=HOTELS):
     performers = csr_matrix(np.eye(GROUPS, dtype=np.float32)[group_of(venue)])
     venue_hotels = csr_matrix((np.ones(hotel_count, np.float32), (hotel % HOTELS, hotel)), (HOTELS, hotel_count))
     events = Events(np.repeat([TODAY - 30, TODAY + 30], HOTELS), venue, performers, venue_hotels)
-    return replace(world, reviews=reviews, visits=visits, events=events, has_searches=True)
+    return replace(world, reviews=reviews, streamed_topics=reviews, visits=visits, events=events, has_searches=True)

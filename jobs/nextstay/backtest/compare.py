@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nextstay.backtest import measures
+from nextstay.backtest.searches import replay_searches
 from nextstay.backtest.split import Split, SplitKind
 from nextstay.models.data import Bools, Floats, Members
 from nextstay.models.local import EVERYONE
@@ -50,6 +51,7 @@ def compare(split: Split, kind: SplitKind) -> dict[str, Any]:
         measured[name] = measures.per_member(lists, members, split.bookers.truth)
         variety[name] = {"coverage": measures.coverage(lists, is_open), **measures.diversity(lists, split.world.hotels)}
 
+    can_replay = kind == "time" and split.world.has_searches
     rows = _rows(measured, _groups(members), split.models, members.counts > 0)
     return {
         "as_of": str(split.run.as_of),
@@ -62,6 +64,7 @@ def compare(split: Split, kind: SplitKind) -> dict[str, Any]:
         "local_against_global": _local_against_global(split, measured, recommender),
         "variety": variety,
         "ranker": _ranker(split, stored, recommender(stored)) if isinstance(stored, Ranker) else None,
+        "searches": replay_searches(split.tables, split.later, split.run.as_of) if can_replay else None,
     }
 
 

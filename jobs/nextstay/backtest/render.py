@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nextstay.backtest.compare import BASELINE, TWINS
+from nextstay.backtest.searches import render_searches
 
 METRICS = ["recall@5", "recall@10", "ndcg@5", "ndcg@10", "precision@10", "mrr@10"]
 TITLES = {"all": "All hotels", "new": "New hotels, on the list of new hotels", "repeat": "Hotels booked again"}
@@ -43,6 +44,8 @@ def render(result: dict[str, Any]) -> Iterator[RenderableType]:
             f"The ranker ({ranker['stage']}) drew {ranker['candidates_per_member']:.0f} candidates per member, "
             f"with a recall of {ranker['candidates_recall']:.4f}."
         )
+    if result["searches"]:
+        yield from render_searches(result["searches"], _table)
     yield from (Text(f"Skipped {name}: no {lack}.") for name, lack in result["skipped"].items())
     yield from map(Text, result["notes"])
 

@@ -1,11 +1,13 @@
 """Replaying the searches of the test period in time order, against the run of its first day."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date
 from functools import partial
 from typing import Any
 
 import numpy as np
+from rich.console import RenderableType
+from rich.text import Text
 
 from nextstay.models.data import DAY_SECONDS, Floats, Ints, day_number
 from nextstay.models.histories import MAX_STAYS
@@ -22,12 +24,11 @@ SUCCESS_DAYS = 17  # The paper's: a booking is a success if its hotel was recomm
 MAX_BOOKINGS = 4000
 MAX_LISTS = 50  # Per booking, the latest. Only a robot sees more.
 BASELINE = "last_viewed"
+GROUP_TITLES = {"after a search": "Suggestions, for bookings after a search", "all": "Suggestions, for all bookings"}
 
 
 def replay_searches(tables: Tables, later: Tables, as_of: date) -> dict[str, Any] | None:
     """The backtest's section on searches. ``later`` holds the bookings and searches up to the end of the horizon."""
-    if not later.rows("searches"):
-        return None
     with tables.connect() as connection:
         for table in ("bookings", "searches"):
             connection.read_parquet(later.files(table), hive_partitioning=False).create_view(f"later_{table}")
@@ -78,6 +79,22 @@ def _summary(measured: dict[str, Floats], method: int, baseline: int) -> dict[st
             for metric, (gain, margin) in gains.items()
         }
     }
+
+
+def render_searches(result: dict[str, Any], table: Callable[..., RenderableType]) -> Iterator[RenderableType]:
+    for group, title in GROUP_TITLES.items():
+        rows = [row for row in result["accuracy"] if row["group"] == group]
+        cells = ([row["method"], *(_with_gain(row, metric) for metric in row["gains"])] for row in rows)
+        yield table(f"{title} ({rows[0]['bookings']:,})", ["method", *rows[0]["gains"]], cells)
+    yield Text(
+        f"The hit rate and MRR judge the {RESULTS} hotels suggested just before a booking. A success is a booking "
+        f"whose hotel was suggested after any search of the {SUCCESS_DAYS} days before. Gains are on {BASELINE}."
+    )
+
+
+def _with_gain(row: dict[str, Any], metric: str) -> str:
+    gain = row["gains"][metric]
+    return f"{row[metric]:.4f}" + (f" ({gain['gain']:+.4f} ±{gain['interval']:.4f})" if gain["interval"] else "")
 
 
 def popular_in_city(models: SearchModels, visit: Visit, count: int) -> Ranked:

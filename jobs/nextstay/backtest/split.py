@@ -43,6 +43,7 @@ class Sample:
 class Split:
     run: Manifest
     tables: Tables
+    later: Tables  # The input as it was when the test period ended.
     settings: Settings
     world: World
     models: list[str]
@@ -74,6 +75,8 @@ def run_split(
     models = [name for name in MODELS if name not in skipped]
     run_step(warehouse, run, settings, "ranker", partial(choose_ranker, age_days=ranker_age_days))
     run_step(warehouse, run, settings, "train", partial(train, also=models))
+    if world.has_searches:
+        run_steps(warehouse, run, settings, ["suggestions"])
 
     tables = warehouse.tables(run)
     bookers, everyone = _samples(tables, later, is_test)
@@ -82,15 +85,15 @@ def run_split(
             f"No member has both a booking before {as_of} and one to test on in the {settings.horizon_days} days from "
             "then. Pass an earlier --as-of, so that the horizon lies within the bookings."
         )
-    return Split(run, tables, settings, world, models, skipped, bookers, everyone)
+    return Split(run, tables, later, settings, world, models, skipped, bookers, everyone)
 
 
 def _ingest_later(warehouse: Warehouse, input_dir: Path, end: date, settings: Settings) -> Tables:
-    """The bookings as they were known when the horizon ended. They may stop short of that."""
+    """The bookings and searches as they were known when the horizon ended. They may stop short of that."""
     inputs = settings.inputs.model_copy(update={"max_booking_age_days": 36_500})
     lenient = settings.model_copy(update={"inputs": inputs})
     run = start_run(warehouse, input_dir, end, lenient)
-    run.inputs = {table: run.inputs[table] for table in ("bookings", "hotels")}
+    run.inputs = {table: run.inputs[table] for table in ("bookings", "hotels", "searches") if table in run.inputs}
     run_steps(warehouse, run, lenient, ["ingest"])
     return warehouse.tables(run)
 

@@ -1,8 +1,8 @@
 """Cross-domain recommendation (thesis, chapter 6): where visitors who went to a member's regions also like to go."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numba import njit
@@ -59,11 +59,7 @@ def _learn_visitors(visits: Visits, config: RegionSettings, seed: int) -> Visito
     sets = csr_matrix((np.ones(len(visits.visitor), np.float32), (visits.visitor, visits.region)), shape=shape)
     sets = sets[sets.getnnz(axis=1) >= config.min_visitor_regions]
     # To the trainer, a visitor is a member, and a region is a hotel.
-    unknown: dict[str, Any] = {
-        field.name: np.full(sets.nnz if field.name in Members.PER_STAY else sets.shape[0], UNKNOWN)
-        for field in fields(Members)
-    }
-    as_members = Members(**unknown | {"hotel_count": sets.shape[1], "starts": sets.indptr, "hotel": sets.indices})
+    as_members = Members.bare(sets.shape[1], sets.indptr, sets.indices, np.full(sets.nnz, UNKNOWN))
     offset = np.zeros((visits.region_count, config.preferences.factors), np.float32)
     trained = train_pairwise(as_members, config.preferences, UNIFORM, offset, seed)
     return Visitors(

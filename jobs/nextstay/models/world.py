@@ -19,6 +19,7 @@ class World:
     reviews: Reviews | None = None
     visits: Visits | None = None
     events: Events | None = None
+    streamed_topics: Reviews | None = None  # AWILDA's topic mixes.
     has_searches: bool = False  # They are the members' own, and come with them.
 
     @cached_property
@@ -31,5 +32,6 @@ class World:
             self,
             day=day,
             reviews=self.reviews.before(day) if self.reviews else None,
+            streamed_topics=self.streamed_topics.before(day) if self.streamed_topics else None,
             visits=self.visits.before(day) if self.visits else None,
         )

@@ -16,6 +16,7 @@ STEPS: dict[str, str] = {
     "score": "nextstay.scoring.step:score",
     "packages": "nextstay.events.packages:recommend_packages",
     "destinations": "nextstay.regions.destinations:rank_destinations",
+    "suggestions": "nextstay.search.step:prepare_suggestions",
     "outcomes": "nextstay.backtest.outcomes:measure_outcomes",
     "audit": "nextstay.warehouse.audit:audit",
 }

@@ -92,7 +92,7 @@ def with_own_clusters(window: Window, settings: Settings) -> Window:
 
 
 def training_members(members: Members, cluster: int) -> Members:
-    return members.take(np.flatnonzero((members.counts > 0) & ((members.cluster == cluster) | (cluster == EVERYONE))))
+    return members.take(np.flatnonzero(members.has_history & ((members.cluster == cluster) | (cluster == EVERYONE))))
 
 
 def prepare_trial(window: Window, count: int, sources: Sequence[str], settings: Settings) -> Trial:

@@ -11,6 +11,7 @@ from nextstay.models.world import World
 from nextstay.ranking.affinity import PAIR_FEATURES, relate
 from nextstay.ranking.candidates import Candidates, draw
 from nextstay.ranking.facts import HALF_LIVES, HOTEL_FEATURES, HotelFacts
+from nextstay.search.features import SEARCH_FEATURES, describe_searches, search_activity
 
 # Raise it when a feature keeps its name and changes its meaning: stored rankers are then left unused.
 FEATURES_VERSION = 1
@@ -22,6 +23,7 @@ MEMBER_FEATURES = [
     "days_as_member",
     "bookings_lately",
     "variety",
+    "searches_lately",
     "has_stay_coming",
 ]
 EVERYONE_FEATURES = ["popularity_month", "popularity_year", "return_rate"]
@@ -30,6 +32,7 @@ EVERYONE_FEATURES = ["popularity_month", "popularity_year", "return_rate"]
 ONLY_HELP = {
     *(f"pair_{name}" for name in ("stays", "share_of_stays", "stays_lately", "stays_this_year", "days_as_guest")),
     *(f"pair_{name}" for name, context in PAIR_FEATURES.items() if context in ("distance", "transitions")),
+    *(f"search_{name}" for name in SEARCH_FEATURES),
     *(f"{whose}_{name}" for whose in ("hotel", "everyone") for name in (*HALF_LIVES, "returning_members", "season")),
 }
 SOURCE_CONTEXT = {
@@ -46,6 +49,9 @@ SOURCE_CONTEXT = {
     "ctrk_plus": "reviews",
     "event_tastes": "events",
     "mfev": "events",
+    "coawilda": "reviews",
+    "search_factors": "searches",
+    "search_affinity": "searches",
 }
 
 
@@ -70,6 +76,7 @@ def feature_contexts(sources: Sequence[str]) -> dict[str, str]:
     return {
         **{source: SOURCE_CONTEXT.get(source, "collaborative") for source in sources},
         **{f"pair_{name}": context for name, context in PAIR_FEATURES.items()},
+        **{f"search_{name}": "searches" for name in SEARCH_FEATURES},
         **{f"hotel_{name}": context for name, context in HOTEL_FEATURES.items()},
         **{f"everyone_{name}": HOTEL_FEATURES[name] for name in EVERYONE_FEATURES},
         **{f"member_{name}": "member" for name in MEMBER_FEATURES},
@@ -87,6 +94,7 @@ def describe(
     columns = [
         candidates.standardised,
         pairs,
+        describe_searches(members, candidates.member, candidates.hotel, world.places, world.day),
         local.facts.values[candidates.hotel],
         np.column_stack([local.everyone_facts.column(name)[candidates.hotel] for name in EVERYONE_FEATURES]),
         describe_members(members, world.day)[candidates.member],
@@ -96,7 +104,7 @@ def describe(
 
 
 def describe_members(members: Members, day: int) -> Floats:
-    """Members × MEMBER_FEATURES. All are 0 for a member with no stays."""
+    """Members × MEMBER_FEATURES. All are 0 for a member with no stays or searches."""
     age = day - members.booked_day
     has_stays = members.counts > 0
     newest, oldest = np.zeros((2, len(members)))
@@ -107,6 +115,7 @@ def describe_members(members: Members, day: int) -> Floats:
     columns = [
         *np.log1p([members.counts, newest, oldest, lately]),
         np.diff(members.matrix.indptr) / np.maximum(members.counts, 1),
+        search_activity(members, day),
         np.bincount(members.owner, is_coming, len(members)) > 0,
     ]
     return np.column_stack(columns).astype(np.float32)

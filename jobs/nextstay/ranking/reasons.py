@@ -9,6 +9,8 @@ from nextstay.ranking.features import Described, LocalModels, feature_contexts
 
 REASONS = (
     "booked_before",
+    "viewed",
+    "searched_place",
     "booked_together",
     "near_past_stay",
     "same_brand",
@@ -49,6 +51,8 @@ def choose_reasons(
     # Whether each reason is true, and its strength. The last three are what is left to say when nothing pulled.
     options = {
         "booked_before": (described.candidates.is_repeat[rows], np.inf),
+        "viewed": (column["search_viewed"] > 0, effect("searches")),
+        "searched_place": (column["search_place_searched"] > 0, effect("searches")),
         "booked_together": (together != UNKNOWN, effect("collaborative", "transitions")),
         "near_past_stay": (column["pair_closeness"] >= closeness(NEAR_KM), effect("distance", "regions")),
         "same_brand": (column["pair_same_brand"] > 0, effect("affinity")),

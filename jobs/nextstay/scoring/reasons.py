@@ -2,6 +2,8 @@
 
 ENGLISH = {
     "booked_before": "You have booked this hotel before",
+    "viewed": "You looked at this hotel",
+    "searched_place": "In a place that you searched for",
     "booked_together": "Guests who booked {detail} also booked this hotel",
     "near_past_stay": "Close to {detail}, which you have booked",
     "same_brand": "Another hotel from {detail}, a brand that you have booked",

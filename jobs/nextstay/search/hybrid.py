@@ -16,11 +16,11 @@ from nextstay.warehouse.tables import Tables
 STARTING_WEIGHTS = {
     "factorised": 0.2,
     "todays_factors": 0.2,
-    "popularity": 0.4,
+    "popularity": 0.1,
     "amenities": 0.5,
     "past_searches": 0.2,
     "todays_searches": 0.2,
-    "attention": 0.1,
+    "interest": 0.5,
     "stays": 2.0,
     "stays_in_city": 0.5,
     "in_place": 6.0,
@@ -31,7 +31,9 @@ STARTING_WEIGHTS = {
     "viewed": 3.0,
     "viewed_in_place": 0.0,
     "views": 0.5,
-    "view_order": 1.0,
+    "viewed_last": 0.5,
+    "viewed_last_in_place": 0.5,
+    "minutes_on_hotel": 0.0,
     "viewed_minutes_ago": 0.5,
     "viewed_hours_ago": 0.5,
 }
@@ -84,22 +86,24 @@ def describe_choice(models: SearchModels, visit: Visit, count: int = 0) -> Choic
     popularity, amenities, past_searches, todays_searches = affinity_terms(models.affinity, visit, hotels)
     in_place, own_stays = per_hotel(scopes[-1:]), per_hotel(stays)
     place_size = len(models.hotels_in(scopes[-1])) if len(scopes) else 0
+    views = _view_terms(searches, hotels, in_place)
+    is_unseen = in_place - views["viewed_in_place"]  # In the place, and not looked at yet.
     terms = {
         "factorised": np.arcsinh(factorised),
         "todays_factors": np.log1p(todays_factors),
-        "popularity": _log_share(popularity, len(models.is_open)),
+        "popularity": np.log1p(popularity * len(models.is_open)),
         "amenities": amenities * np.log1p(len(stays)) / max(len(stays), 1),
         "past_searches": np.log1p(past_searches),
         "todays_searches": np.log1p(10 * todays_searches),
-        "attention": _log_share(models.attention[hotels], len(models.is_open)),
+        "interest": is_unseen * np.log1p(models.interest[hotels]),
         "stays": np.log1p(own_stays),
         "stays_in_city": np.log1p(per_hotel(places.scope[stays])),
         "in_place": in_place,
-        "size_of_place": in_place * np.log1p(place_size),
+        "size_of_place": is_unseen * np.log1p(place_size),
         "around_place": per_hotel(around),
         "share_of_searches": per_hotel(scopes, 1 / max(len(scopes), 1)),
         "stayed_in_place": in_place * (own_stays > 0),
-        **_view_terms(searches, hotels, in_place),
+        **views,
     }
     return Choice(hotels, np.array([terms[name] for name in STARTING_WEIGHTS], np.float32).T, len(scopes) > 0)
 
@@ -125,25 +129,23 @@ def _candidates(models: SearchModels, visit: Visit, scopes: Ints, around: Ints, 
 
 def _view_terms(searches: Searches, hotels: Ints, in_place: Floats) -> dict[str, Floats]:
     """Ages count back from the latest search: a list is asked for at that moment, and a booking comes later."""
-    views, seconds_ago = np.zeros(len(hotels)), np.full(len(hotels), np.inf)
-    order = np.zeros(len(hotels))
+    views, is_last, seconds_spent = np.zeros((3, len(hotels)))
+    seconds_ago = np.full(len(hotels), np.inf)
     if len(searches) and len(hotels):
         position = hotels[:-1].searchsorted(searches.place)
-        is_view = hotels[position] == searches.place
-        newest_first = position[is_view][::-1]
-        viewed, last, times = np.unique(newest_first, return_index=True, return_counts=True)
-        views[viewed], seconds_ago[viewed] = times, searches.second[-1] - searches.second[is_view][::-1][last]
-        order[viewed[np.argsort(last)]] = 1 / np.arange(1, len(viewed) + 1)
+        rows = np.flatnonzero(hotels[position] == searches.place)[::-1]
+        viewed, newest, times = np.unique(position[rows], return_index=True, return_counts=True)
+        last_view = rows[newest]
+        views[viewed], is_last[position[rows[:1]]] = times, 1
+        seconds_ago[viewed] = searches.second[-1] - searches.second[last_view]
+        seconds_spent[viewed] = np.diff(searches.second, append=searches.second[-1])[last_view]
     return {
         "viewed": views > 0,
         "viewed_in_place": (views > 0) * in_place,
         "views": np.log(np.maximum(views, 1)),
-        "view_order": order,
+        "viewed_last": is_last,
+        "viewed_last_in_place": is_last * in_place,
+        "minutes_on_hotel": np.log1p(np.minimum(seconds_spent / 60, 30)),
         "viewed_minutes_ago": 0.5 ** (seconds_ago / 300),
         "viewed_hours_ago": 0.5 ** (seconds_ago / (DAY_SECONDS / 4)),
     }
-
-
-def _log_share(share: Floats, hotel_count: int) -> Floats:
-    """0 for a hotel without any, and log 2 for one with an even share."""
-    return np.log1p(share * hotel_count)

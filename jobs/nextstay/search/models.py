@@ -36,7 +36,7 @@ class Ranked(NamedTuple):
 class SearchModels(Stored):
     factors: SearchFactors
     affinity: SearchAffinity
-    attention: Floats  # Each hotel's share of all looks, counting a member once per hotel.
+    interest: Ints  # Per hotel, the members who booked it or looked at it.
     is_open: Bools
     promoted_slots: int
 
@@ -44,10 +44,10 @@ class SearchModels(Stored):
     def fit(cls, members: Members, world: World, settings: Settings) -> Self:
         count = members.hotel_count
         looks = members.searches.where(members.searches.place < count)
-        lookers = np.bincount(np.unique(looks.member * count + looks.place) % count, minlength=count)
-        models = (kind.fit(members, world, settings) for kind in (SearchFactors, SearchAffinity))
-        attention = lookers / max(lookers.sum(), 1)
-        return cls(*models, attention, world.hotels.is_open(world.day), settings.search.promoted_slots)
+        pairs = np.union1d(looks.member * count + looks.place, members.owner.astype(np.int64) * count + members.hotel)
+        interest = np.bincount(pairs % count, minlength=count)
+        factors, affinity = SearchFactors.fit(members, world, settings), SearchAffinity.fit(members, world, settings)
+        return cls(factors, affinity, interest, world.hotels.is_open(world.day), settings.search.promoted_slots)
 
     @property
     def places(self) -> Places:

@@ -107,7 +107,7 @@ class Suggester:
 
 class _LoadedRun:
     def __init__(self, warehouse: Warehouse, run: Manifest) -> None:
-        tables = warehouse.tables(run)
+        tables = warehouse.tables(run).as_trained("hotels")
         self.run, self.hybrid, self.members = run, load_hybrid(tables), MemberLookup(tables)
         names = tables.arrow("place_names", ["level", "name", "place_index"]).to_pydict()
         self.places = {name_key(level, name): place for level, name, place in zip(*names.values(), strict=True)}

@@ -22,6 +22,8 @@ class RankerSettings(Section):
         "ctrk_plus",
         "regions",
         "event_tastes",
+        "search_factors",
+        "search_affinity",
     ]
     """The models that put candidates forward. One whose input is missing is skipped, and tuning may drop others."""
     candidates_per_source: int = Field(8, ge=1)

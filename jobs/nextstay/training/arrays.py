@@ -22,7 +22,9 @@ def to_members(histories: pa.Table, hotel_count: int) -> Members:
     starts = starts_of(pc.list_value_length(histories["hotel"]).to_numpy())
     # Copied, since Arrow's buffers are read-only and Numba would compile each kernel again for them.
     arrays = {name: np.array(column) for name, column in columns.items()}
-    return Members(hotel_count, starts, **arrays, searches=to_searches(histories))
+    members = Members(hotel_count, starts, **arrays, searches=to_searches(histories))
+    # An hourly update can add a hotel that the night's models predate.
+    return members.keep_stays(members.hotel < hotel_count) if members.hotel.max(initial=0) >= hotel_count else members
 
 
 def to_searches(rows: pa.Table) -> Searches:

@@ -72,7 +72,8 @@ class _Trainer:
 # Spark reuses its Python workers, and consecutive tasks share a cluster.
 @lru_cache(maxsize=1)
 def _members(trainer: _Trainer, cluster: int) -> Members:
-    where = (pc.field("key") <= trainer.key_limits[cluster]) & (pc.list_value_length(pc.field("hotel")) > 0)
+    has_history = (pc.list_value_length(pc.field("hotel")) > 0) | pc.field("search_place").is_valid()
+    where = (pc.field("key") <= trainer.key_limits[cluster]) & has_history
     return load_members(trainer.tables, where if cluster == EVERYONE else where & (pc.field("cluster") == cluster))
 
 
