@@ -4,7 +4,7 @@ A condition sees a column's parsed value under its name, and the cell that it ca
 """
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
 from nextstay.ingest.quoting import identifier, literal, literals, matches
 from nextstay.ingest.sources import Source
@@ -37,10 +37,10 @@ def raw(name: str) -> str:
     return identifier(f"_raw_{name}")
 
 
-def row_faults(table: str, source: Source, as_of: date) -> list[Fault]:
+def row_faults(table: str, source: Source, known_until: datetime) -> list[Fault]:
     """In order of precedence. A later row is only that, so that nothing in it can affect the run."""
     names = list(source.types)
-    faults = [Fault(AFTER_AS_OF, f"{name} >= TIMESTAMP_NTZ '{as_of}'") for name in names if name in KNOWN_AT]
+    faults = [Fault(AFTER_AS_OF, f"{name} >= TIMESTAMP_NTZ '{known_until}'") for name in names if name in KNOWN_AT]
     faults.append(Fault(WRONG_FIELD_COUNT, IS_RAGGED))
     faults += _rows_that_are_no_data(table, source)
     for name in sorted(names, key=lambda name: (not column_of(table, name).required, name)):

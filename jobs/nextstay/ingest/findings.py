@@ -44,7 +44,7 @@ class Finding:
 
 def review_table(job: Job, connection: duckdb.DuckDBPyConnection, table: str, expected_rows: int) -> list[str]:
     """Record the counts of the view ``judged``, warn, and return the reasons to stop."""
-    rejects = _findings(connection, "(SELECT _reason AS code, _file, _cells FROM judged WHERE _reason IS NOT NULL)")
+    rejects = find_faults(connection, "(SELECT _reason AS code, _file, _cells FROM judged WHERE _reason IS NOT NULL)")
     [(read,)] = connection.execute("SELECT count(*) FROM judged").fetchall()
     if read != expected_rows:
         raise NextstayError(
@@ -56,11 +56,11 @@ def review_table(job: Job, connection: duckdb.DuckDBPyConnection, table: str, ex
     job.record.facts.setdefault("rows", {})[table] = {"read": read, "used": used, "rejected": read - used}
     job.record.facts.setdefault("reasons", {})[table] = reasons
 
-    _warn_of_kept_rows(job, connection, table)
+    stops = _judge_kept_rows(job, connection, table)
     if table in ("hotels", "members") and DUPLICATE in reasons:
         job.warn(f"{table}: {reasons[DUPLICATE]:,} row(s) repeat an id. The fullest row of each id is used.")
     faulty = [finding for finding in rejects if finding.code not in (AFTER_AS_OF, DUPLICATE)]
-    stops = _judge_rejects(job, table, faulty, used)
+    stops += _judge_rejects(job, table, faulty, used)
     if not used and not stops:
         stops = _judge_empty(job, table, read)
     if table == "bookings" and used:
@@ -88,20 +88,30 @@ def review_member_ids(job: Job, connection: duckdb.DuckDBPyConnection) -> list[s
     return []
 
 
-def _findings(connection: duckdb.DuckDBPyConnection, rows: str) -> list[Finding]:
+def find_faults(connection: duckdb.DuckDBPyConnection, rows: str) -> list[Finding]:
+    """Count the subquery ``rows`` by its ``code``, with an example from its ``_file`` and ``_cells``."""
     query = f"SELECT code, count(*), min([_file, _cells]) FROM {rows} GROUP BY code ORDER BY 2 DESC, 1"
     return [Finding(code, count, *example) for code, count, example in connection.execute(query).fetchall()]
 
 
-def _warn_of_kept_rows(job: Job, connection: duckdb.DuckDBPyConnection, table: str) -> None:
+def _judge_kept_rows(job: Job, connection: duckdb.DuckDBPyConnection, table: str) -> list[str]:
+    stops = []
     noted = (
         "SELECT unnest(split(_notes, ' ')) AS code, _file, _cells FROM judged WHERE _reason IS NULL AND _notes != ''"
     )
-    for finding in _findings(connection, f"({noted})"):
-        if finding.code == SWAPPED:
-            job.warn(f"{table}: {finding}. They were put right, but check the others: not every swap shows.")
-        else:
+    for finding in find_faults(connection, f"({noted})"):
+        if finding.code != SWAPPED:
             job.warn(f"{table}: {finding}. The rows are used without that value. {_remedy(finding)}".strip())
+            continue
+        [(located,)] = connection.execute("SELECT count(latitude) FROM judged WHERE _reason IS NULL").fetchall()
+        if located / 2 < finding.rows < located:
+            stops.append(
+                f"{table}: {finding}, of {located:,} rows. The others are likely swapped too, but do not show it. "
+                f"Exchange the two columns, in the file or in inputs.tables.{table}.columns."
+            )
+        else:
+            job.warn(f"{table}: {finding}. They were put right, but check the others: not every swap shows.")
+    return stops
 
 
 def _remedy(finding: Finding) -> str:

@@ -1,7 +1,7 @@
 """The Spark plan that gives each row of a table its typed values and its verdict.
 
 A judged row has the table's columns, and: ``_file``; ``_reason``, NULL if the row is used; ``_notes``, the faults of a
-row that is kept; ``_cells``, the row as it was written, if it has a fault.
+row that is kept; ``_cells``, the row as JSON, if it is rejected or has a fault.
 """
 
 from functools import reduce
@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from nextstay.ingest.cells import CellReader, spark_type
 from nextstay.ingest.coordinates import swap_condition
 from nextstay.ingest.faults import AFTER_AS_OF, DUPLICATE, raw, row_faults
-from nextstay.ingest.quoting import identifier, literal, matches
+from nextstay.ingest.quoting import identifier, literal, literals, matches
 from nextstay.ingest.rules import RULES, Rules
 from nextstay.ingest.sources import Source
 from nextstay.inputs.columns import column_of, file_columns
@@ -21,32 +21,44 @@ from nextstay.inputs.rows import IS_RAGGED
 from nextstay.night.job import Job
 from nextstay.warehouse.contracts import contract
 
+# A short list in the plan is quicker than a join, which is a Spark job of its own.
+MAX_IDS_IN_A_PLAN = 500
 SPELLED_DATE = r"(?:^|\D)(?:\d\d?|\d{4})[-/. ]+(?:\d\d?|[A-Za-z]{3,})[-/., ]+\d"
 HOLDS_A_YEAR = r"(?:^|\D)(?:19|20)\d\d(?:\d{4})?(?:\D|$)"
 
 
 def judge_rows(job: Job, table: str, sources: list[Source], cells: CellReader) -> DataFrame:
-    rules, names = RULES.get(table, Rules()), value_columns(table, sources)
+    rules = RULES.get(table, Rules())
+    names = [name for name, column in file_columns(table).items() if not column.private]
+    names += sorted({name for source in sources for name in source.types} - set(names))
+    given = {name: identifier(name) for name in names if any(name in source.types for source in sources)}
     frames = [_judge_source(job, table, source, cells, names) for source in sources]
-    rows = _reject_unknown_references(job, table, reduce(DataFrame.union, frames), names)
+    rows = _reject_unknown_references(job, table, reduce(DataFrame.union, frames))
     if rules.derive:
         rows = rules.derive(job, rows)
-    key = names if rules.whole_row_is_key else contract(table).key
-    if not key:
-        return rows
-    given = sorted({identifier(name) for source in sources for name in source.types})
-    fullest = " + ".join(f"int({name} IS NULL)" for name in given)
-    order = ["_is_crawled", *rules.preference, fullest, f"xxhash64({', '.join(given)})", "_file"]
-    place = f"row_number() OVER (PARTITION BY {', '.join(map(identifier, key))}, _reason ORDER BY {', '.join(order)})"
-    return rows.withColumn("_reason", F.expr(f"coalesce(_reason, if({place} > 1, '{DUPLICATE}', NULL))"))
+    if key := list(given) if rules.whole_row_is_key else contract(table).key:
+        fullest = " + ".join(f"int({name} IS NULL)" for name in given.values())
+        order = ["_is_crawled", *rules.preference, fullest, f"xxhash64({', '.join(given.values())})", "_file"]
+        window = f"PARTITION BY {', '.join(map(identifier, key))}, _reason ORDER BY {', '.join(order)}"
+        reason = f"coalesce(_reason, if(row_number() OVER ({window}) > 1, '{DUPLICATE}', NULL))"
+        rows = rows.selectExpr("* EXCEPT (_reason)", f"{reason} AS _reason")
+    # The cells of sound rows, which are most, are not carried through the shuffle. Their values stand in.
+    shown = f"coalesce(_cells, if(_reason IS NULL, NULL, {_as_json(table, given)}))"
+    return rows.selectExpr("* EXCEPT (_cells)", f"{shown} AS _cells")
 
 
-def value_columns(table: str, sources: list[Source]) -> list[str]:
-    names = [name for name, column in file_columns(table).items() if not column.private]
-    return names + sorted({name for source in sources for name in source.types} - set(names))
+def referenced_tables(table: str) -> set[str]:
+    """The tables that must be written first."""
+    return {other for other, _ in _references(table).values()}
 
 
-def shown_as_json(table: str, cells: dict[str, str]) -> str:
+def _references(table: str) -> dict[str, list[str]]:
+    found = {name: column.references.split(".") for name, column in file_columns(table).items() if column.references}
+    # Whoever books is a member.
+    return {name: target for name, target in found.items() if (table, name) != ("bookings", "member_id")}
+
+
+def _as_json(table: str, cells: dict[str, str]) -> str:
     """SQL for a row as rejected_rows shows it. In a broken row, a birth date can have slipped into any column."""
     cells = {name: f"cast({cell} AS STRING)" for name, cell in cells.items()}
     if "birth_date" in file_columns(table):
@@ -73,7 +85,7 @@ def _judge_source(job: Job, table: str, source: Source, cells: CellReader, names
             "if(_is_swapped, latitude, longitude) AS longitude",
         )
 
-    faults = row_faults(table, source, job.as_of)
+    faults = row_faults(table, source, job.run.known_until)
     reasons = " ".join(f"WHEN {fault.condition} THEN {literal(fault.code)}" for fault in faults if fault.rejects)
     notes = "".join(f", if({fault.condition}, {literal(fault.code)}, NULL)" for fault in faults if not fault.rejects)
     rows = rows.selectExpr("*", f"CASE {reasons} END AS _reason", f"concat_ws(' '{notes}) AS _notes")
@@ -84,7 +96,7 @@ def _judge_source(job: Job, table: str, source: Source, cells: CellReader, names
         if emptied := [f"({fault.condition})" for fault in faults if name in fault.empties and not fault.rejects]:
             value = f"if({' OR '.join(emptied)}, NULL, {value})"
         values.append(f"try_cast({value} AS {spark_type(column_of(table, name).type)}) AS {identifier(name)}")
-    as_written = shown_as_json(table, {name: raw(name) for name in given})
+    as_written = _as_json(table, {name: raw(name) for name in given})
     return rows.selectExpr(
         *values,
         "_file",
@@ -95,14 +107,17 @@ def _judge_source(job: Job, table: str, source: Source, cells: CellReader, names
     )
 
 
-def _reject_unknown_references(job: Job, table: str, rows: DataFrame, names: list[str]) -> DataFrame:
-    for name in names:
-        other, _, key = (column_of(table, name).references or "").partition(".")
-        # Bookings come before members, since whoever books is one.
-        if other in job.record.tables:
+def _reject_unknown_references(job: Job, table: str, rows: DataFrame) -> DataFrame:
+    for name, (other, key) in _references(table).items():
+        if other not in job.record.tables:
+            continue
+        if 0 < job.tables.rows(other) <= MAX_IDS_IN_A_PLAN:
+            is_known = f"{name} IN ({literals(job.tables.arrow(other, [key])[key].to_pylist())})"
+            spare = "_reason"
+        else:
             known = job.read(other).selectExpr(f"{key} AS _known")
             rows = rows.join(F.broadcast(known) if other == "hotels" else known, F.expr(f"{name} = _known"), how="left")
-            is_unknown = f"{name} IS NOT NULL AND _known IS NULL"
-            reason = f"coalesce(_reason, if({is_unknown}, 'unknown_{key.removesuffix('_id')}', NULL))"
-            rows = rows.selectExpr("* EXCEPT (_known, _reason)", f"{reason} AS _reason")
+            is_known, spare = "_known IS NOT NULL", "_reason, _known"
+        reason = f"if({name} IS NULL OR {is_known}, NULL, 'unknown_{key.removesuffix('_id')}')"
+        rows = rows.selectExpr(f"* EXCEPT ({spare})", f"coalesce(_reason, {reason}) AS _reason")
     return rows

@@ -55,6 +55,9 @@ def number_from_text(text: str, table: str, name: str, survey: Survey, mark: str
     if survey.all_match(name, r"^-?\d+\.\d+$") and (mark == "." or not has_thousands):
         return f"try_cast({text} AS DOUBLE)"
     bare = replaced(f"translate({text}, '−０１２３４５６７８９．，', '-0123456789.,')", DECORATION, "")
+    if survey.example(name, r"^\(|-$"):
+        # Accounts write a negative number as (12) or 12-.
+        bare = replaced(bare, r"^\((.*)\)$|^(.*\d)-$", "-$1$2")
     readings = {".": f"replace({bare}, ',', '')", ",": f"translate({bare}, ',.', '.')"}
     cases = [
         f"WHEN {matches(bare, _spelling(candidate, has_thousands))} THEN {readings[candidate]}"

@@ -3,13 +3,18 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, time
 
+import numpy as np
+import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from nextstay.ingest.quoting import identifier, literal
+from nextstay.ingest.storing import Judged
 from nextstay.inputs.columns import AMENITY_PREFIX
-from nextstay.night.job import Job, run_sql
+from nextstay.night.job import Job, run_sql, spark_schema
+
+
+def used_rows(job: Job, judged: Judged) -> DataFrame | pa.Table:
+    return judged.used_arrow() if judged.is_small else judged.used_frame(job)
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,7 @@ class Rules:
     derive: Callable[[Job, DataFrame], DataFrame] | None = None  # Changes all rows, before duplicates are found.
     preference: tuple[str, ...] = ()  # Orders the rows of one key. The fullest row comes next.
     whole_row_is_key: bool = False
-    finish: Callable[[Job, DataFrame], DataFrame] | None = None  # Turns the used rows into the table.
+    finish: Callable[[Job, Judged], DataFrame | pa.Table] = used_rows  # Makes the table.
 
 
 def cancelled_pattern(statuses: list[str]) -> str:
@@ -28,21 +33,32 @@ def cancelled_pattern(statuses: list[str]) -> str:
 
 def _as_known_then(job: Job, rows: DataFrame) -> DataFrame:
     cancelled = cancelled_pattern(job.settings.inputs.cancelled_statuses)
-    as_of = datetime.combine(job.as_of, time()).isoformat()
+    as_of = job.run.known_until.isoformat()
     return run_sql(job.spark, "ingest/bookings", {"rows": rows}, as_of=as_of, cancelled=cancelled)
 
 
-def _number_hotels(job: Job, rows: DataFrame) -> DataFrame:
-    names = [name for name in rows.columns if name.startswith(AMENITY_PREFIX)]
-    pairs = ", ".join(f"{literal(name.removeprefix(AMENITY_PREFIX))}, {identifier(name)}" for name in names)
-    values = f"map_filter(map({pairs}), (name, value) -> value IS NOT NULL)" if names else "NULL"
-    return rows.coalesce(1).selectExpr(
-        "*", "row_number() OVER (ORDER BY hotel_id) - 1 AS hotel_index", f"{values} AS amenity_values"
-    )
+def _number_hotels(job: Job, judged: Judged) -> pa.Table:
+    hotels = judged.used_arrow().sort_by("hotel_id")
+    names = [name for name in hotels.column_names if name.startswith(AMENITY_PREFIX)]
+    values = np.array([hotels[name].to_numpy() for name in names], float).reshape(len(names), len(hotels)).T
+    is_given = ~np.isnan(values)
+    keys = pa.array([name.removeprefix(AMENITY_PREFIX) for name in names], pa.string()).take(is_given.nonzero()[1])
+    offsets = np.concatenate([[0], is_given.sum(axis=1).cumsum()])
+    amenity_values = pa.MapArray.from_arrays(offsets, keys, pa.array(values[is_given]))
+    return hotels.append_column("hotel_index", [np.arange(len(hotels))]).append_column("amenity_values", amenity_values)
 
 
-def _add_booking_members(job: Job, rows: DataFrame) -> DataFrame:
-    return run_sql(job.spark, "ingest/members", {"listed": rows, "bookings": job.read("bookings")})
+def all_members(job: Job, judged: Judged | None) -> DataFrame:
+    """``judged`` is the members file, if there is one."""
+    listed = judged.used_frame(job) if judged else _no_rows(job, "members").drop("is_listed")
+    # A check of the input goes on after bookings that cannot be read.
+    bookings = job.read("bookings") if "bookings" in job.record.tables else _no_rows(job, "bookings")
+    return run_sql(job.spark, "ingest/members", {"listed": listed, "bookings": bookings})
+
+
+def _no_rows(job: Job, table: str) -> DataFrame:
+    nulls = [f"cast(NULL AS {field.dataType.simpleString()}) AS {field.name}" for field in spark_schema(table)]
+    return job.spark.sql(f"SELECT {', '.join(nulls)} WHERE false")
 
 
 RULES = {
@@ -51,7 +67,7 @@ RULES = {
         preference=("_known_at DESC NULLS LAST", "_changed_later_at NULLS FIRST", "is_cancelled DESC"),
     ),
     "hotels": Rules(finish=_number_hotels),
-    "members": Rules(finish=_add_booking_members),
+    "members": Rules(finish=all_members),
     # Of two counts for one night, the lower cannot advertise a full hotel.
     "availability": Rules(preference=("rooms_available",)),
     "reviews": Rules(whole_row_is_key=True),

@@ -5,16 +5,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from nextstay.ingest.quoting import identifier, literal
-from nextstay.inputs.columns import column_of
+from nextstay.inputs.columns import column_of, is_id
 from nextstay.inputs.layout import Layout, reading
 from nextstay.inputs.rows import IS_RAGGED, count_plain_lines, read_batches, usable_type
 from nextstay.inputs.text import path_list, plain_csv_query
 from nextstay.inputs.values import mask_addresses
+
+# Their names are compared with each other, so an accent must be stored one way. Spark has no function for that.
+NAMED_TABLES = ("hotels", "events", "venues", "artists")
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,8 @@ def _direct(layout: Layout, is_crawled: bool) -> Source | None:
     # Hadoop cannot open a path with a colon, skips what looks hidden, and unzips only what ends in .gz.
     if re.search(r"[:\\]|/[._][^/]*$|\.(?:GZ|Gz|gZ)$", str(path)):
         return None
+    if layout.table in NAMED_TABLES:
+        return None
     if count := count_plain_lines(layout):
         names = {name: f"c{place}" for name, place in layout.positions.items()}
         return Source(layout, "csv", names, dict.fromkeys(names, pa.string()), is_crawled, [path], count.rows)
@@ -124,7 +130,8 @@ def _staged(layout: Layout, is_crawled: bool, input_dir: Path, path: Path) -> So
     """The copy lies in the warehouse's folder, where executors can reach it, so it holds no address."""
     name = pa.scalar(file_name(layout.path, input_dir))
     batches = (
-        _without_addresses(batch).append_column("_file", pa.repeat(name, len(batch))) for batch in read_batches(layout)
+        _tidied(batch, layout.table in NAMED_TABLES).append_column("_file", pa.repeat(name, len(batch)))
+        for batch in read_batches(layout)
     )
     first = next(batches)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -137,11 +144,16 @@ def _staged(layout: Layout, is_crawled: bool, input_dir: Path, path: Path) -> So
     return Source(layout, "staged", names, types, is_crawled, [path], pq.read_metadata(path).num_rows)
 
 
-def _without_addresses(batch: pa.Table) -> pa.Table:
+def _tidied(batch: pa.Table, has_names: bool) -> pa.Table:
+    def tidy(name: str, texts: pa.Array) -> pa.Array:
+        if has_names and not is_id(name):
+            texts = pc.replace_substring(pc.utf8_normalize(texts, "NFC"), "\u00a0", " ")
+        return mask_addresses(texts)
+
     columns = {name: batch[name].combine_chunks() for name in batch.column_names}
     for name, values in columns.items():
         if values.type == pa.string():
-            columns[name] = mask_addresses(values)
+            columns[name] = tidy(name, values)
         elif pa.types.is_list(values.type):
-            columns[name] = pa.ListArray.from_arrays(values.offsets, mask_addresses(values.values))
+            columns[name] = pa.ListArray.from_arrays(values.offsets, tidy(name, values.values), mask=values.is_null())
     return pa.table(columns)
