@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from nextstay.ranking.ranker import Ranker
+from nextstay.ranking.trees import NO_TREES
 from nextstay.training import tune as tuning
 from nextstay.training.stored import load_method
 from nextstay.warehouse.rankers import file_ranker, find_ranker
@@ -27,7 +28,7 @@ def next_ranker(night, warehouse):
 
 
 def upside_down(ranker):
-    return replace(ranker, choice=replace(ranker.choice, weights=-ranker.choice.weights, trees=""))
+    return replace(ranker, choice=replace(ranker.choice, weights=-ranker.choice.weights, trees=NO_TREES))
 
 
 def test_better_ranker_is_promoted_with_its_settings_and_sources(night, warehouse):

@@ -9,6 +9,8 @@ from numba import njit
 from nextstay.models.base import Model
 from nextstay.models.data import UNKNOWN, Bools, Floats, Ints, Members
 
+STRIDE = 64
+
 
 @dataclass(frozen=True)
 class Candidates:
@@ -57,7 +59,7 @@ def _insert(best: Ints, values: Floats, count: int, hotel: int, value: float) ->
     best[slot], values[slot] = hotel, value
 
 
-@njit(cache=True, fastmath={"reassoc", "nsz", "contract"}, inline="never")
+@njit(cache=True, fastmath={"reassoc", "nsz", "contract"})
 def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
     total = squares = np.float32(0)
     for hotel in range(len(row)):
@@ -65,6 +67,22 @@ def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
         total += offset
         squares += offset * offset
     return float(total), float(squares)
+
+
+@njit(cache=True)
+def _pick(row: Floats, allowed: Bools, bar: np.float32, best: Ints, values: Floats) -> None:
+    """Fills ``best`` with the allowed hotels that score highest above ``bar``. Of equals, the first wins."""
+    values[:] = bar
+    for start in range(0, len(row), STRIDE):
+        # Most stretches hold no contender, which vector instructions show far sooner than a look at each hotel.
+        stretch, contenders = row[start : start + STRIDE], np.int32(0)
+        for offset in range(len(stretch)):
+            contenders = np.int32(contenders + np.int32(stretch[offset] > bar))
+        if contenders:
+            for offset in range(len(stretch)):
+                if stretch[offset] > bar and allowed[start + offset]:
+                    _insert(best, values, len(best), start + offset, stretch[offset])
+                    bar = values[len(best) - 1]
 
 
 @njit(cache=True)
@@ -108,11 +126,7 @@ def _scan(
         if quota and (spread or must_fill):
             for hotel in past:
                 row[hotel] = -np.inf
-            values[:] = bar = np.float32(-np.inf if must_fill else mean)
-            for hotel in range(hotel_count):
-                if row[hotel] > bar and allowed[hotel]:
-                    _insert(best_new[member, model], values, quota, hotel, row[hotel])
-                    bar = values[quota - 1]
+            _pick(row, allowed, np.float32(-np.inf if must_fill else mean), best_new[member, model, :quota], values)
         for position, hotel in enumerate(past):
             row[hotel] = past_scores[position]
 

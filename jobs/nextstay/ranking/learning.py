@@ -17,6 +17,7 @@ from nextstay.ranking.features import MEMBER_FEATURES, ONLY_HELP, feature_contex
 from nextstay.ranking.lists import running_count
 from nextstay.ranking.metrics import accuracy, interval
 from nextstay.ranking.ranker import Odds, Ranker
+from nextstay.ranking.trees import Trees
 from nextstay.settings import Settings
 
 PENALTIES = (1000.0, 100.0, 15.0)  # On squared weights of standardised features; strongest first.
@@ -175,7 +176,7 @@ def _add_linear(start: Odds, rows: _Rows, penalty: float, only_helps: Bools) -> 
     return Odds(weights, intercepts)
 
 
-def _grow_trees(start: Odds, train: _Rows, test: _Rows, settings: Settings) -> str:
+def _grow_trees(start: Odds, train: _Rows, test: _Rows, settings: Settings) -> Trees:
     import lightgbm
 
     fitted, checked = (
@@ -189,7 +190,7 @@ def _grow_trees(start: Odds, train: _Rows, test: _Rows, settings: Settings) -> s
         valid_sets=[checked],
         callbacks=[lightgbm.early_stopping(15, verbose=False)],
     )
-    return booster.model_to_string()
+    return Trees.of(booster.dump_model()["tree_info"])
 
 
 def _calibrate(choice: Odds, rows: _Rows) -> Odds:

@@ -1,17 +1,13 @@
 """A trained ranker. The chance of a booking is the chance that the member books at all, times that of this hotel."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit
 
 from nextstay.models.base import Stored
 from nextstay.models.data import Floats
-
-if TYPE_CHECKING:
-    import lightgbm
+from nextstay.ranking.trees import NO_TREES, Trees
 
 
 @dataclass(frozen=True)
@@ -21,20 +17,11 @@ class Odds(Stored):
     # Two rows, chosen by the last feature, which is a flag: what draws a guest back differs from what draws a new one.
     weights: Floats
     intercepts: Floats
-    trees: str = ""  # In LightGBM's text format.
-
-    @cached_property
-    def _booster(self) -> "lightgbm.Booster":
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.trees)
+    trees: Trees = NO_TREES
 
     def predict(self, features: Floats) -> Floats:
         both = np.einsum("ij,kj->ki", features, self.weights) + self.intercepts[:, None]
-        linear = np.where(features[:, -1] > 0, both[1], both[0]).astype(np.float64)
-        if self.trees and len(features):
-            return linear + np.asarray(self._booster.predict(features, raw_score=True, num_threads=1))
-        return linear
+        return np.where(features[:, -1] > 0, both[1], both[0]) + self.trees.predict(features)
 
 
 @dataclass(frozen=True)
