@@ -56,7 +56,8 @@ def _report_progress(step: str, is_done: threading.Event) -> None:
 
 
 def _spark_progress() -> str:
-    if not (context := SparkContext._active_spark_context):
+    context = SparkContext._active_spark_context
+    if not (context and getattr(context, "_jsc", None)):  # It is active a little before it has started.
         return ""
     tracker = context.statusTracker()
     stages = [stage for number in tracker.getActiveStageIds() if (stage := tracker.getStageInfo(number))]
