@@ -12,6 +12,7 @@ from nextstay.models.mfev import EventTastes, MFev
 from nextstay.models.popular import MostPopular, OwnHistory, RecentPopular
 from nextstay.models.search_affinity import SearchAffinity
 from nextstay.models.search_factors import SearchFactors
+from nextstay.models.streaming.sources import AdaIMF, CoAwilda, Dolores
 from nextstay.models.wrmf import WRMF
 
 _CLASSES: list[type[Model]] = [
@@ -36,6 +37,9 @@ _CLASSES: list[type[Model]] = [
     MFev,
     SearchFactors,
     SearchAffinity,
+    Dolores,
+    AdaIMF,
+    CoAwilda,
 ]
 MODELS: dict[str, type[Model]] = {model.name: model for model in _CLASSES}
 
@@ -50,6 +54,9 @@ SEARCH_SPACE: dict[str, dict[str, list[float]]] = {
     "wrmf": {"confidence": [5, 40], "regularisation": [30, 150]},
     "bpr": {"learning_rate": [0.1, 0.3], "regularisation": [0.02, 0.05, 0.1]},
     "bprx3": {"regularisation": [0.05, 0.1], "intent_share": [0.2, 0.5]},
+    "dolores": {"global_weight": [0.3, 0.7, 0.9], "recent_hotels": [5, 20]},
+    "adaimf": {"learning_rate": [0.02, 0.05, 0.1], "negatives": [3, 10]},
+    "coawilda": {"learning_rate": [0.02, 0.05, 0.1], "regularisation": [0.05, 0.2]},
     "ctr": {"topic_weight": [1, 3], "regularisation": [30, 300]},
     "ctrk": {"topic_weight": [1, 3], "regularisation": [0.05, 0.1]},
     "ctrk_plus": {"topic_weight": [1, 3], "regularisation": [0.05, 0.1]},

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from nextstay.settings.base import Section
+from nextstay.settings.streaming import AdaImfSettings, CoAwildaSettings, DoloresSettings
 
 
 class RecentPopularSettings(Section):
@@ -114,3 +115,6 @@ class ModelSettings(Section):
     ctr: CtrSettings = CtrSettings()
     ctrk: CtrkSettings = CtrkSettings()
     ctrk_plus: CtrkSettings = CtrkSettings()
+    dolores: DoloresSettings = DoloresSettings()
+    adaimf: AdaImfSettings = AdaImfSettings()
+    coawilda: CoAwildaSettings = CoAwildaSettings()

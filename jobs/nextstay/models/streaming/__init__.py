@@ -1,0 +1,1 @@
+"""Models that learn one booking at a time (part III of the thesis). Arrays in, arrays out."""
