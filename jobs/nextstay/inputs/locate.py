@@ -9,7 +9,7 @@ from nextstay.settings.base import suggestion
 from nextstay.settings.inputs import InputSettings
 
 FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
-READABLE = ".csv, .tsv or .txt (gzipped or not), .parquet or .xlsx"
+READABLE = ".csv, .tsv, .txt, .csv.gz, .parquet or .xlsx"
 REQUIRED_TABLES = ("bookings", "hotels")
 # Notes and checksums, which can lie beside a table without being a part of it.
 COMPANIONS = (".md", ".crc", ".md5", ".sha256", ".bak")

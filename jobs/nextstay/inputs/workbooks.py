@@ -32,7 +32,7 @@ def sheet_names(path: Path) -> list[str]:
 
 def sheet_rows(path: Path, name: str) -> Iterator[list[str]]:
     with CalamineWorkbook.from_path(path) as workbook:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.height > MAX_WORKBOOK_ROWS:
         raise _too_large(path, f"{MAX_WORKBOOK_ROWS:,} rows")
     if sheet.height:

@@ -1,0 +1,121 @@
+from datetime import date, datetime
+
+import pyarrow as pa
+import pytest
+
+from nextstay.errors import NextstayError
+from nextstay.ingest.dates import find_date_order
+from nextstay.ingest.numbers import find_decimal_mark
+from nextstay.ingest.survey import Survey
+from nextstay.settings.inputs import TableSettings
+
+EVENING, DAY = datetime(2026, 1, 31, 18, 30), datetime(2026, 1, 31)
+TIMES = {
+    "2026-01-31 18:30:00": EVENING,
+    "2026-01-31T18:30": EVENING,
+    "2026-01-31T18:30:00.000Z": EVENING,
+    "2026-01-31 19:30:00+01:00": EVENING,
+    "2026-01-31 13:30 -0500": EVENING,
+    "2026-01-31 19:30:00+01": EVENING,
+    "2026-01-31 18:30:00 UTC": EVENING,
+    "2026/1/31 18:30": EVENING,
+    "31/01/2026 18:30": EVENING,
+    "31.01.2026, 18:30": EVENING,
+    "31-1-26 6:30 PM": EVENING,
+    "31 Jan 2026 6:30:00 p.m.": EVENING,
+    "Sat, 31 Jan 2026 18:30:00 GMT": EVENING,
+    "January 31st, 2026 at 6:30pm": EVENING,
+    "20260131T183000": EVENING,
+    "46053.7708333333": EVENING,
+    "1769884200": EVENING,
+    "1769884200000": EVENING,
+    "31-JAN-26": DAY,
+    "20260131": DAY,
+    "46053": DAY,
+    "31/01/2026 12:00 AM": DAY,
+    "31/01/2026 12:05 PM": datetime(2026, 1, 31, 12, 5),
+    "01/02/2026": datetime(2026, 2, 1),
+    "2026": None,
+    "2026-01": None,
+    "2026-02-30": None,
+    "2026-01-31 25:00": None,
+    "2026-01-31 18:30 IST": None,
+    "18:30": None,
+}
+AMOUNTS = {
+    "1234.5": 1234.5,
+    "1,234.50": 1234.5,
+    "1.234,50": 1234.5,
+    "1\u00a0234,5": 1234.5,
+    "1'234.5": 1234.5,
+    "€ 1234,5": 1234.5,
+    "$1,234": 1234,
+    "1,23,456": 123456,
+    "1.234": 1.234,
+    "1.2345E3": 1234.5,
+    "(12.50)": -12.5,
+    "−12": -12,
+    "1,2,3": None,
+    "12 34": None,
+    "1f": None,
+    "Infinity": None,
+    "1e400": None,
+}
+
+
+def test_dates_and_numbers_are_read_in_all_their_spellings(ingested):
+    lines = [f'{time}|h|"{time}"|' for time in TIMES] + [f'{amount}|h|2026-05-30|"{amount}"' for amount in AMOUNTS]
+    bookings = "member_id|hotel_id|booked_at|amount\n" + "\n".join(f"m {line}" for line in lines)
+    members = "member_id,birth_date\nold,12/31/55\nyoung,1/2/05\n"
+    files = {"hotels.csv": "hotel_id\nh\n", "bookings.csv": bookings, "members.csv": members}
+    bench = ingested(files, max_rejected_share=1, decimal_mark=".")
+
+    read = {row["member_id"].removeprefix("m "): row for row in bench.rows("bookings")}
+    assert {time: read.get(time, {}).get("booked_at") for time in TIMES} == TIMES
+    assert {amount: read[amount]["amount"] for amount in AMOUNTS} == AMOUNTS
+    assert bench.rows("members", "member_id", "birth_date")[-2:] == [
+        ("old", date(1955, 12, 31)),
+        ("young", date(2005, 1, 2)),
+    ]
+
+
+def survey(**values):
+    return Survey({name: pa.array(texts) for name, texts in values.items()})
+
+
+def test_the_order_of_day_and_month_comes_from_any_date_of_the_table_or_the_setting():
+    unclear = ["01/02/2026"]
+    assert (
+        find_date_order("bookings", survey(booked_at=unclear, check_in=["13/02/2026"]), TableSettings()) == "day_first"
+    )
+    assert find_date_order("bookings", survey(booked_at=[*unclear, "2/13/26"]), TableSettings()) == "month_first"
+    assert find_date_order("bookings", survey(booked_at=unclear), TableSettings(date_order="day_first")) == "day_first"
+
+
+@pytest.mark.parametrize("dates", [["01.02.1980"], ["24/01/31"], ["13/02/1980", "02/13/1980"]])
+def test_day_and_month_are_never_guessed_and_the_message_shows_no_birth_date(dates):
+    with pytest.raises(NextstayError, match=r"inputs\.tables\.members\.date_order") as error:
+        find_date_order("members", survey(birth_date=dates), TableSettings())
+    assert dates[0] not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("amounts", "has_semicolons", "mark"),
+    [
+        (["1.234"], False, "."),
+        (["1,234", "0.5"], False, "."),
+        (["1.234", "12,5"], True, ","),
+        (["1,234", "12,5"], False, ","),
+        (["1,234"], False, None),
+        (["1.234"], True, None),
+        # Without its second row this table would be read with a point, and a row must not change another's value.
+        (["1.234", "12,5"], False, None),
+    ],
+)
+def test_a_mark_before_three_digits_is_read_only_if_the_table_shows_how(amounts, has_semicolons, mark):
+    arguments = ("bookings", survey(amount=amounts), TableSettings(), has_semicolons)
+    if mark:
+        assert find_decimal_mark(*arguments) == mark
+    else:
+        with pytest.raises(NextstayError, match="decimal_mark"):
+            find_decimal_mark(*arguments)
