@@ -52,10 +52,13 @@ def replay(hybrid: Hybrid, bookings: Bookings, first_day: int) -> dict[str, Any]
         has_searched[row] = len(moments) > 0
         # A list from before the first day would come from models that have seen its future.
         moments = moments[moments >= first_day * DAY_SECONDS][::-1][:MAX_LISTS]
-        visits = [Visit.at(last.member, moment) for moment in moments.tolist()]
+        # Nothing has happened between the latest search and the booking, unless a day has ended.
+        is_last_shown = len(moments) > 0 and moments[0] // DAY_SECONDS == last.day
+        visits = [Visit.at(last.member, moment) for moment in moments[int(is_last_shown) :].tolist()]
         for position, method in enumerate(methods.values()):
             reciprocal[position, row] = (1 / (1 + np.flatnonzero(method(last, RESULTS).hotel == hotel))).sum()
-            success[position, row] = any(hotel in method(visit, RESULTS).hotel for visit in visits)
+            is_hit = is_last_shown and reciprocal[position, row] > 0
+            success[position, row] = is_hit or any(hotel in method(visit, RESULTS).hotel for visit in visits)
     if not has_searched.any():
         return None
     measured = {f"hit@{RESULTS}": (reciprocal > 0).astype(float), "mrr": reciprocal, "success": success}

@@ -13,7 +13,7 @@ from nextstay.models.search_affinity import SearchAffinity
 from nextstay.models.search_factors import SearchFactors
 from nextstay.models.searching import open_searches
 from nextstay.models.world import World
-from nextstay.search.visit import Visit, affinity_terms, factor_terms
+from nextstay.search.visit import Visit, affinity_terms
 from nextstay.settings import Settings
 
 RESULTS = 8
@@ -26,7 +26,8 @@ class Ranked(NamedTuple):
     @classmethod
     def best(cls, hotels: Ints, scores: Floats, count: int) -> Self:
         """Ties keep the order of ``hotels``."""
-        bar = np.partition(scores, -count)[-count] if 0 < count < len(scores) else -np.inf
+        # Sorting is quicker than np.partition when most scores are equal.
+        bar = np.sort(scores)[-count] if 0 < count < len(scores) else -np.inf
         rows = np.concatenate([np.flatnonzero(scores > bar), np.flatnonzero(scores == bar)[:count]])
         rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
         return cls(hotels[rows], scores[rows])
@@ -67,7 +68,11 @@ class SearchModels(Stored):
     def model_1(self, visit: Visit, count: int) -> Ranked:
         """The best hotels anywhere, and then, in the promoted slots, the best of the under-booked that have points."""
         hotels = self.by_popularity
-        scores = np.add(*factor_terms(self.factors, visit, slice(None)))[hotels]
+        is_known = visit.last_night.has_history[0]
+        scores = self.factors.score(visit.last_night)[0] if is_known else np.zeros(len(self.is_open), np.float32)
+        for _, place, points in zip(*self.factors.todays_points(visit.last_night, visit.today), strict=True):
+            scores[self.hotels_in(place)] += points
+        scores = scores[hotels]
         best = Ranked.best(hotels, scores, count)
         slots = count * self.promoted_slots // RESULTS
         rows = np.flatnonzero(self._is_under_booked & (scores > 0))

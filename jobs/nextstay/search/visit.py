@@ -46,7 +46,7 @@ def spread(points: Points, hotel_places: Ints) -> Floats:
     return (totals[position] * (place[position] == hotel_places)).sum(axis=0)
 
 
-def factor_terms(model: SearchFactors, visit: Visit, hotels: Ints | slice) -> tuple[Floats, Floats]:
+def factor_terms(model: SearchFactors, visit: Visit, hotels: Ints) -> tuple[Floats, Floats]:
     """Model 1's score is the sum of these: the night's factorisation, and today's search factors."""
     today = spread(model.todays_points(visit.last_night, visit.today), model.places.of_hotel[:, hotels])
     if not visit.last_night.has_history[0]:
