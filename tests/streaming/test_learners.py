@@ -106,7 +106,7 @@ def test_a_member_whose_taste_changes_moves_to_the_group_that_shares_it():
 
 
 def factors_by_the_book(learner, stream, config):
-    """Algorithms 5, 7 and 9, with the negatives of Vinagre and others. The hotel's step sees the member's new vector."""
+    """Algorithms 5, 7 and 9, with negatives by recency. The hotel's step sees the member's new vector."""
     p, q = learner.members.astype(float), learner.vectors.astype(float)
     topics, standing, queue = np.zeros_like(q), np.full(len(q), 0.5), []
     topics[stream.texts.hotel, : stream.texts.topics.shape[1]] = stream.texts.topics

@@ -26,7 +26,7 @@ def test_awilda_finds_the_four_drifts_of_sd4_and_raises_no_false_alarm(seed):
 
 
 def rates_of_hotel_0(seed, drifts):
-    """Its usual rate and that rate's spread; its highest in the 50 bookings after the drift; its usual rate at the end."""
+    """Its usual rate and the spread; its highest in the 50 bookings after the drift; its usual rate at the end."""
     members, hotels, before, after = syn1(seed, drifts)
     learner = replace(StreamFactors.blank(10, seed).grown(50, 50), members=members, vectors=hotels)
     learner, first = learner.learn(before, THESIS)

@@ -15,7 +15,7 @@ from nextstay.warehouse.files import write_text
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 
-QUERIES = ("outcomes", "clusters", "coming_events", "coverage", "top_hotels", "reasons", "rejects")
+QUERIES = ("outcomes", "clusters", "coming_events", "drift", "coverage", "top_hotels", "reasons", "rejects")
 COMPARED_MEMBERS = 50_000
 
 

@@ -89,7 +89,7 @@ class Awilda(Stored):
 
 
 def _texts_since_change(likelihoods: Floats) -> int:
-    """By the split whose two means differ most clearly. What ADWIN keeps of its window can still be mostly old texts."""
+    """By the split whose means differ most clearly. What ADWIN keeps of its window can still be mostly old texts."""
     later = np.arange(1, len(likelihoods))
     excess = np.cumsum(likelihoods[:0:-1] - likelihoods.mean())
     return max(int(later[np.argmax(excess**2 / later / later[::-1])]), BATCH_TEXTS)

@@ -38,6 +38,7 @@ class Packages:
         event_ids: Collection[str] | None = None,
         open_by: date | None = None,
     ) -> None:
+        tables = tables.as_trained("hotels")  # One that an update has added is in no venue's reach yet.
         self._tables, self._settings, self._first_day = tables, settings, first_day
         self._hotels, self._hotel_ids = load_hotels(tables), hotel_order(tables)
         events = tables.arrow("major_events")

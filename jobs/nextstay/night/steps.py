@@ -11,6 +11,7 @@ STEPS: dict[str, str] = {
     "events": "nextstay.events.step:link_events",
     "clusters": "nextstay.profiles.clusters:cluster_countries",
     "profiles": "nextstay.profiles.members:profile_members",
+    "drift": "nextstay.drift.step:follow_drift",
     "ranker": "nextstay.training.ranker:choose_ranker",
     "train": "nextstay.training.step:train",
     "score": "nextstay.scoring.step:score",

@@ -15,6 +15,11 @@ def profile_members(job: Job) -> None:
     # files, because sums in floating point depend on which members share a block.
     part_count = 2 * (1 + job.tables.rows("members") // (2 * MEMBERS_PER_PART))
     gather_searches(job, part_count)
+    job.write("member_histories", history_rows(job, part_count).sortWithinPartitions("cluster", "key"))
+    job.write("member_profiles", summarise(job.read("member_histories")))
+
+
+def history_rows(job: Job, part_count: int) -> DataFrame:
     frames = {
         "members": job.read("members").repartition(part_count, "member_id"),
         "bookings": _with_events(job).repartition(part_count, "member_id"),
@@ -22,9 +27,7 @@ def profile_members(job: Job) -> None:
         "hotels": F.broadcast(job.read("hotels")),
         "country_clusters": F.broadcast(job.read("country_clusters")),
     }
-    histories = run_sql(job.spark, "profiles/member_histories", frames, as_of=job.as_of)
-    job.write("member_histories", histories.sortWithinPartitions("cluster", "key"))
-    job.write("member_profiles", summarise(job.read("member_histories")))
+    return run_sql(job.spark, "profiles/member_histories", frames, as_of=job.as_of)
 
 
 def summarise(histories: DataFrame) -> DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import lru_cache, partial
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 from nextstay.errors import NextstayError
 from nextstay.models.data import UNKNOWN, Bools, day_number
 from nextstay.models.world import World
+from nextstay.ranking.features import LocalModels
 from nextstay.ranking.lists import Lists, Recommender
 from nextstay.ranking.reasons import REASONS
+from nextstay.scoring.new_hotels import NewHotels
 from nextstay.scoring.reasons import ENGLISH
 from nextstay.settings import Settings
 from nextstay.training.arrays import load_hotels, to_members
@@ -25,7 +27,13 @@ class Scorer:
         # The models hold all that they need of the context, so it is not loaded again.
         world = World(day_number(as_of), settings.horizon_days, load_hotels(tables))
         method = load_method(tables)
-        local_models = lru_cache(maxsize=None)(partial(load_local_models, tables, method.sources))
+        self._new_hotels = NewHotels.of(tables, world)
+
+        @cache
+        def local_models(cluster_id: int) -> LocalModels:
+            stored = load_local_models(tables, method.sources, cluster_id)
+            return self._new_hotels.widen(stored) if self._new_hotels else stored
+
         self._recommender = Recommender(world, method, local_models, settings.ranker.candidates_per_source)
         self._list_length = settings.list_length
         self._hotels = tables.arrow("hotels", ["hotel_index", "hotel_id", "name", "brand"]).sort_by("hotel_index")
@@ -36,6 +44,7 @@ class Scorer:
         The columns are those of ``recommendations``, and ``new_rank``, which is null for a past hotel.
         """
         members = to_members(histories, len(self._hotels))
+        members = self._new_hotels.as_now(members) if self._new_hotels else members
         lists = self._recommender.lists(members, self._allowed(hotels), depth or self._list_length)
         return pa.table(
             {

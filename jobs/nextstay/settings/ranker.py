@@ -26,6 +26,8 @@ class RankerSettings(Section):
         "search_affinity",
     ]
     """The models that put candidates forward. One whose input is missing is skipped, and tuning may drop others."""
+    trial_sources: list[str] = ["dolores", "adaimf", "coawilda"]
+    """Models that tuning tries beside the sources. Nights use one, and pay for it, only once tuning has kept it."""
     candidates_per_source: int = Field(8, ge=1)
     """New hotels that each source puts forward for a list of ten. It grows in step with a longer list."""
     windows: int = Field(4, ge=1)

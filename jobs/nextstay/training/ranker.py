@@ -71,11 +71,14 @@ def is_trained(ranker: Ranker) -> bool:
     return json.loads(ranker.summary)["stage"] != "untrained"
 
 
-def usable_sources(settings: Settings, world: World, skip: Callable[[str, str], None] = lambda *_: None) -> list[str]:
+def usable_sources(
+    settings: Settings, world: World, skip: Callable[[str, str], None] = lambda *_: None, also: Sequence[str] = ()
+) -> list[str]:
     sources = []
-    for name in dict.fromkeys([FALLBACK, *settings.ranker.sources]):
+    for name in dict.fromkeys([FALLBACK, *settings.ranker.sources, *also]):
         if name not in MODELS:
-            raise NextstayError(f"The setting ranker.sources names no model with {name!r}.{suggestion(name, MODELS)}")
+            setting = "trial_sources" if name in also else "sources"
+            raise NextstayError(f"The setting ranker.{setting} names no model with {name!r}.{suggestion(name, MODELS)}")
         if lack := MODELS[name].lacks(world):
             skip(name, lack)
         else:

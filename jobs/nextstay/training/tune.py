@@ -34,7 +34,7 @@ class Tuning:
 
 def tune(warehouse: Warehouse) -> Tuning | None:
     """Works from the live run's tables and settings. None if there is no ranker to tune, or too little history."""
-    run = warehouse.live_run()
+    run = warehouse.live_night()
     tables, settings = warehouse.tables(run), Settings(**run.settings)
     in_use = load_method(tables)
     if not isinstance(in_use, Ranker):
@@ -44,8 +44,8 @@ def tune(warehouse: Warehouse) -> Tuning | None:
     windows = [(cut(members, world, day), count) for day, count in plan_windows(members, world, settings)]
     if not windows:
         return None
-    sources = usable_sources(settings, world)
-    purpose = ranker_purpose(sources, settings)
+    sources = usable_sources(settings, world, also=settings.ranker.trial_sources)
+    purpose = ranker_purpose(usable_sources(settings, world), settings)
     if purpose != tables.arrow("ranker")["purpose"][0].as_py():
         raise NextstayError("The live run was made by another release, with other features. Run a night, then tune.")
     # An earlier tuning of this same run may have promoted one that no night has used yet.

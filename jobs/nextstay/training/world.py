@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from nextstay.drift.load import load_streamed_topics
 from nextstay.events.load import load_events
 from nextstay.models.data import day_number
 from nextstay.models.world import World
@@ -20,5 +21,6 @@ def load_world(tables: Tables, settings: Settings, as_of: date) -> World:
         reviews=load_reviews(tables),
         visits=load_visits(tables),
         events=load_events(tables),
+        streamed_topics=load_streamed_topics(tables),
         has_searches=tables.rows("searches") > 0,
     )

@@ -92,6 +92,11 @@ class Warehouse:
             raise NextstayError(f"{self.root} has no published run yet. Publish one with `nextstay run`.")
         return self.run(run_id)
 
+    def live_night(self) -> Manifest:
+        """The live run without its updates."""
+        run = self.live_run()
+        return self.run(run.update.night_run_id) if run.update else run
+
     def tables(self, run: Manifest) -> Tables:
         return Tables(self.root, run.tables)
 

@@ -87,10 +87,11 @@ class CoAwilda(AdaIMF):
 
     @classmethod
     def fit(cls, members: Members, world: World, settings: Settings) -> Self:
-        members, texts = latest_stays(members), world.streamed_topics
-        assert texts
-        sums = texts.sums(members.hotel_count, np.ones(len(texts.hotel), bool))
-        hotels = np.flatnonzero(sums.any(axis=1))
-        mixes = sums[hotels] / sums[hotels].sum(axis=1, keepdims=True)
-        stream = Stream.of_stays(members).with_texts(hotels, mixes, np.zeros(len(hotels), int))
+        members = latest_stays(members)
+        stream = Stream.of_stays(members)
+        if texts := world.streamed_topics:  # A tuned ranker can outlive the texts that it was tuned with.
+            sums = texts.sums(members.hotel_count, np.ones(len(texts.hotel), bool))
+            hotels = np.flatnonzero(sums.any(axis=1))
+            mixes = sums[hotels] / sums[hotels].sum(axis=1, keepdims=True)
+            stream = stream.with_texts(hotels, mixes, np.zeros(len(hotels), int))
         return cls._fit(members, stream, settings.models.coawilda, settings.seed)

@@ -1,0 +1,75 @@
+"""Scoring with the night's models after an update has added hotels.
+
+The models have no opinion of a new hotel, and do not see stays there. The ranker does see them, so a member who has
+booked one can be offered it again. To others it is offered from the next night on.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from nextstay.models.context.places import Places
+from nextstay.models.data import UNKNOWN, Floats, Ints, Members
+from nextstay.models.world import World
+from nextstay.ranking.facts import HOTEL_FEATURES, HotelFacts
+from nextstay.ranking.features import LocalModels
+from nextstay.training.arrays import load_hotels
+from nextstay.warehouse.tables import Tables
+
+
+@dataclass(frozen=True)
+class NewHotels:
+    trained_count: int
+    hotel_count: int
+    # Places are numbered after the hotels, so theirs have shifted. One maps the night's numbers, the other maps back.
+    place_now: Ints
+    place_then: Ints
+
+    @classmethod
+    def of(cls, tables: Tables, world: World) -> Self | None:
+        if not tables.records["hotels"].overlay:
+            return None
+        then = Places.of(load_hotels(tables.as_trained("hotels")))
+        count, is_placed = then.of_hotel.shape[1], then.of_hotel != UNKNOWN
+        old, new = then.of_hotel[is_placed], world.places.of_hotel[:, :count][is_placed]
+        place_now, place_then = np.zeros(len(then), np.int32), np.zeros(len(world.places), np.int32)
+        place_now[old], place_then[new] = new, old
+        return cls(count, len(world.hotels), place_now, place_then)
+
+    def as_now(self, members: Members) -> Members:
+        return _with_places(members, self.place_now)
+
+    def as_trained(self, members: Members) -> Members:
+        known = replace(members.keep_stays(members.hotel < self.trained_count), hotel_count=self.trained_count)
+        return _with_places(known, self.place_then)
+
+    def widen(self, local: LocalModels) -> LocalModels:
+        models: dict[str, Any] = {name: _Widened(model, self) for name, model in local.models.items()}
+        everyone = self._widen_facts(local.everyone_facts)
+        own = everyone if local.facts is local.everyone_facts else self._widen_facts(local.facts)
+        return LocalModels(models, own, everyone)
+
+    def _widen_facts(self, facts: HotelFacts) -> HotelFacts:
+        """A new hotel is as little booked as any, and typical in all else."""
+        is_popularity = np.array([context == "popularity" for context in HOTEL_FEATURES.values()])
+        rows = np.tile(facts.values.min(axis=0) * is_popularity, (self.hotel_count - self.trained_count, 1))
+        together = csr_matrix(facts.together, copy=True)
+        together.resize(self.hotel_count, self.hotel_count)
+        return HotelFacts(np.vstack([facts.values, rows]), together)
+
+
+@dataclass(frozen=True)
+class _Widened:
+    model: Any
+    hotels: NewHotels
+
+    def score(self, members: Members) -> Floats:
+        scores = self.model.score(self.hotels.as_trained(members))
+        lowest = scores.min(axis=1, keepdims=True)
+        return np.hstack([scores, np.repeat(lowest, self.hotels.hotel_count - self.hotels.trained_count, axis=1)])
+
+
+def _with_places(members: Members, numbers: Ints) -> Members:
+    return replace(members, searches=replace(members.searches, place=numbers[members.searches.place]))

@@ -1,0 +1,1 @@
+"""Between nights: folding new bookings into the live run, as overlays on its tables."""

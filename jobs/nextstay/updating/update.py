@@ -1,0 +1,113 @@
+"""`nextstay update`: from the input's changes to a published run that shares its night's files."""
+
+import logging
+import shutil
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from importlib import import_module
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextstay.errors import NextstayError
+from nextstay.inputs.locate import locate_table, missing_table
+from nextstay.night.spark import start_spark
+from nextstay.night.watch import watching
+from nextstay.settings import Settings
+from nextstay.updating import batch
+from nextstay.updating.draft import Draft
+from nextstay.updating.overlays import moved
+from nextstay.warehouse.manifest import Manifest, StepRecord, Update
+from nextstay.warehouse.store import Warehouse
+
+log = logging.getLogger(__name__)
+
+# Their rows pass through the driver. With more, a night is about as quick.
+MAX_MEMBERS = 500_000
+
+
+def update_live_run(warehouse: Warehouse, input_dir: Path, until: datetime | None = None) -> str:
+    """Returns what happened, in a sentence. If a night is published meanwhile, this starts again from that night."""
+    folder = warehouse.area("updating")
+    with warehouse.lock("update"):
+        while True:
+            live = warehouse.live_run()
+            if until and until < live.known_until:
+                return f"Nothing to do: run {live.run_id} already knows what happened before {live.known_until}."
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                with watching("update"):
+                    outcome = _update(warehouse, live, input_dir, until or max(_now(), live.known_until), folder)
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+            if outcome:
+                return outcome
+            log.info("Run %s is no longer live, so the update starts again.", live.run_id)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+
+
+def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: datetime, folder: Path) -> str | None:
+    started, settings = time.perf_counter(), Settings(**live.settings)
+    inputs = {table: locate_table(input_dir, table, settings.inputs) for table in ("bookings", "hotels", "members")}
+    if not inputs["bookings"]:
+        raise missing_table(input_dir, "bookings")
+    update = Update(night_run_id=live.update.night_run_id if live.update else live.run_id, until=until)
+    given = {table: list(map(str, paths)) for table, paths in inputs.items() if paths}
+    reading = live.model_copy(update={"update": update, "input_dir": str(input_dir.resolve()), "inputs": given})
+    draft = Draft(warehouse, reading, settings, folder, lambda: start_spark(settings.spark, 0))
+
+    record = _fold_in(draft)
+    if not draft.overlays:
+        return f"Nothing to do: run {live.run_id} has every booking, cancellation and hotel from before {until}."
+    record.checks = draft.audit()
+
+    run_id = f"{update.night_run_id}.{until:%m%dT%H%M}-{uuid.uuid4().hex[:4]}"
+    home = warehouse.update_folder(run_id).relative_to(warehouse.root)
+    earlier = live.steps["update"].tables if live.update else {}
+    record.tables = earlier | {table: moved(overlay, home) for table, overlay in draft.overlays.items()}
+    record.seconds = round(time.perf_counter() - started, 2)
+    run = live.model_copy(update={"run_id": run_id, "update": update, "steps": live.steps | {"update": record}})
+    if not warehouse.publish_update(run, draft.overlay_folder, live.run_id, settings.keep_runs):
+        return None
+    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in record.facts.items())
+    return f"Published update {run_id}: {counts}."
+
+
+def _fold_in(draft: Draft) -> StepRecord:
+    job = draft.job("ingest")
+    with draft.tables.connect() as connection:
+        hotel_rows, booking_rows = (batch.find_unsettled(job, connection, table) for table in ("hotels", "bookings"))
+        if size := sum(rows.size for rows in (hotel_rows, booking_rows) if rows):
+            log.info("update: reading the rows that differ from the live run's")
+            # The audit's library takes about as long to import as the JVM takes to start.
+            with ThreadPoolExecutor() as pool:
+                starting = pool.submit(start_spark, draft.settings.spark, size)
+                import_module("great_expectations")
+            job.start_spark = draft.start_spark = starting.result
+        hotels = batch.new_hotels(job, connection, hotel_rows)
+        draft.add_hotels(hotels)
+        job.record.tables["hotels"] = draft.tables.records["hotels"]  # Bookings are judged against these.
+        bookings = batch.changed_bookings(job, connection, booking_rows)
+        owners = pa.chunked_array([*bookings["member_id"].chunks, *bookings["former_member_id"].chunks], pa.string())
+        member_ids = pc.unique(owners).drop_null().sort()
+        if len(member_ids) > MAX_MEMBERS:
+            raise NextstayError(
+                f"The bookings of {len(member_ids):,} members have changed, and an update takes {MAX_MEMBERS:,} at "
+                "most. Run a night with `nextstay run`."
+            )
+        members = batch.new_members(job, connection, bookings)
+
+    if len(bookings):
+        log.info("update: making lists for %s members", f"{len(member_ids):,}")
+        draft.replace_rows("bookings", bookings)
+        draft.replace_rows("members", members)
+        draft.make_lists(member_ids)
+    cancelled = pc.sum(bookings["is_cancelled"]).as_py() or 0
+    counts = {"bookings": len(bookings) - cancelled, "cancellations": cancelled, "new_hotels": len(hotels)}
+    return StepRecord(facts=counts | {"members": len(member_ids)}, warnings=job.record.warnings)
