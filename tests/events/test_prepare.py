@@ -47,6 +47,7 @@ def test_called_off_events_and_extras_are_dropped(bench):
         ("on", "Marrow", "onsale"),
         ("moved", "Marrow", "rescheduled"),
         ("park", "Hyde Park Suite No. 2", None),
+        ("band", "Neon Hotel Tickets", None),
         ("lot", "Parking Lot Party", None),
         *[(status, "Marrow", status) for status in ["cancelled", "Canceled", "POSTPONED", "EventCancelled", "Annulé"]],
         *[
@@ -57,6 +58,7 @@ def test_called_off_events_and_extras_are_dropped(bench):
                 "Parking permit Marrow",
                 "Marrow | VIP Packages",
                 "Marrow Ticket + Hotel Deals",
+                "Marrow | VIP",
                 "RV Pass",
                 "Ground Tour",
             ]
@@ -66,7 +68,7 @@ def test_called_off_events_and_extras_are_dropped(bench):
     bench.run.taken_down_events = ["down"]
     events = [event(name, title, BOWL, offset, status=status) for offset, (name, title, status) in enumerate(listings)]
     run(bench, events, excluded_title_words=["ground tour"])
-    assert kept(bench) == ["lot", "moved", "on", "park"]
+    assert kept(bench) == ["band", "lot", "moved", "on", "park"]
 
 
 def test_an_event_that_two_sources_list_counts_once(bench):

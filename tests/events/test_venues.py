@@ -26,6 +26,7 @@ def matched(name, known, km=0.02, city=None):
         ("Lumen Arena at the Docks", "Lumen Arena"),
         ("Acme Camp Vell", "Camp Vell"),
         ("Harowgate Stadium", "Harrowgate Stadium"),
+        ("Elinr Arena", "Elinor Arena"),
         ("The Arena", "Arena"),
     ],
 )
@@ -46,6 +47,7 @@ def test_spellings_of_one_venue_match(name, known):
         ("Old Harrow Cricket Ground", "Old Harrow", 0.2),
         ("The Theater at Union Garden", "Union Garden", 0.0),
         ("Exhibition Hall A", "Exhibition Hall B", 0.02),
+        ("Studio54", "Studio55", 0.02),
         ("The Stadium", "The Arena", 0.02),
     ],
 )

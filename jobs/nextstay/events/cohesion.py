@@ -62,7 +62,7 @@ def _sort(values: Ints) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _dot(one: Floats, other: Floats) -> float:
+def _dot(one: Floats, other: Floats) -> np.float32:
     total = np.float32(0)
     for k in range(len(one)):
         total += one[k] * other[k]
@@ -86,7 +86,7 @@ def _greedy(starts: Ints, options: Ints, vectors: Floats, signs: Floats, pick: I
         for stay in range(count):
             for k in range(width):
                 others[k] = (total[k] - held[stay, k]) * signs[k]
-            best, best_gain = 0, -np.inf
+            best, best_gain = 0, np.float32(-np.inf)
             for option in range(starts[stay], starts[stay + 1]):
                 gain = _dot(others, vectors[options[option]])
                 if gain > best_gain + TIE * count:

@@ -26,7 +26,8 @@ _NOT_AN_EVENT = re.compile(
         (parking|parkplatz|parkticket|estacionamiento|stationnement|parcheggio)(?!\ lot)|car\ park
       | (rv|camping|shuttle|tailgate|lounge|fast\ lane)\ (pass|passes|permit|ticket|tickets|access)
       | memberships?|season\ (ticket|tickets|pass)|gift\ (card|cards)|vouchers?|add\ ons?
-      | (vip|premium|hospitality|hotel|room|suite|rental|seat)\ (packages?|upgrades?|deals?|tickets?|experiences?)
+      | (vip|premium|hospitality)\ (packages?|upgrades?|tickets?|experiences?)|vip$
+      | (hotel|room|suite|rental|seat)\ (packages?|upgrades?|deals?)
       | tickets?\ and\ hotel|suite\ (reservation|rental)|(premium|priced|comfort|box|club|level|logen)\ seat(s|ing)?
       | not\ an?\ (event|concert|show)\ ticket|must\ also\ have|test\ event
     )\b""",
@@ -75,7 +76,7 @@ def prepare(
 
 
 def _is_major(venues: pd.DataFrame, settings: EventSettings) -> pd.Series:
-    # A list that gives no sizes at all was chosen by hand.
+    # A list that gives no sizes at all holds only the venues that matter to its author.
     if venues[["capacity", "language_count"]].isna().all(axis=None):
         return pd.Series(True, venues.index)
     return (venues["capacity"] >= settings.min_capacity) | (venues["language_count"] >= settings.min_languages)

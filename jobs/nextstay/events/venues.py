@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -73,13 +74,13 @@ def venue_ids(venues: pd.DataFrame, previous: pd.DataFrame, within_km: float) ->
         for name, latitude, longitude in venues[["name", "latitude", "longitude"]].itertuples(index=False)
     ]
     pairs = _same_places(venues.assign(city=None), previous, within_km).sort_values(["grade", "km", "mention"])
-    heirs, inherited = set(), set()
+    heirs, taken = set(), set(ids)
     for venue, earlier in pairs[["mention", "known"]].itertuples(index=False):
         venue_id = previous["venue_id"].iloc[earlier]
-        if venue not in heirs and venue_id not in inherited and venue_id not in ids[:venue] + ids[venue + 1 :]:
+        if venue not in heirs and (venue_id == ids[venue] or venue_id not in taken):
             ids[venue] = venue_id
             heirs.add(venue)
-            inherited.add(venue_id)
+            taken.add(venue_id)
     return ids
 
 
@@ -90,16 +91,15 @@ def connected(first: Ints, second: Ints, count: int) -> Ints:
 
 def _same_places(mentions: pd.DataFrame, known: pd.DataFrame, within_km: float) -> pd.DataFrame:
     mention, venue, km = pairs_within(mentions, known, within_km)
-    names, cities, known_names = (column.to_numpy() for column in (mentions["name"], mentions["city"], known["name"]))
-    readings = {row: _readings(names[row], cities[row]) for row in np.unique(mention).tolist()}
-    known_readings = {row: _readings(known_names[row], None) for row in np.unique(venue).tolist()}
-    grade = np.array(
-        [
-            min(_compare(one, other) for one in readings[row] for other in known_readings[known_row])
-            for row, known_row in zip(mention.tolist(), venue.tolist(), strict=True)
-        ],
-        int,
-    )
+    names, cities, known_names = (column.tolist() for column in (mentions["name"], mentions["city"], known["name"]))
+    read = cache(_readings_and_clues)
+    these = {row: read(names[row], cities[row]) for row in np.unique(mention).tolist()}
+    those = {row: read(known_names[row], None) for row in np.unique(venue).tolist()}
+    grade = np.full(len(km), DIFFERENT)
+    for pair, (row, known_row) in enumerate(zip(mention.tolist(), venue.tolist(), strict=True)):
+        (readings, clues), (known_readings, known_clues) = these[row], those[known_row]
+        if not clues.isdisjoint(known_clues):
+            grade[pair] = min(_compare(one, other) for one in readings for other in known_readings)
     pairs = pd.DataFrame({"mention": mention, "known": venue, "km": km, "grade": grade})
     return pairs[(grade < ALIKE) | ((grade == ALIKE) & (km <= SAME_SPOT_KM))]
 
@@ -125,8 +125,8 @@ def _match_by_name(mentions: pd.DataFrame, known: pd.DataFrame) -> Ints:
     matched = np.full(len(mentions), UNKNOWN)
     for row, (city, venues) in enumerate(zip(cities, namesakes, strict=True)):
         if city in centres:
-            latitude, longitude = np.transpose(centres[city])
-            venues = {v for v in venues if distance_km(*places[v], latitude, longitude).min() <= CITY_RADIUS_KM}
+            centre = np.transpose(centres[city])
+            venues = {venue for venue in venues if distance_km(*places[venue], *centre).min() <= CITY_RADIUS_KM}
         if len(venues) == 1:
             matched[row] = venues.pop()
     return matched
@@ -152,6 +152,14 @@ def _readings(name: str, city: str | None) -> set[_Name]:
     return {_parse(words(name) or [name])} | shortened
 
 
+def _readings_and_clues(name: str, city: str | None) -> tuple[set[_Name], set[str]]:
+    """Names that match share a word, a start or an end. Most neighbours do not, and need no closer look."""
+    readings = _readings(name, city)
+    texts = ["".join(reading.core) for reading in readings]
+    ends = {clue for text in texts for clue in (text[:3], text[-3:])}
+    return readings, ends.union(*(reading.core for reading in readings))
+
+
 def _parse(name: list[str]) -> _Name:
     core = tuple(_SHORT.get(word, word) for word in name if word not in _KIND and word not in _ARTICLES)
     return _Name(core, frozenset(_KIND[word] for word in name if word in _KIND))
@@ -171,10 +179,10 @@ def _compare(one: _Name, other: _Name) -> int:
     has_sponsor = len(shorter) >= 2 and longer[-len(shorter) :] == shorter
     if has_sponsor and not unshared_kinds:
         return ALIKE
-    is_typo = len(text) >= 8 and OSA.distance(text, other_text, score_cutoff=1) <= 1
+    is_typo = max(len(text), len(other_text)) >= 6 and OSA.distance(text, other_text, score_cutoff=1) <= 1
     return ALIKE if is_typo and _labels(one) == _labels(other) else DIFFERENT
 
 
 def _labels(name: _Name) -> list[str]:
     """What tells Hall A from Hall B, and Court 1 from Court 2."""
-    return [word for word in name.core if len(word) <= 2 or word.isdigit()]
+    return [word for word in name.core if len(word) <= 2 or not word.isalpha()]
