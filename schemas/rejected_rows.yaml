@@ -10,11 +10,11 @@ columns:
   file:
     type: text
     required: true
-    description: The file that holds the row.
+    description: The file that holds the row, relative to the input folder.
   reason:
     type: text
     required: true
-    description: Why it was not used.
+    description: Why it was not used, such as after_as_of, duplicate or unknown_hotel. docs/inputs.md lists the reasons.
   row_values:
     type: text
     required: true

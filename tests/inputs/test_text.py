@@ -120,7 +120,7 @@ def test_a_faulty_file_is_refused_with_the_cause_and_without_its_rows(connection
 
 def test_a_workbook_with_too_many_rows_is_refused(connection, tmp_path, monkeypatch):
     monkeypatch.setattr(workbooks, "MAX_WORKBOOK_ROWS", 3)
-    with pytest.raises(NextstayError, match="3 rows. Save it as CSV"):
+    with pytest.raises(NextstayError, match=r"3 rows\. Save it as CSV"):
         read(connection, tmp_path / "m.xlsx", workbook(Members=SHEET))
 
 

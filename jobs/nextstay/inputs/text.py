@@ -38,7 +38,7 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\x00", "' || chr(0) || '") + "'"
 
 
-def path_list(paths: Iterable[Path]) -> str:
+def path_list(paths: Iterable[Path | str]) -> str:
     """DuckDB takes every path for a pattern, so its wildcards are bracketed."""
     return "[" + ", ".join(literal(re.sub(r"([*?\[])", r"[\1]", str(path))) for path in paths) + "]"
 
