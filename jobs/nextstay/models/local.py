@@ -17,7 +17,9 @@ def cluster_trips(country: Ints, trip: Ints, stays: Ints, settings: Settings) ->
     counts = csr_matrix((stays, (country, trip)), shape=(country.max(initial=-1) + 1, len(trips))).toarray()
     weight = counts.sum(axis=1)
     shares = counts / np.maximum(weight, 1)[:, None]
-    k = min(settings.clusters.count, weight.sum() // settings.clusters.min_bookings, len(np.unique(shares, axis=0)))
+    k = min(
+        settings.clusters.count, int(weight.sum()) // settings.clusters.min_bookings, len(np.unique(shares, axis=0))
+    )
     if k < 2:
         return np.full(len(counts), EVERYONE)
     label = KMeans(k, n_init=4, random_state=settings.seed).fit_predict(shares, sample_weight=weight)
