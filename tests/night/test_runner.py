@@ -52,7 +52,7 @@ def test_failure_inside_spark_is_one_line_with_the_cause_and_no_address(bench, s
 
     with pytest.raises(NextstayError) as error:
         bench.step("score", failing)
-    assert str(error.value).startswith("The step score failed in Spark: invalid literal for int()")
+    assert str(error.value).startswith("The step score failed: invalid literal for int()")
     assert "someone" not in str(error.value) and "\n" not in str(error.value)
 
 

@@ -3,12 +3,16 @@
 import shutil
 import subprocess
 import sys
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 from nextstay.settings import Settings
 from nextstay.warehouse.store import Warehouse
 from tests.support.warehouses import AS_OF
+
+# Several clusters at this small size, and a quicker ranker.
+SETTINGS = "[clusters]\nmin_bookings = 1500\n[ranker]\nwindows = 2\n"
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Night:
 
         simulate(folder / "input", 2000, AS_OF)
         warehouse = Warehouse.create(folder / "warehouse")
-        run_night(warehouse, folder / "input", AS_OF, Settings(clusters={"min_bookings": 1500}, ranker={"windows": 2}))
+        run_night(warehouse, folder / "input", AS_OF, Settings(**tomllib.loads(SETTINGS)))
         return cls(folder / "input", warehouse)
 
     @property

@@ -37,7 +37,7 @@ def write_report(warehouse: Warehouse, run: Manifest, path: Path | None = None) 
         change=change,
         map=draw_map(tables),
         checks=[check for step in run.steps.values() for check in step.checks],
-        warnings=run.warnings + [warning for step in run.steps.values() for warning in step.warnings],
+        warnings=run.all_warnings,
         skipped={method: lack for step in run.steps.values() for method, lack in step.skipped.items()},
     )
     path = path or warehouse.area("reports") / run.run_id / "report.html"

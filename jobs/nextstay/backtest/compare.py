@@ -136,7 +136,7 @@ def _ranker(split: Split, ranker: Ranker, recommender: Recommender) -> dict[str,
 
 
 def _notes(split: Split, kind: SplitKind) -> list[str]:
-    notes = [warning for step in split.run.steps.values() for warning in step.warnings]
+    notes = split.run.all_warnings
     if kind == "per-member":
         notes.append(
             "This is the thesis's per-member 80/20 split. It trains on other members' futures, so it flatters every "

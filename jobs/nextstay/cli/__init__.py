@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from nextstay.cli import accuracy, analysts, campaign, crawl, inputs, night, simulate, stream, suggest
+from nextstay.cli import accuracy, analysts, campaign, crawl, inputs, night, operations, simulate, stream, suggest
 from nextstay.errors import NextstayError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (night, stream, inputs, crawl, campaign, suggest, analysts, accuracy, simulate):
+for commands in (night, operations, stream, inputs, crawl, campaign, suggest, analysts, accuracy, simulate):
     app.add_typer(commands.app)
 
 

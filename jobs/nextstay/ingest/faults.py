@@ -14,7 +14,8 @@ from nextstay.inputs.rows import IS_RAGGED
 from nextstay.inputs.values import ADDRESS_MASK, ROUNDED_ID
 from nextstay.warehouse.contracts import Column
 
-AFTER_AS_OF, DUPLICATE = "after_as_of", "duplicate"
+AFTER_AS_OF, DUPLICATE, ERASED = "after_as_of", "duplicate", "erased"
+NOT_FAULTS = (AFTER_AS_OF, DUPLICATE, ERASED)  # These count towards no limit.
 WRONG_FIELD_COUNT, SWAPPED = "wrong_field_count", "swapped_coordinates"
 ADDRESS_AS_MEMBER_ID = "address_as_member_id"
 # The columns that say when a row became known.
@@ -37,10 +38,13 @@ def raw(name: str) -> str:
     return identifier(f"_raw_{name}")
 
 
-def row_faults(table: str, source: Source, known_until: datetime) -> list[Fault]:
+def row_faults(table: str, source: Source, known_until: datetime, erasures: list[str]) -> list[Fault]:
     """In order of precedence. A later row is only that, so that nothing in it can affect the run."""
     names = list(source.types)
-    faults = [Fault(AFTER_AS_OF, f"{name} >= TIMESTAMP_NTZ '{known_until}'") for name in names if name in KNOWN_AT]
+    faults = []
+    if erasures and "member_id" in names:
+        faults.append(Fault(ERASED, f"sha2(member_id, 256) IN ({literals(erasures)})"))
+    faults += [Fault(AFTER_AS_OF, f"{name} >= TIMESTAMP_NTZ '{known_until}'") for name in names if name in KNOWN_AT]
     faults.append(Fault(WRONG_FIELD_COUNT, IS_RAGGED))
     faults += _rows_that_are_no_data(table, source)
     for name in sorted(names, key=lambda name: (not column_of(table, name).required, name)):

@@ -7,7 +7,7 @@ from datetime import timedelta
 import duckdb
 
 from nextstay.errors import NextstayError
-from nextstay.ingest.faults import ADDRESS_AS_MEMBER_ID, AFTER_AS_OF, DUPLICATE, SWAPPED, WRONG_FIELD_COUNT
+from nextstay.ingest.faults import ADDRESS_AS_MEMBER_ID, DUPLICATE, NOT_FAULTS, SWAPPED, WRONG_FIELD_COUNT
 from nextstay.ingest.rules import cancelled_pattern
 from nextstay.inputs.text import literal, path_list
 from nextstay.night.job import Job
@@ -59,10 +59,12 @@ def review_table(job: Job, connection: duckdb.DuckDBPyConnection, table: str, ex
     stops = _judge_kept_rows(job, connection, table)
     if table in ("hotels", "members") and DUPLICATE in reasons:
         job.warn(f"{table}: {reasons[DUPLICATE]:,} row(s) repeat an id. The fullest row of each id is used.")
-    faulty = [finding for finding in rejects if finding.code not in (AFTER_AS_OF, DUPLICATE)]
+    faulty = [finding for finding in rejects if finding.code not in NOT_FAULTS]
     stops += _judge_rejects(job, table, faulty, used)
     if not used and not stops:
         stops = _judge_empty(job, table, read)
+    if used and not stops:
+        stops = _judge_loss(job, table, used)
     if table == "bookings" and used:
         stops += _judge_bookings(job, connection)
     return stops
@@ -147,6 +149,20 @@ def _judge_empty(job: Job, table: str, read: int) -> list[str]:
     if read:
         return [f"All {read:,} {table} are dated {job.as_of} or later. Pass a later --as-of, or check the dates."]
     return [f"{table} is empty: {job.run.inputs[table][0]} has no rows. Export it again."]
+
+
+def _judge_loss(job: Job, table: str, used: int) -> list[str]:
+    """An export that broke off looks fine row by row. Only last night's count shows it."""
+    earlier = job.warehouse.published_runs(until=job.as_of)
+    facts = earlier[-1].steps["ingest"].facts if earlier and "ingest" in earlier[-1].steps else {}
+    before = facts.get("rows", {}).get(table, {}).get("used", 0)
+    if used >= (1 - job.settings.inputs.max_lost_share) * before:
+        return []
+    message = f"{table} has {used:,} usable rows, and had {before:,} in the run of {earlier[-1].as_of}."
+    if contract(table).not_empty:
+        return [f"{message} Export it again in full or, if rows were removed on purpose, raise inputs.max_lost_share."]
+    job.warn(f"{message} Check that its export is complete.")
+    return []
 
 
 def _judge_bookings(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:

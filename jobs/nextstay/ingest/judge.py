@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from nextstay.ingest.cells import CellReader, spark_type
 from nextstay.ingest.coordinates import swap_condition
-from nextstay.ingest.faults import AFTER_AS_OF, DUPLICATE, raw, row_faults
+from nextstay.ingest.faults import AFTER_AS_OF, DUPLICATE, ERASED, raw, row_faults
 from nextstay.ingest.quoting import identifier, literal, literals, matches
 from nextstay.ingest.rules import RULES, Rules
 from nextstay.ingest.sources import Source
@@ -39,11 +39,14 @@ def judge_rows(job: Job, table: str, sources: list[Source], cells: CellReader) -
     if key := list(given) if rules.whole_row_is_key else contract(table).key:
         fullest = " + ".join(f"int({name} IS NULL)" for name in given.values())
         order = ["_is_crawled", *rules.preference, fullest, f"xxhash64({', '.join(given.values())})", "_file"]
-        window = f"PARTITION BY {', '.join(map(identifier, key))}, _reason ORDER BY {', '.join(order)}"
+        # Spark sorts by the first eight bytes of the first column before it compares rows, and ids often share theirs.
+        columns = ", ".join(map(identifier, key))
+        window = f"PARTITION BY xxhash64({columns}), {columns}, _reason ORDER BY {', '.join(order)}"
         reason = f"coalesce(_reason, if(row_number() OVER ({window}) > 1, '{DUPLICATE}', NULL))"
         rows = rows.selectExpr("* EXCEPT (_reason)", f"{reason} AS _reason")
     # The cells of sound rows, which are most, are not carried through the shuffle. Their values stand in.
     shown = f"coalesce(_cells, if(_reason IS NULL, NULL, {_as_json(table, given)}))"
+    shown = f"if(_reason = '{ERASED}', '{{}}', {shown})"
     return rows.selectExpr("* EXCEPT (_cells)", f"{shown} AS _cells")
 
 
@@ -85,7 +88,7 @@ def _judge_source(job: Job, table: str, source: Source, cells: CellReader, names
             "if(_is_swapped, latitude, longitude) AS longitude",
         )
 
-    faults = row_faults(table, source, job.run.known_until)
+    faults = row_faults(table, source, job.run.known_until, job.warehouse.erasures())
     reasons = " ".join(f"WHEN {fault.condition} THEN {literal(fault.code)}" for fault in faults if fault.rejects)
     notes = "".join(f", if({fault.condition}, {literal(fault.code)}, NULL)" for fault in faults if not fault.rejects)
     rows = rows.selectExpr("*", f"CASE {reasons} END AS _reason", f"concat_ws(' '{notes}) AS _notes")

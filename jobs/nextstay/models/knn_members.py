@@ -53,6 +53,19 @@ class KnnMembers(Model):
             neighbours=neighbours,
         )
 
+    def without(self, members: Members) -> Self:
+        """The same model, less each history that only one of these members had."""
+        histories, counts = self.histories.copy(), self.member_counts.copy()
+        for hotels in hotel_sets(latest_stays(members)):
+            shared = (histories @ hotels.T).toarray().ravel()
+            is_theirs = (shared == hotels.nnz) & (histories.getnnz(axis=1) == hotels.nnz) & (counts == 1)
+            histories.data[np.repeat(is_theirs, histories.getnnz(axis=1))] = 0
+            counts[is_theirs] = 0
+        histories.eliminate_zeros()
+        is_kept = counts[self.lists] > 0
+        list_starts = starts_of(is_kept.astype(np.int64))[self.list_starts]
+        return type(self)(histories, counts, list_starts, self.lists[is_kept], self.neighbours)
+
     def score(self, members: Members) -> Floats:
         sets = hotel_sets(latest_stays(members))
         first, position = same_sets(sets)

@@ -7,6 +7,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cache
 from importlib.metadata import version
@@ -51,17 +52,15 @@ def start_run(
         inputs[table] = [*inputs.get(table, []), *paths]
     for warning in warnings:
         log.warning(warning)
-    taken_down = taken_down_event_ids(warehouse)
+    taken_down, erasures = taken_down_event_ids(warehouse), warehouse.erasures()
     # A change to a file that only the export reads is no reason to redo a step.
     stamps = {
         table: [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         for table, paths in inputs.items()
         if contract(table).step
     }
-    identity = json.dumps(
-        [str(as_of), stamps, settings.stored(), code_version(), taken_down, tuned_rankers(warehouse, as_of)],
-        sort_keys=True,
-    )
+    beside_runs = [taken_down, erasures, tuned_rankers(warehouse, as_of)]
+    identity = json.dumps([str(as_of), stamps, settings.stored(), code_version(), beside_runs], sort_keys=True)
     run = Manifest(
         run_id=run_id or f"{as_of}-{uuid.uuid4().hex[:6]}",
         as_of=as_of,
@@ -73,6 +72,7 @@ def start_run(
         input_bytes=sum(size for files in stamps.values() for _, size, _ in files),
         settings=settings.stored(),
         taken_down_events=taken_down,
+        erasure_count=len(erasures),
         warnings=warnings,
     )
     with warehouse.lock("runs"):
@@ -82,7 +82,13 @@ def start_run(
 
 def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, steps: Iterable[str]) -> None:
     for step in steps:
-        run_step(warehouse, run, settings, step, resolve_name(STEPS[step]))
+        try:
+            run_step(warehouse, run, settings, step, resolve_name(STEPS[step]))
+        except NextstayError as error:
+            run.failure = str(error)
+            with suppress(OSError):  # The cause may be a full disk.
+                warehouse.save(run)
+            raise
 
 
 def run_step(
@@ -108,7 +114,7 @@ def run_step(
             write_text(finished, record.model_dump_json())
             counts = "".join(f", {table.rows:,} {name}" for name, table in record.tables.items() if table.rows)
             log.info("%s: done in %.1f s%s", step, record.seconds, counts)
-    run.steps[step] = record
+    run.steps[step], run.failure = record, None
     warehouse.save(run)
 
 

@@ -23,6 +23,9 @@ def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.ansi.enabled": "true",
         "spark.sql.timestampType": "TIMESTAMP_NTZ",
+        # The JVM never compiles a longer method, and interpreting it is slower than Spark's fallback.
+        "spark.sql.codegen.hugeMethodLimit": "8000",
+        "spark.sql.icu.caseMappings.enabled": "false",  # Loading ICU takes over a second.
         "spark.sql.parquet.compression.codec": "zstd",
         "spark.io.compression.zstd.level": "1",
         "spark.hadoop.parquet.compression.codec.zstd.level": "1",
@@ -58,5 +61,6 @@ def _embedded_conf(input_bytes: int) -> dict[str, str]:
         "spark.driver.extraJavaOptions": " ".join(java_options),
         "spark.sql.shuffle.partitions": str(cores * (1 + input_bytes // (cores * INPUT_BYTES_PER_PARTITION))),
         "spark.sql.codegen.wholeStage": str(not is_small),
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN" if is_small else "FALLBACK",
         "spark.sql.adaptive.enabled": str(not is_small),
     }

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import duckdb
 from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from pyspark.errors import PySparkException
@@ -27,7 +28,7 @@ def watching(step: str) -> Iterator[None]:
     threading.Thread(target=_report_progress, args=(step, is_done), daemon=True).start()
     try:
         yield
-    except (Py4JError, PySparkException, ConnectionError) as error:
+    except (Py4JError, PySparkException, OSError, duckdb.Error) as error:
         raise NextstayError(explain(step, str(error))) from error
     finally:
         is_done.set()
@@ -44,7 +45,7 @@ def explain(step: str, trace: str) -> str:
     elif "OutOfMemoryError" in trace:
         remedy = "Raise spark.driver.memory or spark.executor.memory under [spark.conf] in the settings."
     return (
-        f"The step {step} failed in Spark: {message.rstrip('.')}. {remedy} "
+        f"The step {step} failed: {message.rstrip('.')}. {remedy} "
         "The live run is unchanged, and running again reuses the steps that finished."
     )
 

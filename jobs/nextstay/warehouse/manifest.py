@@ -68,7 +68,9 @@ class Manifest(BaseModel):
     input_bytes: int = 0
     settings: dict[str, Any]
     taken_down_events: list[str] = []
+    erasure_count: int = 0  # When the run started.
     warnings: list[str] = []
+    failure: str | None = None
     steps: dict[str, StepRecord] = {}
     update: Update | None = None
 
@@ -76,6 +78,10 @@ class Manifest(BaseModel):
     def known_until(self) -> datetime:
         """Bookings and cancellations from this moment on are not in the run."""
         return self.update.until if self.update else datetime.combine(self.as_of, time())
+
+    @property
+    def all_warnings(self) -> list[str]:
+        return self.warnings + [warning for step in self.steps.values() for warning in step.warnings]
 
     @property
     def tables(self) -> dict[str, TableRecord]:

@@ -1,5 +1,6 @@
 """The warehouse folder: its layout, its runs and the pointer to the live one."""
 
+import hashlib
 import json
 import shutil
 from datetime import UTC, date, datetime, timedelta
@@ -103,6 +104,9 @@ class Warehouse:
     def publish(self, run: Manifest, keep_runs: int) -> bool:
         """Point readers at an audited run, unless a later date is live. Returns whether it became the live run."""
         with self.lock("runs"):
+            if run.erasure_count != len(self.erasures()):
+                self._discard(run)
+                raise NextstayError("A member was erased while this run was under way, so it is discarded. Run again.")
             run.published_at = datetime.now(UTC)
             self.save(run)
             is_newest = self.live_run_id() is None or self.live_run().as_of <= run.as_of
@@ -110,6 +114,32 @@ class Warehouse:
                 self._point_at(run)
             self._expire(keep_runs, spare={run.run_id, self.live_run().run_id})
         return is_newest
+
+    def roll_back(self, run_id: str | None) -> Manifest:
+        """Point readers at this run or, by default, at the one published before the live one."""
+        with self.lock("runs"):
+            if run_id is None:
+                published = [run.run_id for run in self.runs() if run.published_at]
+                if not (position := published.index(self.live_run().run_id)):
+                    raise NextstayError("No earlier run is kept, so there is nothing to roll back to.")
+                run_id = published[position - 1]
+            if not (run := self.run(run_id)).published_at:
+                raise NextstayError(f"Run {run_id} was never published. `nextstay status` lists those that were.")
+            self._point_at(run)
+        return run
+
+    def erasures(self) -> list[str]:
+        """The SHA-256 of each erased member's id."""
+        path = self.root / "erasures.txt"
+        return path.read_text(encoding="utf-8").split() if path.exists() else []
+
+    def add_erasures(self, member_ids: list[str]) -> None:
+        hashes = {hashlib.sha256(member_id.encode()).hexdigest() for member_id in member_ids}
+        write_text(self.root / "erasures.txt", "\n".join(sorted({*self.erasures(), *hashes})))
+
+    def parquet_files(self) -> list[Path]:
+        """Every file that can hold a member's rows."""
+        return [path for folder in ("data", "ledger", "updating") for path in (self.root / folder).rglob("*.parquet")]
 
     def update_folder(self, run_id: str) -> Path:
         return self.root / "data" / run_id
@@ -141,6 +171,13 @@ class Warehouse:
             if run.run_id not in spare and (run.published_at or run.started_at < given_up_before):
                 self._manifest_path(run.run_id).unlink()
                 shutil.rmtree(self.area("reports") / run.run_id, ignore_errors=True)
+        self._delete_unlisted_files()
+
+    def _discard(self, run: Manifest) -> None:
+        self._manifest_path(run.run_id).unlink()
+        self._delete_unlisted_files()
+
+    def _delete_unlisted_files(self) -> None:
         kept = self.runs()
         in_use = {run.fingerprint for run in kept}
         in_use |= {Path(file).parts[1] for run in kept for table in run.tables.values() for file in table.all_files}

@@ -1,0 +1,136 @@
+"""Accuracy on real data, beside tuned peers: ``python -m benchmarks.accuracy DATA_FOLDER``. Prints Markdown."""
+
+import sys
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import date
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
+
+from benchmarks.peers import PEERS
+from benchmarks.tables import print_table
+from nextstay.backtest import measures
+from nextstay.backtest.split import Split, run_split
+from nextstay.models.data import Floats, Ints, Members
+from nextstay.ranking.examples import cut, make_examples, plan_windows, pool, prepare_trial
+from nextstay.ranking.features import FALLBACK, feature_contexts
+from nextstay.ranking.learning import learn_ranker
+from nextstay.ranking.lists import Recommender, Routing
+from nextstay.ranking.metrics import accuracy, interval
+from nextstay.ranking.ranker import Ranker
+from nextstay.settings import Settings
+from nextstay.training.arrays import sample_members
+from nextstay.training.stored import load_local_models, load_method
+
+SETS = {
+    "gowalla-nyc": (date(2010, 8, 24), 60),
+    "tripadvisor": (date(2008, 7, 15), 182),
+    "expedia": (date(2014, 7, 3), 182),
+}
+
+Figures = dict[str, Floats]  # "recall", "ndcg" and "new" (NDCG on new hotels), one value per tested member.
+
+
+def judge(scores: Floats, past: csr_matrix, truth: csr_matrix) -> Figures:
+    """A peer's dense scores, at 10."""
+
+    def top_ten(scores: Floats, truth: np.ndarray) -> dict[str, Floats]:
+        best = np.argsort(-scores, axis=1, kind="stable")[:, :10]
+        member, position = np.nonzero(np.take_along_axis(truth, best, axis=1))
+        return accuracy(member, position + 1, truth.sum(axis=1), 10)
+
+    is_past, is_booked = past.toarray() > 0, truth.toarray() > 0
+    new = top_ten(np.where(is_past, -np.inf, scores), is_booked & ~is_past)
+    return top_ten(scores, is_booked) | {"new": new["ndcg"]}
+
+
+def tuned_peers(split: Split, members: Members, rows: Ints, truth: csr_matrix) -> dict[str, Figures]:
+    """Each peer's settings are chosen on the horizon before the as-of date."""
+    earlier = cut(members, split.world, split.world.day - split.world.horizon_days)
+    tested = earlier.bookers[earlier.known.counts[earlier.bookers] > 0]
+    figures = {}
+    for name, (peer, choices) in PEERS.items():
+        tried = (peer(earlier.known, earlier.world.day, tested, *choice) for choice in choices)
+        quality = [
+            judge(each, earlier.known.matrix[tested], earlier.later.matrix[tested])["ndcg"].mean() for each in tried
+        ]
+        figures[name] = judge(
+            peer(members, split.world.day, rows, *choices[np.argmax(quality)]), members.matrix[rows], truth
+        )
+    return figures
+
+
+def without_each_context(split: Split, members: Members, sources: list[str]) -> Iterable[tuple[str, Ranker]]:
+    """Rankers retrained with one kind of context blanked out and its sources gone."""
+    settings = split.settings
+    plan = plan_windows(members, split.world, settings)
+    trials = [prepare_trial(cut(members, split.world, day), count, sources, settings) for day, count in plan]
+    contexts = feature_contexts(sources)
+    varies = np.ptp(make_examples(trials[0], sources, settings).features, axis=0) > 0
+    for context in sorted(
+        {kind for kind, is_used in zip(contexts.values(), varies, strict=True) if is_used} - {"member"}
+    ):
+        kept = [name for name in sources if name == FALLBACK or contexts[name] != context]
+        examples = pool([make_examples(trial, kept, settings) for trial in trials])
+        is_kept = np.array([kind != context for kind in feature_contexts(kept).values()])
+        yield context, learn_ranker(replace(examples, features=examples.features * is_kept), kept, settings)
+
+
+def measure(name: str, split: Split) -> list[float]:
+    """Prints one set's tables. Returns the ratios to the best rival, on all hotels and on new ones."""
+    has_history = np.flatnonzero(split.bookers.members.counts)
+    tested, truth = split.bookers.members.take(has_history), split.bookers.truth[has_history]
+    local_models = cache(partial(load_local_models, split.tables, split.models))
+
+    def ours(method: Ranker | Routing) -> Figures:
+        recommender = Recommender(split.world, method, local_models, split.settings.ranker.candidates_per_source)
+        lists = recommender.lists(tested, split.world.hotels.is_open(split.world.day), 10)
+        views = measures.per_member(lists, tested, truth)
+        return {"recall": views["all"]["recall@10"], "ndcg": views["all"]["ndcg@10"], "new": views["new"]["ndcg@10"]}
+
+    members = sample_members(split.tables, split.tables.rows("members"))
+    ranker = load_method(split.tables)
+    assert isinstance(ranker, Ranker)
+    with threadpool_limits(1, "blas"):
+        peers = tuned_peers(split, members, np.searchsorted(members.key, tested.key), truth)
+    models = {model: ours(Routing.of_one(model)) for model in split.models}
+    ranked = ours(ranker)
+    rows = {"**ranker**": ranked, "thesis's routing": ours(Routing.of_thesis(split.world))} | peers | models
+    cells = (
+        [row, *(f"{np.nanmean(figures[key]):.4f}" for key in ("recall", "ndcg", "new"))]
+        for row, figures in rows.items()
+    )
+    print_table(f"{name}: {len(tested):,} members", ["", "Recall@10", "NDCG@10", "NDCG@10, new hotels"], cells)
+
+    ratios = []
+    for key, rivals in (("ndcg", peers), ("new", peers | models)):
+        best = max(rivals, key=lambda rival: np.nanmean(rivals[rival][key]))
+        ratios.append(np.nanmean(ranked[key]) / np.nanmean(rivals[best][key]))
+        print(f"{key}: {ratios[-1]:.3f} times {best}, {_gain(ranked[key] - rivals[best][key])}\n")
+
+    blanked = ((context, ours(other)) for context, other in without_each_context(split, members, ranker.sources))
+    cells = ([context, *(_gain(ranked[key] - figures[key]) for key in ("ndcg", "new"))] for context, figures in blanked)
+    print_table("What each kind of context adds", ["", "NDCG@10", "NDCG@10, new hotels"], cells)
+    return ratios
+
+
+def _gain(differences: Floats) -> str:
+    return "{:+.4f} ±{:.4f}".format(*interval(differences))
+
+
+def main(data: Path) -> None:
+    ratios = []
+    for name, (as_of, horizon_days) in SETS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            split = run_split(Path(folder), data / name, as_of, Settings(horizon_days=horizon_days), "time")
+            ratios.append(measure(name, split))
+    print("Geometric means: all hotels {:.3f}, new hotels {:.3f}".format(*np.exp(np.log(ratios).mean(axis=0))))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

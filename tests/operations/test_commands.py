@@ -1,0 +1,122 @@
+import os
+import re
+import shutil
+import tomllib
+from datetime import timedelta
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+from typer.testing import CliRunner
+
+from nextstay.cli import app
+from nextstay.errors import NextstayError
+from nextstay.night.runner import run_steps, start_run
+from nextstay.settings import Settings, load_settings
+from nextstay.training.arrays import to_members
+from nextstay.training.stored import load_model
+from nextstay.warehouse.audit import check_tables, prepare_checks
+from nextstay.warehouse.contracts import contract
+from tests.support.environments import CHECKOUT
+from tests.support.nights import nextstay
+from tests.support.warehouses import AS_OF, Bench
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def test_init_writes_every_default_and_overwrites_nothing(tmp_path):
+    path = tmp_path / "nextstay.toml"
+    command("init", path)
+    assert load_settings(path) == Settings()
+    uncommented = re.sub(r"^# (\w+ = (?!\.\.\.))", r"\1", path.read_text(), flags=re.MULTILINE)
+    assert tomllib.loads(uncommented)["ranker"]["max_trees"] == Settings().ranker.max_trees
+    assert Settings(**tomllib.loads(uncommented)) == Settings()
+    with pytest.raises(NextstayError, match="exists already"):
+        command("init", path)
+
+
+def test_rollback_goes_back_a_run_at_a_time_and_forward_by_id(tmp_path):
+    for day in range(3):
+        bench = Bench(tmp_path, AS_OF + timedelta(day), f"day{day}")
+        bench.publish()
+    unfinished = Bench(tmp_path, AS_OF, "unfinished")
+    unfinished.warehouse.save(unfinished.run)
+
+    assert [command("rollback", "--warehouse", tmp_path).split()[2] for _ in range(2)] == ["day1,", "day0,"]
+    assert re.search(r"day0 .* LIVE", command("status", "--warehouse", tmp_path))
+    with pytest.raises(NextstayError, match="No earlier run"):
+        command("rollback", "--warehouse", tmp_path)
+    with pytest.raises(NextstayError, match="never published"):
+        command("rollback", "--warehouse", tmp_path, "--to", "unfinished")
+    command("rollback", "--warehouse", tmp_path, "--to", "day2")
+    assert bench.warehouse.live_run_id() == "day2"
+
+
+def test_run_that_began_before_an_erasure_is_not_published(bench):
+    bench.warehouse.save(bench.run)
+    command("forget", "--warehouse", bench.warehouse.root, "m1")
+    with pytest.raises(NextstayError, match="erased while"):
+        bench.publish()
+    assert not list(bench.warehouse.parquet_files())
+
+
+def test_forget_erases_a_member_everywhere_and_for_good(night, tmp_path):
+    site = night.copy(tmp_path)
+    root = site.warehouse.root
+    command(
+        "campaign",
+        "export",
+        CHECKOUT / "examples/campaigns/hotels.toml",
+        "--warehouse",
+        root,
+        "--out",
+        tmp_path / "out",
+    )
+    sent = pq.read_table(next(root.glob("ledger/ledger_slots/*")))["member_id"]
+    histories = site.tables.arrow("member_histories", where=pc.field("member_id").isin(sent))
+    history = histories.take([pc.index(lengths := pc.list_value_length(histories["hotel"]), pc.max(lengths)).as_py()])
+    member, cluster = history["member_id"][0].as_py(), history["cluster"][0].as_py()
+    hotels = set(to_members(history, site.tables.rows("hotels")).hotel)
+
+    def traces():
+        files = [path for path in root.rglob("*.parquet") if member in str(pq.ParquetFile(path).read().to_pylist())]
+        stored = load_model(site.tables, cluster, "knn_members").histories
+        return len(files), sum(set(row.indices) == hotels for row in stored)
+
+    assert min(traces()) > 0
+    members = site.tables.rows("members")
+
+    command("forget", "--warehouse", root, member)
+
+    assert traces() == (0, 0)
+    assert site.tables.rows("members") == members - 1
+    with site.tables.connect() as connection:
+        prepare_checks(connection, AS_OF, site.settings)
+        results = check_tables(connection, [contract(name) for name in site.run.tables])
+    assert {result.outcome for result in results} == {"passed"}
+
+    folder = tmp_path / "input"
+    folder.mkdir()
+    for table in ("bookings", "hotels", "members", "searches"):
+        shutil.copy(night.input / f"{table}.csv", folder)
+    later = start_run(site.warehouse, folder, AS_OF, site.settings)
+    run_steps(site.warehouse, later, site.settings, ["ingest"])
+    assert traces() == (0, 0)
+    assert later.steps["ingest"].facts["reasons"]["members"] == {"erased": 1}
+
+
+def test_forget_blanks_their_rejected_rows_and_no_one_else_s(bench):
+    rows = ['{"member_id":"m1","amount":"9"}', '{"member_id":"m11"}', '{"hotel_id":"m1"}']
+    bench.put("rejected_rows", [{"row_values": values} for values in rows])
+    bench.publish()
+    command("forget", "--warehouse", bench.warehouse.root, "m1")
+    assert bench.rows("rejected_rows", "row_values") == [('{"member_id":"m11"}',), ("{}",), ("{}",)]
+
+
+def test_files_are_not_world_readable(night, tmp_path):
+    root = night.copy(tmp_path).warehouse.root
+    assert not night.warehouse.root.stat().st_mode & 0o007
+    result = nextstay("report", "--warehouse", root, "--out", tmp_path / "page.html", preexec_fn=lambda: os.umask(0))
+    assert result.returncode == 0 and not (tmp_path / "page.html").stat().st_mode & 0o007

@@ -1,0 +1,56 @@
+"""The direction of imports, and the pages that are generated."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from nextstay.analysts.reference import PAGES
+from tests.support.environments import CHECKOUT
+
+PACKAGE = CHECKOUT / "jobs" / "nextstay"
+
+
+def imports(folder):
+    for path in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                yield from [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
+
+
+def test_models_know_neither_spark_nor_files():
+    used = set(imports(PACKAGE / "models"))
+    assert not {name.split(".")[0] for name in used} & {"pyspark", "pyarrow", "duckdb", "pathlib", "os", "pickle"}
+    assert {name.split(".")[1] for name in used if name.startswith("nextstay.")} <= {
+        "models",
+        "settings",
+        "errors",
+        "geo",
+    }
+
+
+def test_dags_hold_no_logic():
+    ours = {name for name in imports(CHECKOUT / "dags") if name.startswith("nextstay")}
+    assert all(name.startswith("nextstay.scheduling") or name == "nextstay.night.steps" for name in ours)
+    for path in (CHECKOUT / "dags").glob("*.py"):
+        kinds = {type(node) for node in ast.walk(ast.parse(path.read_text()))}
+        assert not kinds & {ast.FunctionDef, ast.ClassDef, ast.If, ast.While, ast.Try}, path
+
+
+@pytest.mark.parametrize(
+    ("module", "absent"),
+    [
+        ("nextstay.cli", ["pyspark", "numpy", "pyarrow", "pydantic"]),
+        ("nextstay.scoring.scorer", ["pyspark", "lightgbm"]),
+        ("nextstay.ranking.lists", ["pyspark", "duckdb", "nextstay.warehouse.store"]),
+    ],
+)
+def test_module_loads_without(module, absent):
+    code = f"import sys, {module}; print([name for name in {absent} if name in sys.modules])"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_generated_page_is_current(name):
+    assert (CHECKOUT / "docs" / name).read_text() == PAGES[name](), "run `make docs`"
