@@ -29,6 +29,7 @@ def test_nothing_is_configured_by_default(site):
         ({"url": "https://events.example", "key_env": KEY}, "key_env must name"),
         ({"url": f"https://events.example?apikey={KEY}", "key_env": "A"}, "must not hold a key"),
         ({"url": "events.example", "key_env": "A"}, "starts with https://"),
+        ({"url": "https://events.example?city=Leeds", "key_env": "A"}, "question mark"),
         ({"key_env": "A"}, "url is not"),
     ],
 )

@@ -33,10 +33,13 @@ class EventSourceSettings(SourceSettings):
     """The most calls in 24 hours. A crawl that uses them up stops, and the next one goes on from there."""
 
     @model_validator(mode="after")
-    def _check_key_env(self) -> Self:
+    def _check_url_and_key(self) -> Self:
         # Messages repeat the variable's name, so a key that was pasted in its place must not get through.
         if (self.url or self.key_env) and not re.fullmatch("[A-Z_][A-Z0-9_]*", self.key_env):
             raise ValueError("key_env must name, in capitals, the environment variable that holds the key")
+        # A filter that came and went would make the events that it hid look postponed.
+        if urlsplit(self.url).query:
+            raise ValueError("url must end before the question mark: the crawl sets the search's parameters")
         if self.key_env and not self.url:
             raise ValueError("key_env is set but url is not. Set url to the address of the event search")
         return self
