@@ -68,7 +68,7 @@ def test_step_goes_through_spark_submit_only_when_a_master_is_set(night, context
     assert embedded.arguments == ["-m", "nextstay", *step]
     assert submitted.arguments[:2] + submitted.arguments[-8:] == ["--master", "yarn", *step]
     assert submitted.arguments[-9].endswith("nextstay/__main__.py") and submitted.safe_path
-    assert submitted.files == ["spark.secret=a\\\\b\n"]
+    assert submitted.files == ["spark.log.level=WARN\nspark.secret=a\\\\b\n"]
 
 
 @pytest.mark.parametrize(

@@ -67,10 +67,12 @@ class Command(BaseOperator):
             # Or the application's folder would lead sys.path, and our sub-packages would hide libraries of their names.
             "PYTHONSAFEPATH": "1",
         }
+        # Spark's own progress lines would bury the error at the end of the log.
+        conf = {"spark.log.level": "WARN", **spark.conf}
         # Some properties, such as the driver's memory, count only at launch. They can hold credentials, so they go
         # in a private file and not on the command line. JSON escapes text the way that Java's properties do.
         with tempfile.NamedTemporaryFile("w", suffix=".conf") as properties:
-            properties.writelines(f"{key}={json.dumps(value)[1:-1]}\n" for key, value in spark.conf.items())
+            properties.writelines(f"{key}={json.dumps(value)[1:-1]}\n" for key, value in conf.items())
             properties.flush()
             submit = [_spark_submit(), "--master", spark.master, "--deploy-mode", "client"]
             submit += ["--properties-file", properties.name, "--load-spark-defaults"]

@@ -68,7 +68,7 @@ class PublishNight(Command):
             "run_id": run_id,
             "as_of": str(warehouse.run(run_id).as_of),
             "is_backfill": context["dag_run"].run_type == "backfill",
-            "is_live": warehouse.live_run_id() == run_id,
+            "is_live": warehouse.live_night().run_id == run_id,
         }
 
 
@@ -102,5 +102,5 @@ def _is_settled(warehouse: "Warehouse", run_id: str) -> bool:
     run = warehouse.run(run_id)
     if not run.published_at or not warehouse.live_run_id():
         return False
-    live = warehouse.live_run()
+    live = warehouse.live_night()
     return (live.as_of, live.published_at) >= (run.as_of, run.published_at)
