@@ -12,6 +12,10 @@ columns:
     type: text
     required: true
     description: The member.
+  is_holdout:
+    type: bool
+    required: true
+    description: Whether the member was held out, and so never saw it.
   slot:
     type: int
     required: true

@@ -1,8 +1,7 @@
 INSERT INTO offers
-SELECT member, hotel, event_id, score * boost, rank, reason_code, reason_detail, last_sent
+SELECT member, hotel, event_id, score * boost, rank, reason_code, reason_detail
 FROM put_forward
 JOIN offered_hotels USING (hotel_id)
 JOIN eligible USING (member_id)
 ANTI JOIN coming_stays USING (member, hotel)
-LEFT JOIN hotels_sent USING (member, hotel)
 WHERE NOT (getvariable('new_only') AND is_repeat);

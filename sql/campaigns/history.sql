@@ -1,9 +1,8 @@
 -- What each inbox was sent around this date. A campaign's own holdout counts as sent: otherwise its later sends would
 -- cap and rotate only the treated, and the two arms would stop being alike.
-CREATE TABLE history AS
+CREATE VIEW history AS
 SELECT
-    contacts.inbox, member_id, send_id, sends.send_date, sends.priority,
-    sends.campaign = getvariable('campaign') AS is_own
+    contacts.inbox, sends.send_date, sends.priority, sends.campaign = getvariable('campaign') AS is_own
 FROM ledger_members
 JOIN ledger_sends AS sends USING (send_id)
 JOIN contacts USING (member_id)
@@ -22,5 +21,6 @@ WITH period_ends AS (
 SELECT inbox
 FROM history
 JOIN period_ends ON last_day - send_date BETWEEN 0 AND getvariable('cap_days') - 1
+WHERE abs(send_date - getvariable('send_date')) < getvariable('cap_days')
 GROUP BY inbox, last_day
 HAVING count(*) >= getvariable('max_emails');

@@ -26,3 +26,5 @@ CREATE VIEW drawn_members AS
 SELECT member_id, 'treated' AS arm FROM eligible
 UNION ALL
 SELECT member_id, arm FROM arms;
+
+CREATE VIEW drawn_slots AS SELECT *, member NOT IN (SELECT member FROM eligible) AS is_holdout FROM picks;

@@ -6,8 +6,7 @@ CREATE TABLE put_forward_shape (
 CREATE TABLE scored AS FROM put_forward_shape;
 
 CREATE TABLE offers (
-    member INTEGER, hotel INTEGER, event_id TEXT, score FLOAT, rank INTEGER, reason_code TEXT, reason_detail TEXT,
-    last_sent DATE
+    member INTEGER, hotel INTEGER, event_id TEXT, score FLOAT, rank INTEGER, reason_code TEXT, reason_detail TEXT
 );
 
 CREATE VIEW stored_hotels AS FROM put_forward_shape UNION ALL BY NAME FROM recommendations;
@@ -21,14 +20,3 @@ FROM bookings
 JOIN eligible USING (member_id)
 JOIN offered_hotels USING (hotel_id)
 WHERE NOT is_cancelled AND coalesce(check_out, check_in) >= getvariable('as_of');
-
-CREATE VIEW sent_lately AS
-FROM history WHERE abs(send_date - getvariable('send_date')) < getvariable('rotate_days');
-
-CREATE TABLE hotels_sent AS
-SELECT member, hotel, max(send_date) AS last_sent
-FROM sent_lately
-JOIN eligible USING (inbox)
-JOIN ledger_slots AS slots ON slots.send_id = sent_lately.send_id AND slots.member_id = sent_lately.member_id
-JOIN offered_hotels USING (hotel_id)
-GROUP BY member, hotel;

@@ -80,6 +80,9 @@ def test_with_no_event_named_it_is_the_biggest_and_a_past_one_is_refused(group):
     assert list(packages(group.publish().export(kind="event")).values()) == [[("h1", "final"), ("h6", "final")]]
     with pytest.raises(NextstayError, match="may be past, cancelled or taken down"):
         group.export(name="other", kind="event", events={"ids": "past"})
+    assert "out of range: the events past." in str(
+        group.preview(name="other", kind="event", events={"ids": ["past", "gig"]})
+    )
 
 
 def test_a_taken_down_event_leaves_a_repeated_export_and_new_ones_at_once(group):

@@ -95,8 +95,8 @@ def test_holdouts_are_drawn_last_stored_and_stay_the_same_from_send_to_send(grou
     # The holdout is capped along with the treated, or it would be all that is left.
     assert group.exported.removed["at the frequency cap"] == len(arms["treated"]) + len(arms["holdout"])
 
-    other = set(group.lists(name="other", on=2))
-    assert other == set(arms["holdout"])
+    # To another campaign they were never mailed, so nothing is capped or rotated.
+    assert group.lists(name="other", on=2) == dict.fromkeys(arms["holdout"], "h0 h1 h2")
 
 
 def test_a_preview_changes_nothing(group):

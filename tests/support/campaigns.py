@@ -95,7 +95,7 @@ class Group:
         self.tables["venue_hotels"] = [
             {"venue_id": v, "hotel_id": hotel} for v, near in venues.items() for hotel in near
         ]
-        self.tables["major_events"] = [
+        self.tables["events"] = self.tables["major_events"] = [
             {"event_id": event, "title": event, "venue_id": venue, "venue_name": venue}
             | {"starts_at": datetime.combine(day(offset), time(20)), "url": f"https://example.org/{event}"}
             for event, venue, offset in events

@@ -151,7 +151,7 @@ class Campaign(Section):
     slots: Annotated[Count, Field(le=20)] = 3
     holdout: Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)] = 0.0
     size: Count | None = None
-    rotate_days: Days = 28
+    rotate_days: Annotated[Days, Field(le=365)] = 28
     priority: int = Field(0, ge=-1000, le=1000)
     schedule: Annotated[list[str], BeforeValidator(lambda value: [parse_entry(item) for item in _listed(value)])] = []
     max_file_mb: float | None = Field(None, ge=0.001, allow_inf_nan=False)

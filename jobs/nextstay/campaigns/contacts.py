@@ -71,7 +71,7 @@ def read_id_list(draft: Draft, file: Path, table: str) -> None:
     rows, found = (draft.values(f"SELECT count(*) FROM (SELECT DISTINCT * FROM {name})")[0] for name in (listed, table))
     if rows and not found:
         raise NextstayError(f"None of the {rows:,} rows of {path} names a member. It needs member ids or addresses.")
-    if found < rows:
+    if found < rows or not rows:
         draft.warnings.append(f"{path} has {rows:,} different rows, which name {found:,} known members.")
 
 

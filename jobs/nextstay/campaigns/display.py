@@ -37,8 +37,8 @@ def show_result(result: Result) -> None:
         f"Bookings made from {result.send_date} to {result.window_end} at any hotel, less those since cancelled."
     )
     table = _table("", "Treated", "Holdout", "Difference", f"{CONFIDENCE:.0%} interval")
-    for name, measure in result.measures.items():
-        table.add_row(name.replace("_", " "), *_cells(measure, _STYLES[name]))
+    for name in result.measures:
+        table.add_row(name.replace("_", " "), *_cells(result.measures[name], _STYLES[name]))
     if result.measures:
         console.print(table)
     for name in ("bookings", "revenue"):

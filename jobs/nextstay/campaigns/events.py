@@ -27,7 +27,7 @@ def offer_events(draft: Draft, only_biggest: bool = False) -> None:
     if last := filters.max_days_ahead or (not is_named and draft.settings.horizon_days):
         db.execute("DELETE FROM offered_events WHERE day > ?", [draft.day + timedelta(last)])
     if is_named:
-        ids = draft.match("events.ids", filters.ids, "major_events.event_id", str)
+        ids = draft.match("events.ids", filters.ids, "events.event_id", str)
         names = draft.match("events.performers", filters.performers, "event_performers.performer")
         ids += draft.values(
             "SELECT event_id FROM event_performers WHERE performer IN (SELECT unnest(?::TEXT[]))", names
@@ -37,8 +37,10 @@ def offer_events(draft: Draft, only_biggest: bool = False) -> None:
     if not draft.values("FROM offered_events LIMIT 1"):
         raise draft.error(
             f"no such event starts after {draft.day} within reach of a hotel that qualifies. "
-            "It may be past, cancelled or taken down. Widen [events] or [hotels]."
+            "It may be past, cancelled or taken down, or at a minor venue. Widen [events] or [hotels]."
         )
+    if missing := set(filters.ids) - set(draft.values("SELECT event_id FROM offered_events")):
+        draft.warnings.append(f"Left out as off, minor or out of range: the events {', '.join(sorted(missing))}.")
     draft.hotels.require("no event nearby", "hotel_id IN (SELECT hotel_id FROM event_hotels)")
 
 

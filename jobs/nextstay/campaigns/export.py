@@ -126,7 +126,7 @@ def _export(draft: Draft, out: Path) -> Exported:
         if earlier:
             ledger.update(warehouse, send)
         elif rows:
-            ledger.record(warehouse, send, draft.db, {"ledger_members": "drawn_members", "ledger_slots": "picks"})
+            ledger.record(warehouse, send, draft.db, {"ledger_members": "drawn_members", "ledger_slots": "drawn_slots"})
     for warning in draft.warnings:
         log.warning(warning)
     return Exported(campaign, draft.send_date, files, rows, draft.members.removed, bool(earlier))

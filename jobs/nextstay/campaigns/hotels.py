@@ -1,5 +1,7 @@
 """Which hotels a campaign may show: the table ``offered_hotels``."""
 
+from typing import Any
+
 from nextstay.campaigns.cells import SAFE_ID
 from nextstay.campaigns.draft import Draft
 from nextstay.inputs.values import country_code
@@ -24,7 +26,7 @@ def filter_hotels(draft: Draft) -> None:
         hotels.remove("not open yet", "opened_on > ?", draft.day)
     for key, column in _LISTS.items():
         if wanted := getattr(filters, key):
-            same = {"countries": same_country, "ids": str}.get(key, str.lower)
+            same: Any = {"countries": same_country, "ids": str}.get(key, str.lower)
             names = draft.match(f"hotels.{key}", wanted, f"hotels.{column}", same)
             hotels.require(f"hotels.{key}", f"{column} IN (SELECT unnest(?))", names)
     if filters.exclude:

@@ -34,9 +34,6 @@ class Kind:
             offer_scored(draft, hotels_by_place(draft), first_depth(draft))
         else:
             self.put_forward_stored(draft)
-            if campaign.hotels.is_narrowed and not campaign.size:
-                # The few stored hotels that qualify would come back each time. The scorer may know fresh ones.
-                draft.db.execute("DELETE FROM offers WHERE last_sent IS NOT NULL")
         if boosted := hotels_by_place(draft, "boost > 1"):
             offer_scored(draft, boosted, first_depth(draft))
 

@@ -1,5 +1,6 @@
 """Which members a campaign may mail: the table ``eligible``."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
 from nextstay.campaigns.cells import SAFE_ID
@@ -11,7 +12,7 @@ from nextstay.campaigns.reasons import language_code
 # Nothing that starts like a formula, holds a second address or would need quotes. An address is never mended.
 _ADDRESS = r'[^\s\pC=+\-@"<>(),;:\\][^\s\pC@"<>(),;:\\]{0,63}@[^\s\pC@"<>(),;:\\.]+(\.[^\s\pC@"<>(),;:\\.]+)+'
 
-_LISTS = {
+_LISTS: dict[str, tuple[str, Callable[[str], str]]] = {
     "countries": ("members.country", same_country),
     "tiers": ("members.tier", str.lower),
     "languages": ("members.language", language_code),
@@ -61,7 +62,7 @@ def exclude_listed(draft: Draft) -> None:
 
 
 def apply_ledger(draft: Draft) -> None:
-    """Priority and the frequency cap. Also leaves ``history``, from which hotels are rotated."""
+    """Priority and the frequency cap."""
     limits, campaign = draft.settings.campaigns, draft.campaign
     draft.sql(
         "history",

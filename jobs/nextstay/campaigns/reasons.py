@@ -37,7 +37,7 @@ def language_code(text: str) -> str:
         return word
     # Codes first: "Fre" and "Eng" could also be the names of small languages.
     found = (pycountry.languages.get(**{key: word}) for key in ("alpha_3", "bibliographic", "name"))
-    return getattr(next(filter(None, found), None), "alpha_2", word)
+    return next((getattr(language, "alpha_2", word) for language in found if language), word)
 
 
 def check_templates(templates: Templates) -> Templates:

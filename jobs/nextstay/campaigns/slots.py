@@ -11,6 +11,24 @@ MAX_OFFERS = 10_000_000  # Scored at a time.
 NO_LIMIT = 2**31 - 1
 
 
+class Sent:
+    """The hotels that members were sent lately, as sorted numbers that each pack a member, a hotel and a recency."""
+
+    RECENCIES = 2**10
+
+    def __init__(self, member: np.ndarray, hotel: np.ndarray, recency: np.ndarray) -> None:
+        self._keys = np.sort(np.append(self._pair(member, hotel) + recency, -1))
+
+    def recency(self, member: np.ndarray, hotel: np.ndarray) -> np.ndarray:
+        """That of the latest send of each hotel to each member, or 0."""
+        pair = self._pair(member, hotel)
+        latest = self._keys[np.searchsorted(self._keys, pair + self.RECENCIES) - 1]
+        return np.maximum(latest - pair, 0).astype(np.uint16)
+
+    def _pair(self, member: np.ndarray, hotel: np.ndarray) -> np.ndarray:
+        return (member.astype(np.int64) << 32) + hotel.astype(np.int64) * self.RECENCIES
+
+
 @njit(cache=True)
 def _take(
     member: np.ndarray,
@@ -53,29 +71,30 @@ class Slots:
         self.seats = np.full(len(self.city_of), filters.max_members or NO_LIMIT, np.int32)
         self.filled = np.zeros(draft.tables.rows("members"), np.int32)
         self.shown = np.zeros((len(self.filled), draft.campaign.slots), np.int32)
+        self.wanted = np.zeros_like(self.filled)
+        self.sent = Sent(**draft.sql("hotels_sent").fetchnumpy())
 
     def fill(self) -> None:
         draft = self.draft
         draft.sql("fillable", slots=draft.campaign.slots, max_per_city=self.max_per_city)
-        members = draft.db.execute("SELECT member, slots FROM eligible JOIN fillable USING (place) ORDER BY 1")
-        members, fillable = members.fetchnumpy().values()
-        self.wanted = np.zeros_like(self.filled)
+        query = "SELECT member, slots FROM eligible JOIN fillable USING (place) ORDER BY member"
+        members, fillable = draft.db.execute(query).fetchnumpy().values()
         self.wanted[members] = fillable
-        self._take_offers()
+        # In a narrow campaign the few stored hotels that qualify would come back each time. The scorer has others.
+        self._take_offers(only_fresh=draft.campaign.hotels.is_narrowed)
         self._top_up(members, first_depth(draft))
 
-    def _take_offers(self) -> None:
+    def _take_offers(self, only_fresh: bool = False) -> None:
         """Hotels that were not sent lately come first, then the likeliest: so a full hotel has its likeliest guests."""
-        db = self.draft.db
-        order = "last_sent NULLS FIRST, score DESC, rank, member, hotel, rowid"
-        taken = []
-        for block in db.sql(f"SELECT rowid, member, hotel FROM offers ORDER BY {order}").to_arrow_reader():
-            offer, member, hotel = (column.to_numpy() for column in block.columns)
-            slot = _take(member, hotel, self.city_of, self.max_per_city, self.seats, self.shown, self.filled)
-            taken.append(pa.table({"offer": offer[slot > 0], "slot": slot[slot > 0]}))
-        if taken:
-            db.register("taken", pa.concat_tables(taken))
-            self.draft.sql("pick")
+        # Going member by member is quicker, and gives the same unless members compete for hotels.
+        best = "score DESC, rank, member" if self.draft.campaign.hotels.max_members else "member, score DESC, rank"
+        query = f"SELECT rowid, member, hotel FROM offers ORDER BY {best}, hotel, rowid"
+        offer, member, hotel = self.draft.db.execute(query).fetchnumpy().values()
+        recency = self.sent.recency(member, hotel)
+        order = np.flatnonzero(recency == 0) if only_fresh else np.argsort(recency, kind="stable")
+        slot = _take(member[order], hotel[order], self.city_of, self.max_per_city, self.seats, self.shown, self.filled)
+        self.draft.db.register("taken", pa.table({"offer": offer[order[slot > 0]], "slot": slot[slot > 0]}))
+        self.draft.sql("pick")
 
     def _top_up(self, members: np.ndarray, depth: int) -> None:
         db = self.draft.db
