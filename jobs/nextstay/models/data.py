@@ -101,7 +101,8 @@ class Members:
         """Members of whom nothing else is known."""
         unknown: dict[str, Any] = dict.fromkeys(cls.PER_MEMBER, np.full(len(starts) - 1, UNKNOWN))
         unknown |= dict.fromkeys(cls.PER_STAY, np.full(len(hotel), UNKNOWN, np.int32))
-        return cls(hotel_count, starts, **unknown | {"hotel": hotel, "booked_day": booked_day, "searches": searches})
+        unknown.update(hotel=hotel, booked_day=booked_day, searches=searches)
+        return cls(hotel_count, starts, **unknown)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -113,7 +113,7 @@ def _listed(flags: csr_matrix, most: int) -> list[np.ndarray]:
 def _stand_in(name: str, values: Floats, hotels: Hotels) -> Floats:
     """For a missing number. The paper's rule: golf_distance is 0 at a hotel with golf, and far at the others."""
     if not DISTANCE_WORDS.search(name):
-        return np.nanmin(values)
+        return np.full_like(values, np.nanmin(values))
     amenity = DISTANCE_WORDS.sub("", name).strip("_")
     columns = [position for position, other in enumerate(hotels.amenity_names) if other.replace(" ", "_") == amenity]
     return np.where(hotels.amenities[:, columns].sum(axis=1).A1 > 0, 0, np.nanmax(values))

@@ -40,10 +40,10 @@ def learn_hybrid(members: Members, bookings: Bookings, world: World, settings: S
     for turn in np.unique(keys % turns):
         rows = np.flatnonzero(keys % turns == turn)
         models = SearchModels.fit(members.take(np.flatnonzero(~np.isin(members.key, keys[rows]))), world, settings)
-        for row in rows:
+        for row in rows.tolist():
             choice = describe_choice(models, bookings.visit(row))
             examples[choice.is_searching] += [
-                (choice.terms, booked) for booked in np.flatnonzero(choice.hotels == bookings.hotel[row])
+                (choice.terms, booked) for booked in np.flatnonzero(choice.hotels == bookings.hotel[row]).tolist()
             ]
     weights = np.array([fit_weights(side) for side in examples])
     return Hybrid(SearchModels.fit(members, world, settings), weights), sum(map(len, examples))
@@ -57,7 +57,7 @@ def fit_weights(examples: Sequence[tuple[Floats, int]]) -> Floats:
     terms = np.concatenate([candidates for candidates, _ in examples], dtype=np.float64)
     sizes = np.array([len(candidates) for candidates, _ in examples])
     firsts = starts_of(sizes)[:-1]
-    booked = terms[firsts + [position for _, position in examples]].sum(axis=0)
+    booked = terms[firsts + np.array([position for _, position in examples], int)].sum(axis=0)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         utility = terms @ weights

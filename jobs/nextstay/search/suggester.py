@@ -100,7 +100,7 @@ class Suggester:
             ranked.hotel.tolist(), ranked.score.tolist(), _reasons(loaded.hybrid, visit, ranked.hotel), strict=True
         )
         return [
-            Suggestion(rank, *loaded.hotels[hotel], score, code, ENGLISH[code])
+            Suggestion(rank, loaded.ids[hotel], loaded.names[hotel], loaded.cities[hotel], score, code, ENGLISH[code])
             for rank, (hotel, score, code) in enumerate(rows, start=1)
         ]
 
@@ -112,7 +112,7 @@ class _LoadedRun:
         names = tables.arrow("place_names", ["level", "name", "place_index"]).to_pydict()
         self.places = {name_key(level, name): place for level, name, place in zip(*names.values(), strict=True)}
         hotels = tables.arrow("hotels", ["hotel_index", "hotel_id", "name", "city"]).sort_by("hotel_index")
-        self.hotels = list(zip(*hotels.drop_columns("hotel_index").to_pydict().values(), strict=True))
+        self.ids, self.names, self.cities = (hotels[column].to_pylist() for column in ("hotel_id", "name", "city"))
         # The models build their indexes on first use, which should not fall on a request.
         first = np.zeros(1, np.int32)
         someone = Members.bare(len(hotels), np.arange(2), first, first, Searches(first, first, first + DAY_SECONDS))

@@ -57,9 +57,10 @@ def load_hotels(tables: Tables) -> Hotels:
     hotels = tables.arrow("hotels").sort_by("hotel_index")
     numbers = {"latitude": "latitude", "longitude": "longitude", "stars": "stars", "price": "price_from"}
     texts = ("city", "destination", "region", "country", "brand", "segment", "location_category")
+    arrays: dict[str, Any] = {name: np.array(hotels[column]) for name, column in numbers.items()}
+    arrays |= {name: _codes(hotels[name]) for name in texts}
     return Hotels(
-        **{name: np.array(hotels[column]) for name, column in numbers.items()},
-        **{name: _codes(hotels[name]) for name in texts},
+        **arrays,
         opened_day=np.array(hotels["opened_on"].cast(pa.int32()).fill_null(UNKNOWN)),
         closed_day=np.array(hotels["closed_on"].cast(pa.int32()).fill_null(UNKNOWN)),
         **_amenities(hotels),
