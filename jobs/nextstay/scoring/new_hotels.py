@@ -1,7 +1,7 @@
 """Scoring with the night's models after an update has added hotels.
 
-The models have no opinion of a new hotel, and do not see stays there. The ranker does see them, so a member who has
-booked one can be offered it again. To others it is offered from the next night on.
+The models do not know a new hotel. For a member who has booked one, it scores as a hotel of middling popularity would
+if they had booked that, so it can be offered again. For others it scores lowest, until the next night.
 """
 
 from dataclasses import dataclass, replace
@@ -42,11 +42,11 @@ class NewHotels:
         return _with_places(members, self.place_now)
 
     def as_trained(self, members: Members) -> Members:
-        known = replace(members.keep_stays(members.hotel < self.trained_count), hotel_count=self.trained_count)
-        return _with_places(known, self.place_then)
+        return _with_places(replace(members, hotel_count=self.trained_count), self.place_then)
 
     def widen(self, local: LocalModels) -> LocalModels:
-        models: dict[str, Any] = {name: _Widened(model, self) for name, model in local.models.items()}
+        middling = int(np.argsort(local.facts.column("popularity_year"), kind="stable")[self.trained_count // 2])
+        models: dict[str, Any] = {name: _Widened(model, self, middling) for name, model in local.models.items()}
         everyone = self._widen_facts(local.everyone_facts)
         own = everyone if local.facts is local.everyone_facts else self._widen_facts(local.facts)
         return LocalModels(models, own, everyone)
@@ -64,11 +64,19 @@ class NewHotels:
 class _Widened:
     model: Any
     hotels: NewHotels
+    stand_in: int
 
     def score(self, members: Members) -> Floats:
-        scores = self.model.score(self.hotels.as_trained(members))
-        lowest = scores.min(axis=1, keepdims=True)
-        return np.hstack([scores, np.repeat(lowest, self.hotels.hotel_count - self.hotels.trained_count, axis=1)])
+        count, is_new = self.hotels.trained_count, members.hotel >= self.hotels.trained_count
+        known = self.model.score(self.hotels.as_trained(members.keep_stays(~is_new)))
+        scores = np.hstack([known, np.repeat(known.min(axis=1, keepdims=True), self.hotels.hotel_count - count, 1)])
+        if is_new.any():
+            rows, row = np.unique(members.owner[is_new], return_inverse=True)
+            as_if = replace(members, hotel=np.where(is_new, self.stand_in, members.hotel)).take(rows)
+            scores[rows[row], members.hotel[is_new]] = self.model.score(self.hotels.as_trained(as_if))[
+                row, self.stand_in
+            ]
+        return scores
 
 
 def _with_places(members: Members, numbers: Ints) -> Members:

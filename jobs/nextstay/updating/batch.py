@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from nextstay.errors import NextstayError
 from nextstay.ingest.cells import CellReader
-from nextstay.ingest.faults import AFTER_AS_OF, DUPLICATE, WRONG_FIELD_COUNT
+from nextstay.ingest.faults import NOT_FAULTS, WRONG_FIELD_COUNT
 from nextstay.ingest.findings import Finding, find_faults
 from nextstay.ingest.judge import judge_rows
 from nextstay.ingest.prepare import prepare_table
@@ -96,7 +96,7 @@ def _judge(job: Job, connection: duckdb.DuckDBPyConnection, unsettled: Unsettled
         judged = store_judged(table, rows, job.folder / f"{table}-judged", count, unsettled.size)
         files = f"read_parquet({path_list(judged.files)}, hive_partitioning = false)"
         connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW judged AS FROM {files}")
-        is_faulty = f"_reason NOT IN ('{AFTER_AS_OF}', '{DUPLICATE}')"
+        is_faulty = f"_reason NOT IN {NOT_FAULTS}"
         faults = find_faults(connection, f"(SELECT _reason AS code, _file, _cells FROM judged WHERE {is_faulty})")
     if unsettled.ragged_rows:
         faults.append(Finding(WRONG_FIELD_COUNT, unsettled.ragged_rows, table, None))

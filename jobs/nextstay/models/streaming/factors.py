@@ -14,6 +14,7 @@ from nextstay.settings.streaming import AdaImfSettings
 INITIAL_SPREAD = 0.1
 # The adaptive rate needs only a mean of ranks, so a hotel is compared with about this many others, in rotation.
 COMPARED_HOTELS = 64
+READ_AHEAD = 64
 ADADELTA_FLOOR = 1e-6  # Zeiler's ε.
 FIXED, ADAPTIVE, ADADELTA = range(3)
 RATES = {"fixed": FIXED, "adaptive": ADAPTIVE, "adadelta": ADADELTA}
@@ -73,7 +74,9 @@ class StreamFactors(Stored):
             if count <= len(vectors):
                 return vectors.copy()
             drawn = np.random.default_rng([self.seed, kind]).standard_normal((count, vectors.shape[1]), np.float32)
-            return np.concatenate([vectors, INITIAL_SPREAD * drawn[len(vectors) :]])
+            drawn *= INITIAL_SPREAD
+            drawn[: len(vectors)] = vectors
+            return drawn
 
         return replace(
             self,
@@ -88,7 +91,7 @@ class StreamFactors(Stored):
         )
 
 
-@njit(cache=True, fastmath={"reassoc", "nsz", "contract"})
+@njit(cache=True, inline="always")
 def _dot(left: Floats, row: int, right: Floats, other: int) -> np.float32:
     total = np.float32(0)
     for factor in range(left.shape[1]):
@@ -96,7 +99,7 @@ def _dot(left: Floats, row: int, right: Floats, other: int) -> np.float32:
     return total
 
 
-@njit(cache=True)
+@njit(cache=True, inline="always")
 def _to_back(queue: Ints, row: int) -> None:
     before, after = queue[row, 0], queue[row, 1]
     if before >= 0:
@@ -106,7 +109,7 @@ def _to_back(queue: Ints, row: int) -> None:
     queue[last, 1] = queue[0, 0] = row
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz", "contract"})
 def _learn(
     member_of: Ints,
     hotel_of: Ints,
@@ -135,13 +138,19 @@ def _learn(
 ) -> None:
     base_rate, boost, decay, penalty = numbers[0], numbers[1], numbers[2], numbers[3]
     hotel_count, width = vectors.shape
-    scores = np.empty(hotel_count, np.float32)
+    one, two = np.float32(1), np.float32(2)  # Plain numbers would make every step double precision.
+    scores = np.zeros(hotel_count, np.float32)
     stride, texts_read = max(1, hotel_count // COMPARED_HOTELS), 0
     for count in text_count:
         texts_read += count
 
     for booking in range(len(member_of)):
-        member, hotel = member_of[booking], hotel_of[booking]
+        member, hotel = np.uint32(member_of[booking]), np.uint32(hotel_of[booking])
+        if booking % READ_AHEAD == 0:
+            # Members come in no order, and waiting for each one's vector would take most of the time. Reading both ends
+            # of the next ones together brings them into the processor's cache. The sum is of no use.
+            for coming in member_of[booking : booking + READ_AHEAD]:
+                scores[0] += members[coming, 0] + members[coming, width - 1]
         while texts_read < texts_known[booking] and not is_static:
             about = text_hotel[texts_read]
             text_count[about] += 1
@@ -179,14 +188,14 @@ def _learn(
             _to_back(queue, other + 1)
             if other != hotel:
                 error = _dot(members, member, vectors, other)
-                step = min(2 * base_rate, 1 / _dot(vectors, other, vectors, other))
+                step = min(two * base_rate, one / _dot(vectors, other, vectors, other))
                 for k in range(width):
                     members[member, k] -= step * (error * vectors[other, k] + penalty * members[member, k])
         _to_back(queue, hotel + 1)
 
         # No step goes beyond the one that would remove the whole error, so that no setting can make vectors explode.
-        error = _dot(members, member, vectors, hotel) - np.float32(1)
-        step = min(2 * base_rate, 1 / _dot(vectors, hotel, vectors, hotel))
+        error = _dot(members, member, vectors, hotel) - one
+        step = min(two * base_rate, one / _dot(vectors, hotel, vectors, hotel))
         for k in range(width):
             members[member, k] -= step * (error * vectors[hotel, k] + penalty * members[member, k])
 
@@ -195,9 +204,9 @@ def _learn(
             for k in range(width):
                 squared += (2 * (error * members[member, k] + penalty * (vectors[hotel, k] - topics[hotel, k]))) ** 2
             squares[hotel, 0] = decay * squares[hotel, 0] + (1 - decay) * squared / width
-            rate = np.sqrt((squares[hotel, 1] + ADADELTA_FLOOR) / (squares[hotel, 0] + ADADELTA_FLOOR))
+            rate = np.float32(np.sqrt((squares[hotel, 1] + ADADELTA_FLOOR) / (squares[hotel, 0] + ADADELTA_FLOOR)))
             squares[hotel, 1] = decay * squares[hotel, 1] + (1 - decay) * rate**2 * squared / width
-        step = min(2 * rate, 1 / (_dot(members, member, members, member) + penalty))
+        step = min(two * rate, one / (_dot(members, member, members, member) + penalty))
         for k in range(width):
             vectors[hotel, k] -= step * (error * members[member, k] + penalty * (vectors[hotel, k] - topics[hotel, k]))
         rates[booking] = rate
