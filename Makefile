@@ -1,4 +1,5 @@
 PYTHON ?= python3
+BENCH_FOLDER ?= .bench
 BIN := .venv/bin
 NEXTSTAY := $(BIN)/nextstay
 JAVA := $(if $(JAVA_HOME),$(JAVA_HOME)/bin/java,java)
@@ -39,6 +40,31 @@ lint: install ## Run ruff on everything and mypy on the source
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# A task that the scheduler starts before the API server listens loses a try.
+API_IS_UP := $(BIN)/python -c 'import socket, sys; sys.exit(socket.socket().connect_ex(("127.0.0.1", 8080)))'
+
+# Not `airflow standalone`: its log servers listen on every address, and no setting changes that.
+airflow: export AIRFLOW_HOME := $(CURDIR)/.airflow
+airflow: export AIRFLOW__CORE__DAGS_FOLDER := $(CURDIR)/dags
+airflow: export AIRFLOW__CORE__LOAD_EXAMPLES := false
+airflow: export AIRFLOW__CORE__PARALLELISM := 2
+airflow: export AIRFLOW__API__HOST := 127.0.0.1
+airflow: export AIRFLOW__API__BASE_URL := http://127.0.0.1:8080
+airflow: export AIRFLOW__SCHEDULER__ENABLE_HEALTH_CHECK := false
+airflow: export NEXTSTAY_INPUT ?= $(CURDIR)/demo/input
+airflow: export NEXTSTAY_WAREHOUSE ?= $(CURDIR)/demo/warehouse
+airflow: java install ## Start a local Airflow on loopback, with our DAGs loaded
+	@mkdir -p -m 700 .airflow
+	$(BIN)/airflow db migrate
+	@echo "Starting http://127.0.0.1:8080. The password of admin will be in .airflow/simple_auth_manager_passwords.json.generated"
+	@trap 'kill $$others 2>/dev/null; wait' EXIT; trap exit INT TERM; \
+		(until $(API_IS_UP); do sleep 1; done; exec $(BIN)/airflow scheduler --skip-serve-logs) & others=$$!; \
+		$(BIN)/airflow dag-processor & others="$$others $$!"; \
+		$(BIN)/airflow api-server
+
+bench: java install ## Time the night and the commands at 780,000 members, beside the peers (half an hour)
+	$(BIN)/python -m benchmarks.speed $(BENCH_FOLDER) $(BENCH_OPTIONS)
 
 docs: install ## Write the pages that are generated from the schemas and the settings
 	$(BIN)/python -m nextstay.analysts.reference docs

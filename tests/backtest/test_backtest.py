@@ -35,7 +35,7 @@ def test_time_split_reports_every_model_and_its_members_equal_a_plain_recount(ni
 
     rows = {row["model"]: row for row in result["accuracy"] if (row["hotels"], row["group"]) == ("all", "all")}
     assert set(rows) | set(result["skipped"]) == {"ranker", "segments", *MODELS}
-    assert result["skipped"]["ctr"] == "reviews" and "Skipped ctr: no reviews." in printed
+    assert result["skipped"]["cd"] == "check-ins" and "Skipped cd: no check-ins." in printed
     assert rows["ranker"]["against"]["own_history"]["gain"] == pytest.approx(
         rows["ranker"]["ndcg@10"] - rows["own_history"]["ndcg@10"]
     )

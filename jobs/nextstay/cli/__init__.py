@@ -29,7 +29,14 @@ def main() -> None:
     os.umask(os.umask(0) | 0o007)
     try:
         app()
-    except (NextstayError, OSError) as error:
-        if os.environ.get("NEXTSTAY_DEBUG"):
+    except Exception as error:
+        import duckdb
+        import pyarrow
+
+        from nextstay.inputs.values import masked
+
+        # These two libraries have their own errors for a full disk or a damaged file.
+        is_expected = isinstance(error, NextstayError | OSError | duckdb.IOException | pyarrow.ArrowInvalid)
+        if os.environ.get("NEXTSTAY_DEBUG") or not is_expected:
             raise
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {masked(str(error))}")

@@ -59,7 +59,7 @@ class InputSettings(Section):
     max_rejected_share: float = Field(0.05, ge=0, le=1)
     """A run stops if a larger share of bookings is rejected. Duplicates and later bookings do not count."""
     max_lost_share: float = Field(0.2, ge=0, le=1)
-    """A run stops if bookings, hotels or members have shrunk by more than this since the last run. Other tables warn."""
+    """A run stops if bookings, hotels or members have shrunk by more than this since the last run. Others warn."""
     max_booking_age_days: int = Field(7, ge=0)
     """A run stops if the newest booking is more than this many days older than the as-of date."""
     tables: dict[str, TableSettings] = {}
