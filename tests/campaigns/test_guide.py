@@ -8,7 +8,15 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from nextstay.campaigns.campaign import Campaign, EventFilters, HotelFilters, Links, MemberFilters, load_campaign
+from nextstay.campaigns.campaign import (
+    Campaign,
+    EventFilters,
+    HotelFilters,
+    Links,
+    MemberFilters,
+    SearchFilters,
+    load_campaign,
+)
 from nextstay.campaigns.kinds import KINDS
 from nextstay.campaigns.reasons import BUILT_IN
 from nextstay.cli import app
@@ -47,7 +55,8 @@ def test_the_guide_followed_after_the_demo_gives_a_list_of_each_kind(night, tmp_
 
 def test_the_reference_names_every_key_and_reason_and_its_examples_load(tmp_path):
     text = (ROOT / "docs/campaigns.md").read_text(encoding="utf-8")
-    keys = {key for table in (Campaign, MemberFilters, HotelFilters, EventFilters, Links) for key in table.model_fields}
+    tables = (Campaign, MemberFilters, HotelFilters, EventFilters, SearchFilters, Links)
+    keys = {key for table in tables for key in table.model_fields}
     assert [key for key in [*keys, *KINDS, *BUILT_IN["en"]] if not re.search(rf"`\[?{key}\b", text)] == []
     for block in blocks("campaigns.md", "toml"):
         (tmp_path / "example.toml").write_text(block, encoding="utf-8")

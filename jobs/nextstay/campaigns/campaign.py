@@ -136,6 +136,10 @@ class EventFilters(Ranges):
     max_days_ahead: Days | None = None
 
 
+class SearchFilters(Section):
+    max_days_ago: Annotated[Days, Field(ge=1)] = 14
+
+
 class Links(Section):
     utm_source: str = "nextstay"
     utm_medium: str = "email"
@@ -158,6 +162,7 @@ class Campaign(Section):
     members: MemberFilters = MemberFilters()
     hotels: HotelFilters = HotelFilters()
     events: EventFilters = EventFilters()
+    searches: SearchFilters = SearchFilters()
     links: Links = Links()
     reasons: Annotated[dict[str, dict[str, str]], AfterValidator(check_templates)] = {}
 
@@ -175,6 +180,13 @@ class Campaign(Section):
             with_events = " or ".join(name for name, kind in KINDS.items() if kind.has_events)
             raise ValueError(f"the kind {info.data['kind']} shows no events. Remove [events], or use {with_events}")
         return events
+
+    @field_validator("searches")
+    @classmethod
+    def _check_kind_follows_searches(cls, searches: SearchFilters, info: ValidationInfo) -> SearchFilters:
+        if (kind := info.data.get("kind")) not in (None, "abandoned_search"):
+            raise ValueError(f"the kind {kind} does not follow searches. Remove [searches], or use abandoned_search")
+        return searches
 
     @model_validator(mode="after")
     def _check_width(self) -> Self:
@@ -218,6 +230,7 @@ def _refuse_misplaced_keys(values: dict[str, Any], path: Path) -> None:
         "members": MemberFilters,
         "hotels": HotelFilters,
         "events": EventFilters,
+        "searches": SearchFilters,
         "links": Links,
     }
     homes = {f"under [{name}]": (table, values.get(name)) for name, table in tables.items()}

@@ -5,6 +5,7 @@ import math
 import pyarrow as pa
 
 from nextstay.campaigns import events
+from nextstay.campaigns.abandoned_search import follow_searches
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.offers import first_depth, histories, hotels_by_place, offer, offer_scored
 
@@ -21,6 +22,7 @@ class Kind:
     has_events = False
     is_audience = False  # Mails only the best members, even when the campaign gives no size.
     shows_new_openings = False
+    has_places = False  # Members have places of their own, which the stored lists know nothing of.
     scored_rows = "scored"  # The scorer's rows as they are put forward.
 
     def narrow(self, draft: Draft) -> None:
@@ -29,8 +31,8 @@ class Kind:
     def put_forward(self, draft: Draft) -> None:
         """Make every member's first offers."""
         campaign = draft.campaign
-        if campaign.hotels.is_narrowed and (self.is_audience or campaign.size):
-            # Members are compared with each other, so each needs scores for these hotels.
+        # Members who are compared with each other each need scores for these hotels.
+        if self.has_places or (campaign.hotels.is_narrowed and (self.is_audience or campaign.size)):
             offer_scored(draft, hotels_by_place(draft), first_depth(draft))
         else:
             self.put_forward_stored(draft)
@@ -80,6 +82,7 @@ class Event(Kind):
 
     has_events = True
     is_audience = True
+    has_places = True
     scored_rows = "scored_near_event"
 
     def narrow(self, draft: Draft) -> None:
@@ -87,9 +90,7 @@ class Event(Kind):
         events.offer_events(draft, only_biggest=not (filters.ids or filters.performers))
 
     def put_forward(self, draft: Draft) -> None:
-        offer_scored(draft, hotels_by_place(draft), first_depth(draft))
-        if boosted := hotels_by_place(draft, "boost > 1"):
-            offer_scored(draft, boosted, first_depth(draft))
+        super().put_forward(draft)
         for _, block in histories(draft):
             draft.db.register("block", events.tastes(draft, block)).execute("INSERT INTO tastes FROM block")
 
@@ -97,4 +98,19 @@ class Event(Kind):
         draft.sql("choose_events")
 
 
-KINDS = {"hotels": Kind(), "hotel_events": HotelEvents(), "event": Event(), "hotel_audience": HotelAudience()}
+class AbandonedSearch(Kind):
+    """Members who searched lately and did not book, with their best hotels in the place that they looked at."""
+
+    has_places = True
+
+    def narrow(self, draft: Draft) -> None:
+        follow_searches(draft)
+
+
+KINDS = {
+    "hotels": Kind(),
+    "hotel_events": HotelEvents(),
+    "event": Event(),
+    "hotel_audience": HotelAudience(),
+    "abandoned_search": AbandonedSearch(),
+}

@@ -1,0 +1,30 @@
+"""Members who searched lately and did not book. Each one's place is the one that they last looked at."""
+
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+
+from nextstay.campaigns.draft import Draft
+from nextstay.models.context.places import Places
+from nextstay.training.arrays import load_hotels
+
+
+def follow_searches(draft: Draft) -> None:
+    if not draft.tables.rows("searches"):
+        raise draft.error("this kind needs the input table searches, and the run has none. Add it, and run a night.")
+    places = Places.of(load_hotels(draft.tables.as_trained("hotels")))
+    within = places.hotels.tocoo()
+    draft.db.register("scopes", pa.table({"searched": np.arange(len(places)), "scope": places.scope}))
+    draft.db.register("scope_hotels", pa.table({"scope": within.row, "hotel_index": within.col}))
+    days = draft.campaign.searches.max_days_ago
+    draft.sql("abandoned_searches", since=draft.day - timedelta(days), day=draft.day)
+
+    def searchers(condition: str = "true") -> str:
+        return f"member_id IN (SELECT member_id FROM last_searches WHERE {condition})"
+
+    draft.members.require(f"no search in the last {days} days", searchers())
+    draft.members.remove("has booked", "member_id IN (FROM booked_searchers)")
+    draft.members.remove("searched dates have passed", searchers("check_in < ?"), draft.day)
+    draft.sql("searched_places")
+    draft.members.require("no hotel to show", "place IN (SELECT place FROM places)")

@@ -1,0 +1,7 @@
+UPDATE eligible SET place = scope::TEXT FROM last_searches WHERE eligible.member_id = last_searches.member_id;
+
+CREATE OR REPLACE TABLE places AS
+SELECT scope::TEXT AS place, hotel_id
+FROM scope_hotels
+JOIN offered_hotels ON hotel = hotel_index
+WHERE scope::TEXT IN (SELECT place FROM eligible);

@@ -1,0 +1,89 @@
+from datetime import datetime, time
+
+import pytest
+
+from nextstay.campaigns.draft import Draft
+from nextstay.errors import NextstayError
+from nextstay.models.data import DAY_SECONDS, day_number
+from tests.support.campaigns import Group, day
+
+LYON, PARIS, FRANCE, ITALY = range(6, 10)  # After the hotels. h5 is in Italy, and has no city.
+
+
+@pytest.fixture
+def group(tmp_path, monkeypatch):
+    group = Group(tmp_path, members=6, hotels=6)
+    for hotel, city in zip(group.hotels.values(), ["Paris", "Paris", "Paris", "Lyon", "Lyon", None], strict=True):
+        hotel |= {"city": city, "destination": "France" if city else "Italy"}
+    monkeypatch.setattr(Draft, "scorer", group)
+    return group
+
+
+def search(group, **by_member):
+    """A search is a place, its day, and the day of arrival or None."""
+    group.tables["searches"] = [{"member_id": member} for member in by_member]
+    group.tables["member_searches"] = [
+        {
+            "member_id": member,
+            "search_place": [place for place, _, _ in rows],
+            "search_second": [day_number(day(on)) * DAY_SECONDS + 12 * 3600 for _, on, _ in rows],
+            "search_check_in_day": [-1 if arrival is None else day_number(day(arrival)) for _, _, arrival in rows],
+        }
+        for member, rows in by_member.items()
+    ]
+    return group.publish()
+
+
+def book(group, member, hotel, on, hour=13, **columns):
+    booked_at = datetime.combine(day(on), time(hour))
+    group.bookings.append({"member_id": member, "hotel_id": hotel, "booked_at": booked_at, **columns})
+
+
+def test_searchers_get_hotels_of_the_place_that_they_looked_at_last(group):
+    group.members["m4"]["email_consent"] = "no"
+    search(
+        group,
+        m0=[(PARIS, -3, None), (LYON, -1, None)],
+        m1=[(2, -14, None)],
+        m2=[(5, -1, None)],
+        m3=[(PARIS, -15, None)],
+        m4=[(PARIS, -1, None)],
+        stranger=[(PARIS, -1, None)],
+    )
+    assert group.lists(kind="abandoned_search") == {"m0": "h3 h4", "m1": "h0 h1 h2", "m2": "h5"}
+
+
+def test_keys_narrow_the_days_and_the_hotels(group):
+    search(group, m0=[(FRANCE, -1, None)], m1=[(PARIS, -1, None)], m2=[(LYON, -3, None)])
+    lists = group.lists(kind="abandoned_search", searches={"max_days_ago": 2}, hotels={"cities": "Lyon"})
+    assert lists == {"m0": "h3 h4"}
+
+
+def test_whoever_booked_since_or_has_booked_that_trip_is_left_off(group):
+    book(group, "m0", "h0", -2)
+    book(group, "m1", "h3", -2, is_cancelled=True)
+    book(group, "m2", "h0", -2, hour=11)  # Another trip, booked before the search.
+    book(group, "m3", "h3", -2, hour=11)
+    book(group, "m4", "h3", -60, check_in=day(5))
+    book(group, "m5", "h3", -60, check_in=day(-50))
+    search(group, **dict.fromkeys(group.members, ((LYON, -2, None),)))
+    assert sorted(group.lists(kind="abandoned_search")) == ["m1", "m2", "m5"]
+
+
+def test_search_whose_dates_have_passed_by_the_send_is_dropped(group):
+    search(
+        group,
+        m0=[(LYON, -2, 0)],
+        m1=[(LYON, -2, 1)],
+        m2=[(LYON, -3, 0), (3, -2, None)],  # The hotel's page has the dates of the search that led to it.
+        m3=[(LYON, -3, 0), (LYON, -2, 30)],
+        m4=[(PARIS, -3, 0), (LYON, -2, None)],
+    )
+    assert sorted(group.lists(on=1, kind="abandoned_search")) == ["m1", "m3", "m4"]
+
+
+def test_missing_searches_and_misplaced_keys_are_explained(group):
+    with pytest.raises(NextstayError, match="needs the input table searches"):
+        group.publish().export(kind="abandoned_search")
+    with pytest.raises(NextstayError, match=r"Remove \[searches\], or use abandoned_search"):
+        group.export(searches={"max_days_ago": 3})
