@@ -12,7 +12,7 @@ columns:
   name:
     type: text
     required: true
-    description: A search's target. Letter case matters only in a hotel's.
+    description: A search's target. Each spelling that searches use has its row.
   place_index:
     type: int
     required: true

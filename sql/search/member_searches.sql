@@ -1,23 +1,15 @@
 -- Each searcher's latest searches as parallel lists, oldest first. A search that the input repeats counts once.
-WITH names AS (
-    SELECT level, if(level = 'hotel', name, lower(name)) AS name_key, min(place_index) AS place
-    FROM {names}
-    GROUP BY 1, 2
-),
-
-gathered AS (
+WITH gathered AS (
     SELECT /*+ BROADCAST(names) */
         searches.member_id,
         -- Newest first, for the cut. Narrower places have lower numbers, and count as the later within one second.
         reverse(slice(sort_array(collect_set(struct(
             timestampdiff(SECOND, searches.searched_at, TIMESTAMP_NTZ '1970-01-01') AS minus_second,
-            names.place,
+            names.place_index AS place,
             coalesce(unix_date(searches.check_in), -1) AS check_in_day
         ))), 1, :most)) AS searches
     FROM {searches} AS searches
-    JOIN names
-        ON searches.level = names.level
-        AND if(searches.level = 'hotel', searches.target, lower(searches.target)) = names.name_key
+    JOIN {names} AS names ON searches.level = names.level AND searches.target = names.name
     WHERE searches.searched_at >= cast(:since AS TIMESTAMP_NTZ)
     GROUP BY searches.member_id
 )

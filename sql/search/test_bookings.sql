@@ -27,9 +27,7 @@ searches AS (
     UNION
     SELECT member_id, place_index, epoch_us(searched_at) // 1000000
     FROM (FROM later_searches SEMI JOIN tested USING (member_id) WHERE searched_at >= $as_of) AS made
-    JOIN place_names AS names
-        ON made.level = names.level
-        AND if(made.level = 'hotel', target, lower(target)) = if(names.level = 'hotel', name, lower(name))
+    JOIN later_names AS names ON made.level = names.level AND made.target = names.name
 ),
 
 timed AS (SELECT *, epoch_us(booked_at) // 1000000 AS booked_second FROM tested)

@@ -52,13 +52,20 @@ def site(spark, tmp_path_factory):
     put_hotels(bench)
     bench.put("members", [{"member_id": member, "is_listed": True} for member in ("ann", "bo", "cy")])
     bench.put("bookings", booking_rows(("ann", ago(40), "r1"), ("ann", ago(20), "r1"), ("bo", ago(5), "p2")))
-    aliases = [("city", "de-17", "lyon"), ("city", "Parigi", "Paris"), ("hotel", "7", "l2"), ("city", "x", "Oslo")]
+    aliases = [
+        ("city", "de-17", "lyon"),
+        ("city", "Parigi", "Paris"),
+        ("city", "Città eterna", "Rome"),
+        ("hotel", "7", "l2"),
+        ("city", "x", "Oslo"),
+    ]
     bench.put("place_aliases", [dict(zip(("level", "alias", "target"), row, strict=True)) for row in aliases])
     searches = search_rows(
         ("bo", ago(400), "city", "Rome"),
         ("bo", ago(6), "hotel", "p2"),
         ("bo", ago(6), "city", "parigi"),
         ("bo", ago(6), "city", "Paris"),
+        ("guest", ago(3), "city", "CITTA\u0300  Eterna"),
         ("guest", ago(2), "city", "DE-17"),
         ("guest", ago(1), "hotel", "7"),
         ("guest", ago(1), "hotel", "L1"),
@@ -85,8 +92,8 @@ def test_aliases_and_spellings_fold_into_one_place_and_repeated_rows_into_one_se
     name = {row["place_index"]: row["place"] for row in site.rows("place_names")}
     rows = {row["member_id"]: row for row in site.rows("member_searches")}
     assert [name[place] for place in rows["bo"]["search_place"]] == ["Paris", "p2"]
-    assert [name[place] for place in rows["guest"]["search_place"]] == ["Lyon", "l2"]
-    assert rows["guest"]["search_second"] == [ago(days).replace(tzinfo=UTC).timestamp() for days in (2, 1)]
+    assert [name[place] for place in rows["guest"]["search_place"]] == ["Rome", "Lyon", "l2"]
+    assert rows["guest"]["search_second"] == [ago(days).replace(tzinfo=UTC).timestamp() for days in (3, 2, 1)]
     assert (len(rows["robot"]["search_second"]), rows["robot"]["search_second"][-1]) == (
         500,
         rows["guest"]["search_second"][-1],
@@ -96,7 +103,7 @@ def test_aliases_and_spellings_fold_into_one_place_and_repeated_rows_into_one_se
 
 def test_searches_for_unknown_places_are_counted_in_a_warning(site):
     (warning,) = site.run.steps["profiles"].warnings
-    assert "2 of 608" in warning
+    assert "2 of 609" in warning
     assert "the city 'Oslo', the hotel 'L1'" in warning
 
 

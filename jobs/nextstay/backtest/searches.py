@@ -16,6 +16,7 @@ from nextstay.ranking.metrics import interval
 from nextstay.search.hybrid import Hybrid, load_hybrid
 from nextstay.search.learning import Bookings
 from nextstay.search.models import RESULTS, Ranked, SearchModels
+from nextstay.search.names import list_place_names
 from nextstay.search.samples import read_bookings
 from nextstay.search.visit import Visit
 from nextstay.warehouse.tables import Tables
@@ -32,6 +33,8 @@ def replay_searches(tables: Tables, later: Tables, as_of: date) -> dict[str, Any
     with tables.connect() as connection:
         for table in ("bookings", "searches"):
             connection.read_parquet(later.files(table), hive_partitioning=False).create_view(f"later_{table}")
+        searched = connection.execute("SELECT DISTINCT level, target FROM later_searches").fetchall()
+        connection.register("later_names", list_place_names(tables, searched))
         limits = {"most": MAX_BOOKINGS, "most_stays": MAX_STAYS, "most_searches": MAX_SEARCHES}
         bookings = read_bookings(connection, tables.rows("hotels"), "test_bookings", as_of=as_of, **limits)
     return replay(load_hybrid(tables), bookings, day_number(as_of))
