@@ -151,3 +151,10 @@ def test_time_out_stops_the_command_and_its_children(dags, context, launched, tm
         tune.execute(context())
     # The task reads its command's output to the end, which a child that lived on would hold open.
     assert time.monotonic() - before < 30
+
+
+def test_hourly_update_gets_the_input_and_no_settings_file(dags, context, launched, monkeypatch):
+    monkeypatch.setenv("NEXTSTAY_CONFIG", "/etc/nextstay.toml")
+    dags["nextstay_updates"].task_dict["update"].execute(context())
+    paths = ["--warehouse", os.environ["NEXTSTAY_WAREHOUSE"], "--input", os.environ["NEXTSTAY_INPUT"]]
+    assert launched()[0].arguments == ["-m", "nextstay", "update", *paths]

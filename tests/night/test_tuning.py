@@ -37,6 +37,7 @@ def test_better_ranker_is_promoted_with_its_settings_and_sources(night, warehous
     assert result.is_promoted and result.dropped_sources == ["nearby"]
     promoted = next_ranker(night, warehouse)
     assert "nearby" not in promoted.sources
+    assert {"dolores", "adaimf", "coawilda"} <= set(promoted.sources) - set(load_method(night.tables).sources)
     assert tuning.with_tuning(night.settings, promoted).models.ease.regularisation == 77
 
 

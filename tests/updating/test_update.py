@@ -17,6 +17,7 @@ from nextstay.updating import draft
 from nextstay.updating.update import update_live_run
 from nextstay.warehouse.audit import check_tables, prepare_checks
 from nextstay.warehouse.contracts import contract
+from nextstay.warehouse.erasure import forget
 from tests.support.nights import Night
 from tests.support.warehouses import AS_OF, Bench
 
@@ -154,6 +155,19 @@ def test_an_update_keeps_the_age_and_the_consent_files_of_its_night(night, morni
     assert morning.night.warehouse.live_night().run_id == night.run.run_id
 
 
+def test_analysts_and_campaigns_get_the_updated_lists(morning, tmp_path):
+    warehouse = ["--warehouse", str(morning.night.copy(tmp_path).warehouse.root)]
+    (tmp_path / "noon.toml").write_text('name = "noon"\nkind = "hotels"\nslots = 10\nholdout = 0\n')
+    for arguments, expected in [
+        (["sql", "FROM recommendations WHERE member_id = 'newcomer'", "--format", "csv"], "A-first"),
+        (["status"], morning.night.run.run_id),
+        (["report"], "report.html"),
+        (["campaign", "preview", str(tmp_path / "noon.toml")], f"{morning.night.tables.rows('members'):,}"),
+    ]:
+        done = CliRunner().invoke(app, [*arguments, *warehouse], catch_exceptions=False)
+        assert done.exit_code == 0 and expected in done.stdout, arguments
+
+
 def test_applying_the_batch_again_or_an_earlier_one_changes_nothing(morning, tmp_path):
     files = stamps(morning.night.warehouse.root)
     assert "Nothing to do" in command(morning.night, "--until", str(NOON)).stdout
@@ -199,6 +213,15 @@ def test_when_a_night_is_published_meanwhile_the_update_starts_again_from_it(nig
     monkeypatch.setattr(draft, "audit", audit_while_a_night_ends)
     update_live_run(copy.warehouse, morning.night.input, NOON)
     assert [run.update and run.update.night_run_id for run in copy.warehouse.runs()] == [None, None, "rerun"]
+
+
+@pytest.mark.slow
+def test_an_erased_member_leaves_the_overlays_and_no_update_brings_them_back(morning, tmp_path):
+    copy = morning.night.copy(tmp_path)
+    forget(copy.warehouse, ["newcomer", morning.canceller])
+    assert "Nothing to do" in update_live_run(copy.warehouse, copy.input, NOON)
+    for table in ("bookings", "members", *LISTS):
+        assert copy.query(f"FROM {table} WHERE member_id IN {morning.concerned[1:]}") == []
 
 
 def test_mistakes_are_named(tmp_path):

@@ -33,8 +33,9 @@ class TextStream:
             texts = query(connection, "texts", last_day=as_of - timedelta(1), max_texts=settings.drift.awilda.max_texts)
         if not len(texts):
             return None
-        columns = (texts[name].combine_chunks() for name in ("text", "language"))
-        words = count_words(*columns, settings.reviews.stop_words)
+        words = count_words(
+            texts["text"].combine_chunks(), texts["language"].combine_chunks(), settings.reviews.stop_words
+        )
         if not (vocabulary := words.vocabulary(settings.reviews.max_words)):
             return None
         counts = words.stem_counts(list(vocabulary))

@@ -56,7 +56,8 @@ def new_hotels(job: Job, connection: duckdb.DuckDBPyConnection, unsettled: Unset
     if not (judged := _judge(job, connection, unsettled)):
         return schema.empty_table()
     known = job.tables.arrow("hotels", ["hotel_id"])["hotel_id"]
-    hotels = RULES["hotels"].finish(job, judged).filter(~pc.field("hotel_id").isin(known)).drop_columns("hotel_index")
+    hotels: pa.Table = RULES["hotels"].finish(job, judged)
+    hotels = hotels.filter(~pc.field("hotel_id").isin(known)).drop_columns("hotel_index")
     numbers = pa.array(range(len(known), len(known) + len(hotels)), pa.int32())
     return hotels.append_column("hotel_index", numbers).select(schema.names).cast(schema)
 

@@ -42,6 +42,7 @@ def _erase_from_models(tables: Tables, is_theirs: pc.Expression) -> None:
     """Models hold sums over members, apart from Knnu, which keeps sets of hotels that may be one person's."""
     if "models" not in tables.records:
         return
+    tables = tables.as_trained("hotels").as_trained("member_histories")
     members = to_members(tables.arrow("member_histories", where=is_theirs), tables.rows("hotels"))
 
     def without_them(rows: pa.Table) -> pa.Table:

@@ -1,14 +1,14 @@
 """Incremental matrix factorisation (algorithm 5), with AdaIMF's rates (7) and CoAWILDA's topics (9) as options."""
 
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba import njit
 
 from nextstay.models.base import Stored
 from nextstay.models.data import Bools, Floats, Ints
-from nextstay.models.streaming.stream import UNRANKED, Stream, padded, rank_of
+from nextstay.models.streaming.stream import UNRANKED, Index, Stream, padded, rank_of
 from nextstay.settings.streaming import AdaImfSettings
 
 INITIAL_SPREAD = 0.1
@@ -61,10 +61,11 @@ class StreamFactors(Stored):
         learner, count = self.grown(stream.member_count, stream.hotel_count), len(stream)
         trace = FactorTrace(np.full(count, UNRANKED, np.int32), *np.zeros((2, count), np.float32))
         bookings = (stream.member, stream.hotel, stream.is_tested, stream.hidden, stream.past)
-        state = (getattr(learner, field.name) for field in fields(learner)[1:])
+        state = [getattr(learner, field.name) for field in fields(learner)[1:]]  # All but the seed, in order.
         numbers = np.array([config.learning_rate, config.rate_boost, config.decay, config.regularisation], np.float32)
         options = (RATES[config.rate], config.negatives, is_static, numbers)
-        _learn(*bookings, stream.texts_known, *stream.texts, *state, *options, *trace)
+        arguments: list[Any] = [*bookings, stream.texts_known, *stream.texts, *state, *options, *trace]
+        _learn(*arguments)
         return replace(learner, booking_count=self.booking_count + count), trace
 
     def grown(self, member_count: int, hotel_count: int) -> Self:
@@ -84,15 +85,15 @@ class StreamFactors(Stored):
             vectors=with_random(self.vectors, hotel_count, 1),
             standing=padded(self.standing, hotel_count, 0.5),
             queue=padded(self.queue, hotel_count + 1, -1),
-            **{
-                name: padded(getattr(self, name), hotel_count)
-                for name in ("topics", "text_count", "is_known", "squares")
-            },
+            topics=padded(self.topics, hotel_count),
+            text_count=padded(self.text_count, hotel_count),
+            is_known=padded(self.is_known, hotel_count),
+            squares=padded(self.squares, hotel_count),
         )
 
 
 @njit(cache=True, inline="always")
-def _dot(left: Floats, row: int, right: Floats, other: int) -> np.float32:
+def _dot(left: Floats, row: Index, right: Floats, other: Index) -> np.float32:
     total = np.float32(0)
     for factor in range(left.shape[1]):
         total += left[row, factor] * right[other, factor]
@@ -100,7 +101,7 @@ def _dot(left: Floats, row: int, right: Floats, other: int) -> np.float32:
 
 
 @njit(cache=True, inline="always")
-def _to_back(queue: Ints, row: int) -> None:
+def _to_back(queue: Ints, row: Index) -> None:
     before, after = queue[row, 0], queue[row, 1]
     if before >= 0:
         queue[before, 1], queue[after, 0] = after, before
@@ -174,7 +175,7 @@ def _learn(
             for other in range((clock + booking) % stride, hotel_count, stride):
                 if is_known[other] or other == hotel:
                     compared += 1
-                    above += _dot(members, member, vectors, other) >= own
+                    above += 1 if _dot(members, member, vectors, other) >= own else 0
             positions[booking] = above / compared if compared else standing[hotel]
             standing[hotel] = decay * standing[hotel] + (1 - decay) * positions[booking]
             rate = base_rate + boost * standing[hotel]

@@ -15,7 +15,7 @@ from scipy.sparse import csr_matrix
 from nextstay.models.base import Stored
 from nextstay.models.data import Bools, Floats, Ints
 from nextstay.models.streaming.rows import LENGTH, START, Rows, append, find
-from nextstay.models.streaming.stream import TIE, UNRANKED, Stream, padded, rank_of
+from nextstay.models.streaming.stream import TIE, UNRANKED, Index, Stream, padded, rank_of
 from nextstay.settings.streaming import DoloresSettings
 
 CLUSTERING_ROUNDS = 10
@@ -88,7 +88,7 @@ def _cluster_members(batch: Stream, count: int, seed: int) -> Ints:
 
 
 @njit(cache=True, inline="always")
-def _neighbours(links: Links, model: int, hotel: int) -> tuple[Ints, Ints]:
+def _neighbours(links: Links, model: Index, hotel: Index) -> tuple[Ints, Ints]:
     spans, cells, norms, neighbours = links
     row = hotel * len(norms) + model
     start = spans[row, START]
@@ -97,7 +97,7 @@ def _neighbours(links: Links, model: int, hotel: int) -> tuple[Ints, Ints]:
 
 
 @njit(cache=True)
-def _add_similarities(links: Links, model: int, profile: Ints, weight: float, scores: Floats) -> None:
+def _add_similarities(links: Links, model: Index, profile: Ints, weight: float, scores: Floats) -> None:
     norm = links[2][model]
     for hotel in profile:
         others, counts = _neighbours(links, model, hotel)
@@ -108,7 +108,7 @@ def _add_similarities(links: Links, model: int, profile: Ints, weight: float, sc
 
 
 @njit(cache=True)
-def _score(links: Links, local_model: int, profile: Ints, global_weight: float, scores: Floats) -> None:
+def _score(links: Links, local_model: Index, profile: Ints, global_weight: float, scores: Floats) -> None:
     """Equation 8.2. A past hotel is as alike as can be to itself."""
     _add_similarities(links, np.int64(0), profile, global_weight if local_model else 1.0, scores)
     if local_model:
@@ -125,7 +125,7 @@ def _score_all(links: Links, spans: Ints, cells: Ints, local_model: Ints, global
 
 
 @njit(cache=True)
-def _local_rank(links: Links, model: int, judged_on: Ints, profile: Ints, hotel: int, zeros: Floats) -> int:
+def _local_rank(links: Links, model: Index, judged_on: Ints, profile: Ints, hotel: Index, zeros: Floats) -> int:
     """The hotel's rank among those that are new to the member. It visits only neighbours, and leaves ``zeros`` so."""
     is_reached = False
     for past in judged_on:
@@ -144,7 +144,7 @@ def _local_rank(links: Links, model: int, judged_on: Ints, profile: Ints, hotel:
 
 
 @njit(cache=True)
-def _count_pair(links: Links, used: int, model: int, hotel: int, other: int) -> tuple[Links, int]:
+def _count_pair(links: Links, used: int, model: Index, hotel: Index, other: Index) -> tuple[Links, int]:
     spans, cells, norms, neighbours = links
     row, norm = hotel * len(norms) + model, norms[model]
     place = find(cells[0, spans[row, START] : spans[row, START] + spans[row, LENGTH]], other)
@@ -212,7 +212,7 @@ def _learn(
                 profile[later - 1], profile[later] = profile[later], profile[later - 1]
             continue
 
-        best = own
+        best: Index = own
         if moves_members and model_count > 2 and len(profile):
             own_rank = best_rank = _local_rank(links, own, profile, profile, hotel, zeros)
             for model in range(1, model_count):
@@ -226,7 +226,7 @@ def _learn(
 
         # Everyone's model counts the booking, and so does the local model of a member who stays in it.
         for turn in range(0 if is_static else 2 if own and best == own else 1):
-            model = turn * own
+            model = int(turn * own)
             guests[hotel, model] += 1
             norms[model, hotel] = 1 / np.sqrt(guests[hotel, model])
             for other in profile:

@@ -8,7 +8,7 @@ from numba import njit
 
 from nextstay.models.base import Stored
 from nextstay.models.data import Ints, starts_of
-from nextstay.models.streaming.stream import padded
+from nextstay.models.streaming.stream import Index, padded
 
 START, LENGTH, ROOM = range(3)
 
@@ -37,7 +37,7 @@ class Rows(Stored):
 
 
 @njit(cache=True)
-def append(spans: Ints, cells: Ints, used: int, row: int, hotel: int) -> tuple[Ints, int]:
+def append(spans: Ints, cells: Ints, used: int, row: Index, hotel: Index) -> tuple[Ints, int]:
     """Add an entry with a count of 0. Returns the cells, which may be a new array, and how many of them are in use."""
     start, length = spans[row, START], spans[row, LENGTH]
     if length == spans[row, ROOM]:
@@ -57,7 +57,7 @@ def append(spans: Ints, cells: Ints, used: int, row: int, hotel: int) -> tuple[I
 
 
 @njit(cache=True)
-def find(hotels: Ints, hotel: int) -> int:
+def find(hotels: Ints, hotel: Index) -> Index:
     """The hotel's place among distinct ones, or -1. With no early exit, the processor compares many at once."""
     found, wanted = np.int32(0), np.int32(hotel)
     for place in range(len(hotels)):

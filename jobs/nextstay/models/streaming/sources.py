@@ -35,8 +35,8 @@ class Dolores(Model):
         config = settings.models.dolores
         batch, rest = Stream.of_stays(first_members(latest_stays(members), config.max_bookings)).split()
         learner, _ = StreamNeighbours.start(batch, config, settings.seed).learn(rest, config)
-        nobody = {"profiles": Rows.blank(), "local_model": np.zeros(0, np.int32)}
-        return cls(replace(learner, pairs=learner.pairs.packed(config.neighbours), **nobody), config.model_dump_json())
+        learner = replace(learner, profiles=Rows.blank(), local_model=np.zeros(0, np.int32))
+        return cls(replace(learner, pairs=learner.pairs.packed(config.neighbours)), config.model_dump_json())
 
     def score(self, members: Members) -> Floats:
         config = DoloresSettings.model_validate_json(self.config)

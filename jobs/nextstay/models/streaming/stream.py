@@ -1,7 +1,7 @@
 """Bookings in order of time, and how a learner is tested on one before it learns from it."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba import njit
@@ -11,6 +11,8 @@ from nextstay.models.data import Bools, Floats, Ints, Members, starts_of
 UNRANKED = np.iinfo(np.int32).max  # The rank of a hotel that a learner would not list at all, or was not asked about.
 FIRST_BATCH = 0.3  # The share of a stream that a learner starts from.
 TIE = 1e-6  # Scores that differ by this share or less differ only by rounding.
+
+Index = Any  # In a kernel: an integer of any width.
 
 
 class Texts(NamedTuple):
@@ -95,7 +97,7 @@ def padded(rows: np.ndarray, count: int, value: float = 0) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def rank_of(scores: Floats, hotel: int, hidden: Ints) -> int:
+def rank_of(scores: Floats, hotel: Index, hidden: Ints) -> int:
     """Ties count against the hotel, so equal scores earn nothing. This overwrites the hidden hotels' scores."""
     if scores[hotel] == -np.inf:
         return UNRANKED
