@@ -46,8 +46,8 @@ def test_candidates_and_standardised_scores_equal_brute_force(seed):
 
 def test_model_with_no_opinion_puts_nothing_forward_but_the_first_fills_the_list():
     models = [Given([[0.3] * 6]), Given([[0.7] * 6])]
-    drawn = draw(make_members([[]], 6), models, [2, 4], np.ones(6, bool), repeats=2)
-    assert (drawn.hotel.tolist(), drawn.source.tolist()) == ([0, 1], [0, 0])
+    drawn = draw(make_members([[5]], 6), models, [2, 4], np.ones(6, bool), repeats=2)
+    assert (drawn.hotel.tolist(), drawn.is_drawn_by.tolist()) == ([0, 1, 5], [[True, False]] * 3)
     assert not drawn.standardised.any()
 
 

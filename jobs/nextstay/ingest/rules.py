@@ -13,16 +13,12 @@ from nextstay.inputs.columns import AMENITY_PREFIX
 from nextstay.night.job import Job, run_sql, spark_schema
 
 
-def used_rows(job: Job, judged: Judged) -> DataFrame | pa.Table:
-    return judged.used_arrow() if judged.is_small else judged.used_frame(job)
-
-
 @dataclass(frozen=True)
 class Rules:
     derive: Callable[[Job, DataFrame], DataFrame] | None = None  # Changes all rows, before duplicates are found.
     preference: tuple[str, ...] = ()  # Orders the rows of one key. The fullest row comes next.
     whole_row_is_key: bool = False
-    finish: Callable[[Job, Judged], DataFrame | pa.Table] = used_rows  # Makes the table.
+    finish: Callable[[Job, Judged], DataFrame | pa.Table] | None = None  # Makes the table, if it is not the used rows.
 
 
 def cancelled_pattern(statuses: list[str]) -> str:
@@ -37,7 +33,7 @@ def _as_known_then(job: Job, rows: DataFrame) -> DataFrame:
     return run_sql(job.spark, "ingest/bookings", {"rows": rows}, as_of=as_of, cancelled=cancelled)
 
 
-def _number_hotels(job: Job, judged: Judged) -> pa.Table:
+def number_hotels(job: Job, judged: Judged) -> pa.Table:
     hotels = judged.used_arrow().sort_by("hotel_id")
     names = [name for name in hotels.column_names if name.startswith(AMENITY_PREFIX)]
     values = np.array([hotels[name].to_numpy() for name in names], float).reshape(len(names), len(hotels)).T
@@ -66,7 +62,7 @@ RULES = {
         derive=_as_known_then,
         preference=("_known_at DESC NULLS LAST", "_changed_later_at NULLS FIRST", "is_cancelled DESC"),
     ),
-    "hotels": Rules(finish=_number_hotels),
+    "hotels": Rules(finish=number_hotels),
     "members": Rules(finish=all_members),
     # Of two counts for one night, the lower cannot advertise a full hotel.
     "availability": Rules(preference=("rooms_available",)),

@@ -102,7 +102,10 @@ def _write(job: Job, connection: duckdb.DuckDBPyConnection, judged: Judged, rows
     table, files = judged.table, path_list(judged.files)
     connection.execute(f"CREATE OR REPLACE VIEW judged AS FROM read_parquet({files}, hive_partitioning = false)")
     problems = review_table(job, connection, table, rows)
-    job.write(table, RULES.get(table, Rules()).finish(job, judged))
+    if finish := RULES.get(table, Rules()).finish:
+        job.write(table, finish(job, judged))
+    else:
+        judged.write_used(job)
     if job.record.facts["rows"][table]["rejected"]:
         judged.write_rejects(job, part)
     return problems + (review_member_ids(job, connection) if table == "members" else [])

@@ -34,6 +34,11 @@ def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
         # A task has one core, so threads inside it only get in each other's way.
         "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
         "spark.executorEnv.OMP_NUM_THREADS": "1",
+        # Scoring frees and allocates the same few megabytes for every block. Handing them back to the system each
+        # time costs a sixth of the step in page faults.
+        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
+        "spark.sql.join.preferSortMergeJoin": "false",
     }
     # spark-submit has started the JVM already, and hands its port to the Python driver.
     if "PYSPARK_GATEWAY_PORT" not in os.environ:

@@ -19,7 +19,7 @@ class Candidates:
     member: Ints
     hotel: Ints
     is_repeat: Bools
-    source: Ints  # The position of the model that put the hotel highest.
+    is_drawn_by: Bools  # Rows × models.
     standardised: Floats  # Rows × models.
 
 
@@ -41,13 +41,13 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
         is_first = position == 0
         _scan(scores[position], indptr, indices, allowed, position, quota, is_first, best_new, best_past, scales)
 
-    member, hotel, source, is_repeat = _merge(best_new, best_past, members.hotel_count)
+    member, hotel, is_repeat, is_drawn_by = _merge(best_new, best_past, members.hotel_count)
     standardised = np.empty((len(member), len(models)), np.float32)
     for position in range(len(models)):
         mean, spread = scales[position, member].T
         # A past hotel can stand thousands of deviations above the rest; asinh keeps the order and tames the size.
         standardised[:, position] = np.arcsinh((scores[position][member, hotel] - mean) / spread)
-    return Candidates(member, hotel, is_repeat, source, standardised)
+    return Candidates(member, hotel, is_repeat, is_drawn_by, standardised)
 
 
 @njit(cache=True, inline="always")
@@ -123,6 +123,8 @@ def _scan(
         scales[model, member, 0] = mean
         scales[model, member, 1] = max(spread, reach * 1e-6) if spread or reach else 1.0
 
+        if not (spread or reach or must_fill):
+            best_past[member, model] = UNKNOWN
         if quota and (spread or must_fill):
             for hotel in past:
                 row[hotel] = -np.inf
@@ -132,18 +134,21 @@ def _scan(
 
 
 @njit(cache=True)
-def _merge(best_new: Ints, best_past: Ints, hotel_count: int) -> tuple[Ints, Ints, Ints, Bools]:
-    rows = np.empty((4, (best_new >= 0).sum() + (best_past >= 0).sum()), np.int32)
-    last_drawn_for = np.full(hotel_count, -1)
+def _merge(best_new: Ints, best_past: Ints, hotel_count: int) -> tuple[Ints, Ints, Bools, Bools]:
+    most = (best_new >= 0).sum() + (best_past >= 0).sum()
+    rows, is_drawn_by = np.empty((3, most), np.int32), np.zeros((most, best_new.shape[1]), np.bool_)
+    row_of = np.full(hotel_count, -1)
     count = 0
     for member in range(len(best_new)):
+        first_row = count
         for is_repeat, best in enumerate((best_new[member], best_past[member])):
-            for rank in range(best.shape[1]):
-                # Backwards, so that a tie is credited to a personal model and not to the first, the fallback.
-                for model in range(len(best) - 1, -1, -1):
-                    hotel = best[model, rank]
-                    if hotel >= 0 and last_drawn_for[hotel] != member:
-                        last_drawn_for[hotel] = member
-                        rows[0, count], rows[1, count], rows[2, count], rows[3, count] = member, hotel, model, is_repeat
+            for model in range(len(best)):
+                for hotel in best[model]:
+                    if hotel < 0:
+                        break
+                    if row_of[hotel] < first_row:
+                        row_of[hotel] = count
+                        rows[0, count], rows[1, count], rows[2, count] = member, hotel, is_repeat
                         count += 1
-    return rows[0, :count], rows[1, :count], rows[2, :count], rows[3, :count] == 1
+                    is_drawn_by[row_of[hotel], model] = True
+    return rows[0, :count], rows[1, :count], rows[2, :count] == 1, is_drawn_by[:count]

@@ -13,7 +13,7 @@ from nextstay.ranking.candidates import Candidates, draw
 from nextstay.ranking.facts import HALF_LIVES, HOTEL_FEATURES, HotelFacts
 from nextstay.search.features import SEARCH_FEATURES, describe_searches, search_activity
 
-# Raise it when a feature keeps its name and changes its meaning: stored rankers are then left unused.
+# Raise it when a feature changes its meaning, or Ranker its fields: filed rankers are then left unused.
 FEATURES_VERSION = 1
 
 FALLBACK = "recent_popular"  # Always the first source: it fills any list.

@@ -59,11 +59,13 @@ class _Rows:
 
 
 def untrained_ranker(sources: Sequence[str]) -> Ranker:
-    """For a history too short to hold a label window: own history, then popular, with chances that are a guess."""
+    """With no label window: own history and fresh searches, then popular. Chances are a guess."""
     names = list(feature_contexts(sources))
     weights = np.zeros((2, len(names)), np.float32)
     weights[:, names.index("hotel_popularity_month")] = 0.1, 0.01
     weights[1, names.index("pair_stays_this_year")] = 1
+    weights[:, names.index("search_viewed_lately")] = 1
+    weights[:, names.index("search_place_searched_lately")] = 0.5
     activity = Odds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(0.2)))
     summary = json.dumps({"stage": "untrained"})
     choice = Odds(weights, np.array([-5.0, -2.0]))

@@ -98,7 +98,10 @@ class Recommender:
         is_kept = whole | (rank <= depth) | (is_new & (new_rank <= depth))
         kept = order[is_kept]
         reason, reason_hotel = choose_reasons(described, kept, list(quotas), pull, typical, self.world, local)
-        source = np.array([self.method.sources.index(name) for name in quotas])[candidates.source[kept]]
+        # Of the models that put a hotel forward: the routed one, or else the one that rates it highest.
+        credit = np.arange(len(quotas)) if isinstance(self.method, Routing) else candidates.standardised[kept]
+        credited = np.where(candidates.is_drawn_by[kept], credit, -np.inf).argmax(axis=1)
+        source = np.array([self.method.sources.index(name) for name in quotas])[credited]
         return Lists(
             rows[member[is_kept]],
             candidates.hotel[kept],

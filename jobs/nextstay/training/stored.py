@@ -1,8 +1,10 @@
 """Reading a run's models and ranker back."""
 
 import json
+from functools import lru_cache
 
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from nextstay.models.base import Model
 from nextstay.models.local import EVERYONE
@@ -20,7 +22,15 @@ FACTS = "hotel_facts"  # Stored among the models, under this name.
 
 def _arrays(tables: Tables, cluster_id: int, name: str) -> bytes:
     where = (pc.field("cluster_id") == cluster_id) & (pc.field("model") == name)
-    return tables.arrow("models", ["arrays"], where)["arrays"][0].as_py()
+    file = _file_of_each_model(tuple(tables.files("models")))[cluster_id, name]
+    return pq.read_table(file, columns=["arrays"], filters=where, partitioning=None)[0][0].as_py()
+
+
+@lru_cache(maxsize=1)
+def _file_of_each_model(files: tuple[str, ...]) -> dict[tuple[int, str], str]:
+    """Each training task wrote its own file, and opening them all for each model would take seconds."""
+    listed = ((file, pq.ParquetFile(file).read(["cluster_id", "model"]).to_pylist()) for file in files)
+    return {(row["cluster_id"], row["model"]): file for file, rows in listed for row in rows}
 
 
 def load_model(tables: Tables, cluster_id: int, name: str) -> Model:

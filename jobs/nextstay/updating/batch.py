@@ -13,7 +13,7 @@ from nextstay.ingest.faults import NOT_FAULTS, WRONG_FIELD_COUNT
 from nextstay.ingest.findings import Finding, find_faults
 from nextstay.ingest.judge import judge_rows
 from nextstay.ingest.prepare import prepare_table
-from nextstay.ingest.rules import RULES
+from nextstay.ingest.rules import number_hotels
 from nextstay.ingest.sources import Source
 from nextstay.ingest.storing import Judged, store_judged
 from nextstay.inputs.text import path_list
@@ -56,7 +56,7 @@ def new_hotels(job: Job, connection: duckdb.DuckDBPyConnection, unsettled: Unset
     if not (judged := _judge(job, connection, unsettled)):
         return schema.empty_table()
     known = job.tables.arrow("hotels", ["hotel_id"])["hotel_id"]
-    hotels: pa.Table = RULES["hotels"].finish(job, judged)
+    hotels = number_hotels(job, judged)
     hotels = hotels.filter(~pc.field("hotel_id").isin(known)).drop_columns("hotel_index")
     numbers = pa.array(range(len(known), len(known) + len(hotels)), pa.int32())
     return hotels.append_column("hotel_index", numbers).select(schema.names).cast(schema)

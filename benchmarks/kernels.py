@@ -1,0 +1,78 @@
+"""Two inner loops beside ``implicit``'s, on one thread each: ``python -m benchmarks.kernels WAREHOUSE``."""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from implicit.cpu.bpr import BayesianPersonalizedRanking
+from threadpoolctl import threadpool_limits
+
+from benchmarks.tables import print_table
+from nextstay.models.bpr import BPR
+from nextstay.models.data import Floats, Ints, Members
+from nextstay.ranking.candidates import draw
+from nextstay.ranking.examples import Window, cut, has_booked
+from nextstay.ranking.lists import blocks
+from nextstay.ranking.metrics import accuracy
+from nextstay.settings import Settings
+from nextstay.training.arrays import sample_members
+from nextstay.training.world import load_world
+from nextstay.warehouse.store import Warehouse
+
+FACTORS = Settings().models.bpr.factors
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
+def ndcg(window: Window, rows: Ints, scores: Floats) -> float:
+    later = window.later.take(rows)
+    best = np.argsort(-scores, axis=1)[:, :10]
+    member, position = np.indices(best.shape).reshape(2, -1)
+    is_hit = has_booked(later, member, best.ravel())
+    return float(accuracy(member[is_hit], position[is_hit] + 1, later.matrix.getnnz(axis=1), 10)["ndcg"].mean())
+
+
+def top_ten(model: BPR, members: Members) -> None:
+    everywhere = np.ones(members.hotel_count, bool)
+    for rows in blocks(members, np.zeros(len(members), np.int64)):
+        draw(members.take(rows), [model], [10], everywhere, repeats=0)
+
+
+def main(root: str) -> None:
+    warehouse = Warehouse(root)
+    run = warehouse.published_runs()[-1]
+    world = load_world(warehouse.tables(run), Settings(), run.as_of)
+    window = cut(sample_members(warehouse.tables(run), 150_000), world, world.day - world.horizon_days)
+    members, rows = window.known, window.bookers[window.known.counts[window.bookers] > 0][:4000]
+    top_ten(BPR.fit(members.take(rows), window.world, Settings()), members.take(rows))  # Loads the compiled code.
+
+    results = []
+    for rate, epochs in [(0.01, 100), (0.05, 10), (0.05, 30), (0.05, 100)]:
+        peer = BayesianPersonalizedRanking(FACTORS, rate, iterations=epochs, num_threads=1, random_state=0)
+        _, seconds = timed(partial(peer.fit, members.matrix, show_progress=False))
+        quality = ndcg(window, rows, peer.user_factors[rows] @ peer.item_factors.T)
+        results.append([f"implicit, rate {rate}, {epochs} epochs", f"{seconds:.2f}", f"{quality:.4f}"])
+    for epochs in (3, 10, 30):
+        settings = Settings.model_validate({"models": {"bpr": {"epochs": epochs}}})
+        model, seconds = timed(partial(BPR.fit, members, window.world, settings))
+        quality = ndcg(window, rows, model.score(members.take(rows)))
+        results.append([f"nextstay, {epochs} epochs", f"{seconds:.2f}", f"{quality:.4f}"])
+    print_table(f"BPR on {len(members.hotel):,} stays, {FACTORS} factors", ["", "seconds", "NDCG@10"], results)
+
+    work = {
+        "implicit": partial(peer.recommend, np.arange(len(members)), members.matrix),
+        "nextstay, with fold-in": partial(top_ten, model, members),
+    }
+    cells = ([name, f"{len(members) / timed(each)[1]:,.0f}"] for name, each in work.items())
+    print_table("Exact top 10 new hotels from factors", ["", "members a second"], cells)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main(sys.argv[1])
