@@ -110,7 +110,7 @@ def measure(name: str, split: Split) -> list[float]:
     ratios = []
     for key, rivals in (("ndcg", peers), ("new", peers | models)):
         best = max(rivals, key=lambda rival: np.nanmean(rivals[rival][key]))
-        ratios.append(np.nanmean(ranked[key]) / np.nanmean(rivals[best][key]))
+        ratios.append(float(np.nanmean(ranked[key]) / np.nanmean(rivals[best][key])))
         print(f"{key}: {ratios[-1]:.3f} times {best}, {_gain(ranked[key] - rivals[best][key])}\n")
 
     blanked = ((context, ours(other)) for context, other in without_each_context(split, members, ranker.sources))

@@ -1,7 +1,7 @@
 """How many of a hotel's next guests its top 1% audience holds, against the 1% most active members.
 
     nextstay run --input DIR --warehouse WAREHOUSE --as-of DATE     # a date at least a horizon before the data ends
-    python benchmarks/audiences.py WAREHOUSE
+    python -m benchmarks.audiences WAREHOUSE
 
 The audience is ordered as the kind hotel_audience orders it, but over all members, since real sets have no consent.
 Members with a stay coming at the hotel are left out of both groups. Later bookings count even if cancelled.

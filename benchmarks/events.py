@@ -1,4 +1,4 @@
-"""The figures in docs/methods/events.md. Run: python benchmarks/events.py DATA [--members N]
+"""The figures in docs/methods/events.md. Run: python -m benchmarks.events DATA [--members N]
 
 DATA holds ticketmaster/{events,artists,headliners}.parquet and events/{football-england,stadiums}.csv.
 """

@@ -1,4 +1,4 @@
-"""The latencies in docs/suggest.md. Run: python benchmarks/search.py WAREHOUSE [--requests N]
+"""The latencies in docs/suggest.md. Run: python -m benchmarks.search WAREHOUSE [--requests N]
 
 A request is a random member (or, one time in ten, a stranger) with one to six searches of any level.
 """

@@ -1,7 +1,7 @@
 """The speeds in docs/methods/drift.md and docs/updates.md.
 
-python benchmarks/streaming.py                                  incremental MF against river's FunkMF
-python benchmarks/streaming.py --input DIR --warehouse DIR      also an update, on a copy of a simulated night
+python -m benchmarks.streaming                                  incremental MF against river's FunkMF
+python -m benchmarks.streaming --input DIR --warehouse DIR      also an update, on a copy of a simulated night
 """
 
 import argparse

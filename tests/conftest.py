@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 
 from nextstay.settings import SparkSettings
@@ -9,6 +11,8 @@ from tests.support.warehouses import Bench
 def spark():
     from nextstay.night.spark import start_spark
 
+    # Once Airflow has set up logging, py4j would say goodbye on a stream that pytest has closed.
+    logging.getLogger("py4j").setLevel(logging.WARNING)
     return start_spark(SparkSettings(), input_bytes=0)
 
 

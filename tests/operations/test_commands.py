@@ -3,6 +3,7 @@ import re
 import shutil
 import tomllib
 from datetime import timedelta
+from pathlib import Path
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -17,6 +18,7 @@ from nextstay.training.arrays import to_members
 from nextstay.training.stored import load_model
 from nextstay.warehouse.audit import check_tables, prepare_checks
 from nextstay.warehouse.contracts import contract
+from nextstay.warehouse.rankers import file_ranker, find_ranker
 from tests.support.environments import CHECKOUT
 from tests.support.nights import nextstay
 from tests.support.warehouses import AS_OF, Bench
@@ -46,12 +48,46 @@ def test_rollback_goes_back_a_run_at_a_time_and_forward_by_id(tmp_path):
 
     assert [command("rollback", "--warehouse", tmp_path).split()[2] for _ in range(2)] == ["day1,", "day0,"]
     assert re.search(r"day0 .* LIVE", command("status", "--warehouse", tmp_path))
-    with pytest.raises(NextstayError, match="No earlier run"):
+    with pytest.raises(NextstayError, match="No earlier night"):
         command("rollback", "--warehouse", tmp_path)
     with pytest.raises(NextstayError, match="never published"):
         command("rollback", "--warehouse", tmp_path, "--to", "unfinished")
     command("rollback", "--warehouse", tmp_path, "--to", "day2")
     assert bench.warehouse.live_run_id() == "day2"
+
+
+def test_rolled_back_night_is_no_baseline_no_target_and_gives_no_ranker(tmp_path):
+    def publish(day, name):
+        bench = Bench(tmp_path, AS_OF + timedelta(day), name)
+        bench.publish()
+        return bench.warehouse
+
+    publish(0, "good")
+    warehouse = publish(1, "bad")
+    file_ranker(warehouse, "purpose", AS_OF + timedelta(1), "night", b"learnt from the bad night")
+    command("rollback", "--warehouse", tmp_path)
+    assert [run.run_id for run in warehouse.published_runs()] == ["good"]
+    assert find_ranker(warehouse, "purpose", AS_OF + timedelta(2), 28) is None
+    publish(2, "next")
+    assert warehouse.roll_back(None).run_id == "good"
+
+
+def test_published_run_s_id_cannot_be_started_again(bench):
+    bench.publish()
+    with pytest.raises(NextstayError, match="A published run has the id first"):
+        bench.warehouse.add_run(bench.run.model_copy(update={"published_at": None}))
+    assert bench.warehouse.live_run().published_at
+
+
+def test_forget_is_not_stopped_by_what_a_killed_night_left(bench):
+    bench.put("members", [{"member_id": "m1"}, {"member_id": "m2"}])
+    bench.publish()
+    killed = Bench(bench.warehouse.root, run_id="killed")
+    killed.warehouse.save(killed.run)
+    half_written = killed.warehouse.step_folder("killed", "given") / "half.parquet"
+    half_written.write_bytes(b"PAR1 m1")
+    command("forget", "--warehouse", bench.warehouse.root, "m1")
+    assert bench.rows("members", "member_id") == [("m2",)] and not half_written.exists()
 
 
 def test_run_that_began_before_an_erasure_is_not_published(bench):
@@ -117,6 +153,7 @@ def test_forget_blanks_their_rejected_rows_and_no_one_else_s(bench):
 
 def test_files_are_not_world_readable(night, tmp_path):
     root = night.copy(tmp_path).warehouse.root
-    assert not night.warehouse.root.stat().st_mode & 0o007
+    written_by_spark = night.tables.files("member_histories")
+    assert not [path for path in (night.warehouse.root, *written_by_spark) if Path(path).stat().st_mode & 0o007]
     result = nextstay("report", "--warehouse", root, "--out", tmp_path / "page.html", preexec_fn=lambda: os.umask(0))
     assert result.returncode == 0 and not (tmp_path / "page.html").stat().st_mode & 0o007

@@ -21,6 +21,19 @@ def test_object_store_address_is_refused(address):
         Warehouse.create(address)
 
 
+def test_path_that_spark_would_read_as_a_pattern_is_refused(tmp_path):
+    with pytest.raises(NextstayError, match="as a pattern"):
+        Warehouse.create(tmp_path / "copy [2]")
+
+
+def test_reruns_that_share_their_files_push_out_no_night(tmp_path):
+    publish(tmp_path, 0)
+    warehouse = publish(tmp_path, 1)
+    for attempt in "ab":
+        warehouse.publish(warehouse.run("day1").model_copy(update={"run_id": attempt}), keep_runs=2)
+    assert warehouse.runs()[0].run_id == "day0"
+
+
 def test_folder_with_other_files_is_not_taken_over(tmp_path):
     (tmp_path / "data").mkdir()
     with pytest.raises(NextstayError, match="holds other files"):

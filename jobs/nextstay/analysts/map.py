@@ -41,10 +41,8 @@ def draw_map(tables: Tables) -> Map | None:
 
     def points(places: list[dict]) -> list[tuple[str, float, float]]:
         shown = places[:: len(places) // MAX_SHAPES + 1]
-        return [
-            (place["name"] or "", *(([place["longitude"], place["latitude"]] - corner) * scale).round(1))
-            for place in shown
-        ]
+        where = (np.reshape([(place["longitude"], place["latitude"]) for place in shown], (-1, 2)) - corner) * scale
+        return [(place["name"] or "", x, y) for place, (x, y) in zip(shown, where.round(1), strict=True)]
 
     def path(wkt: str) -> str:
         visible = shapely.clip_by_rect(shapely.from_wkt(wkt), west, south, east, north)

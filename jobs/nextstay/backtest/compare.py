@@ -142,6 +142,13 @@ def _notes(split: Split, kind: SplitKind) -> list[str]:
             "This is the thesis's per-member 80/20 split. It trains on other members' futures, so it flatters every "
             "model, and the ranker's scores are not chances within its test period."
         )
+    with split.later.connect() as connection:
+        [(newest,)] = connection.execute("SELECT max(booked_at)::DATE FROM bookings").fetchall()
+    if kind == "time" and (days := (newest - split.run.as_of).days + 1) < 0.95 * split.settings.horizon_days:
+        notes.append(
+            f"The bookings end {days} days into the horizon, so observed booking rates fall short of predicted ones. "
+            f"Pass --horizon-days {days}, or an earlier --as-of."
+        )
     undated = {
         "reviews": "reviews WHERE reviewed_at IS NULL",
         "check-ins": "checkins WHERE checked_in_at IS NULL",

@@ -37,7 +37,7 @@ def backtest(
     from nextstay.settings import load_settings
     from nextstay.warehouse.files import write_text
 
-    settings = load_settings(config, horizon_days=horizon_days)
+    settings = load_settings(config, horizon_days=horizon_days).embedded()
     with tempfile.TemporaryDirectory(prefix="nextstay-backtest-") as folder:
         result = compare(run_split(Path(folder), input_dir, as_of, settings, split, ranker_age_days), split)
     Console(width=150).print(*render(result), sep="\n")

@@ -36,7 +36,7 @@ def rollback(
     warehouse: WarehouseDir,
     run_id: Annotated[str | None, typer.Option("--to", metavar="ID", help="Any published run that is kept.")] = None,
 ) -> None:
-    """Make the run before the live one live again. The ledger, erasures, crawls and rankers stay as they are."""
+    """Make the previous night live again. The ledger, erasures, crawls and rankers stay as they are."""
     from nextstay.warehouse.store import Warehouse
 
     run = Warehouse(warehouse).roll_back(run_id)

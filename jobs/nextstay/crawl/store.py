@@ -17,7 +17,8 @@ from pydantic import BaseModel
 
 from nextstay.crawl import clock
 from nextstay.warehouse.files import replacing, write_text
-from nextstay.warehouse.store import UNFINISHED_RUN_LIFETIME, Warehouse
+from nextstay.warehouse.retention import UNFINISHED_RUN_LIFETIME
+from nextstay.warehouse.store import Warehouse
 
 log = logging.getLogger(__name__)
 

@@ -17,6 +17,7 @@ from nextstay.warehouse.contracts import Column
 AFTER_AS_OF, DUPLICATE, ERASED = "after_as_of", "duplicate", "erased"
 NOT_FAULTS = (AFTER_AS_OF, DUPLICATE, ERASED)  # These count towards no limit.
 WRONG_FIELD_COUNT, SWAPPED = "wrong_field_count", "swapped_coordinates"
+SHARED_ID = "id_of_another_booking"
 ADDRESS_AS_MEMBER_ID = "address_as_member_id"
 # The columns that say when a row became known.
 KNOWN_AT = ("booked_at", "reviewed_at", "checked_in_at", "searched_at")
@@ -57,6 +58,10 @@ def row_faults(table: str, source: Source, known_until: datetime, erasures: list
         faults.append(Fault(SWAPPED, "_is_swapped", rejects=False))
     if "check_in" in names and "check_out" in names:
         faults.append(Fault("check_out_before_check_in", "check_out < check_in", False, ("check_out",)))
+    if "cancelled_at" in names:
+        # Such as 1970-01-01 for "never". The day of slack allows for a date without a time, or in another zone.
+        is_early = "cancelled_at < booked_at - INTERVAL 2 DAYS"
+        faults.append(Fault("before_booking_cancelled_at", is_early, False, ("cancelled_at",)))
     # Last, because a row that is broken anyway does not show that addresses serve as ids.
     ids = [name for name in names if is_id(name) and source.is_text(name)]
     return faults + [Fault(f"address_as_{name}", f"contains({name}, {literal(ADDRESS_MASK)})") for name in ids]

@@ -7,7 +7,7 @@ from datetime import timedelta
 import duckdb
 
 from nextstay.errors import NextstayError
-from nextstay.ingest.faults import ADDRESS_AS_MEMBER_ID, DUPLICATE, NOT_FAULTS, SWAPPED, WRONG_FIELD_COUNT
+from nextstay.ingest.faults import ADDRESS_AS_MEMBER_ID, DUPLICATE, NOT_FAULTS, SHARED_ID, SWAPPED, WRONG_FIELD_COUNT
 from nextstay.ingest.rules import cancelled_pattern
 from nextstay.inputs.text import literal, path_list
 from nextstay.night.job import Job
@@ -22,6 +22,7 @@ STAY_STATUSES = (
 REMEDIES = {
     WRONG_FIELD_COUNT: "Put values that hold the separator in quotes.",
     "unknown_hotel": "List every hotel in hotels, closed ones too, with the same ids: 007 is not 7.",
+    SHARED_ID: "If each hotel numbers its own bookings, put the hotel id in front of booking_id.",
     "unreadable": "Write dates as 2026-03-31 18:30:00 and numbers as 1234.5, or leave the cell empty.",
     "rounded": "A spreadsheet has rounded long ids. Export them as text.",
     "missing": "Fill in the column, or check its mapping in the settings.",
@@ -66,6 +67,7 @@ def review_table(job: Job, connection: duckdb.DuckDBPyConnection, table: str, ex
     if used and not stops:
         stops = _judge_loss(job, table, used)
     if table == "bookings" and used:
+        stops = stops or _judge_stays(job, connection)
         stops += _judge_bookings(job, connection)
     return stops
 
@@ -151,18 +153,37 @@ def _judge_empty(job: Job, table: str, read: int) -> list[str]:
     return [f"{table} is empty: {job.run.inputs[table][0]} has no rows. Export it again."]
 
 
-def _judge_loss(job: Job, table: str, used: int) -> list[str]:
-    """An export that broke off looks fine row by row. Only last night's count shows it."""
+def review_missing_tables(job: Job) -> list[str]:
+    return [
+        stop for table in _earlier_counts(job) if table not in job.run.inputs for stop in _judge_loss(job, table, 0)
+    ]
+
+
+def _earlier_counts(job: Job) -> dict[str, dict[str, int]]:
     earlier = job.warehouse.published_runs(until=job.as_of)
     facts = earlier[-1].steps["ingest"].facts if earlier and "ingest" in earlier[-1].steps else {}
-    before = facts.get("rows", {}).get(table, {}).get("used", 0)
-    if used >= (1 - job.settings.inputs.max_lost_share) * before:
+    counts = facts.get("rows", {})
+    return counts | {"bookings": counts["bookings"] | {"stays": facts["stays"]}} if "stays" in facts else counts
+
+
+def _judge_loss(job: Job, table: str, count: int, of: str = "used") -> list[str]:
+    """An export that broke off, or never came, looks fine row by row. Only last night's count shows it."""
+    before = _earlier_counts(job).get(table, {}).get(of, 0)
+    if count >= (1 - job.settings.inputs.max_lost_share) * before:
         return []
-    message = f"{table} has {used:,} usable rows, and had {before:,} in the run of {earlier[-1].as_of}."
+    message = f"{table} has {count:,} {'usable rows' if of == 'used' else of}, and had {before:,} in the last run."
     if contract(table).not_empty:
         return [f"{message} Export it again in full or, if rows were removed on purpose, raise inputs.max_lost_share."]
     job.warn(f"{message} Check that its export is complete.")
     return []
+
+
+def _judge_stays(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:
+    [(stays,)] = connection.execute("SELECT count(*) FROM judged WHERE _reason IS NULL AND NOT is_cancelled").fetchall()
+    job.record.facts["stays"] = stays
+    if not stays:
+        return ["Every booking is cancelled. Leave cancelled_at empty for those that stand, and check their status."]
+    return _judge_loss(job, "bookings", stays, "stays")
 
 
 def _judge_bookings(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from nextstay.ingest.cells import CellReader, spark_type
 from nextstay.ingest.coordinates import swap_condition
-from nextstay.ingest.faults import AFTER_AS_OF, DUPLICATE, ERASED, raw, row_faults
+from nextstay.ingest.faults import AFTER_AS_OF, DUPLICATE, ERASED, SHARED_ID, raw, row_faults
 from nextstay.ingest.quoting import identifier, literal, literals, matches
 from nextstay.ingest.rules import RULES, Rules
 from nextstay.ingest.sources import Source
@@ -42,7 +42,10 @@ def judge_rows(job: Job, table: str, sources: list[Source], cells: CellReader) -
         # Spark sorts by the first eight bytes of the first column before it compares rows, and ids often share theirs.
         columns = ", ".join(map(identifier, key))
         window = f"PARTITION BY xxhash64({columns}), {columns}, _reason ORDER BY {', '.join(order)}"
-        reason = f"coalesce(_reason, if(row_number() OVER ({window}) > 1, '{DUPLICATE}', NULL))"
+        # The row before stands for the key's other rows, and is cheaper to reach than the first.
+        differs = " AND ".join(f"lag({name}) OVER ({window}) != {name}" for name in rules.identity) or "false"
+        repeat = f"if({differs}, '{SHARED_ID}', '{DUPLICATE}')"
+        reason = f"coalesce(_reason, if(row_number() OVER ({window}) > 1, {repeat}, NULL))"
         rows = rows.selectExpr("* EXCEPT (_reason)", f"{reason} AS _reason")
     # The cells of sound rows, which are most, are not carried through the shuffle. Their values stand in.
     shown = f"coalesce(_cells, if(_reason IS NULL, NULL, {_as_json(table, given)}))"

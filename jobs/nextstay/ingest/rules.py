@@ -17,6 +17,7 @@ from nextstay.night.job import Job, run_sql, spark_schema
 class Rules:
     derive: Callable[[Job, DataFrame], DataFrame] | None = None  # Changes all rows, before duplicates are found.
     preference: tuple[str, ...] = ()  # Orders the rows of one key. The fullest row comes next.
+    identity: tuple[str, ...] = ()  # Rows of one key that differ in all of these are not about one thing.
     whole_row_is_key: bool = False
     finish: Callable[[Job, Judged], DataFrame | pa.Table] | None = None  # Makes the table, if it is not the used rows.
 
@@ -60,7 +61,14 @@ def _no_rows(job: Job, table: str) -> DataFrame:
 RULES = {
     "bookings": Rules(
         derive=_as_known_then,
-        preference=("_known_at DESC NULLS LAST", "_changed_later_at NULLS FIRST", "is_cancelled DESC"),
+        identity=("member_id", "hotel_id"),
+        # An undated cancellation counts as always known, so no dated row can be later.
+        preference=(
+            "is_cancelled AND _known_at IS NULL DESC",
+            "_known_at DESC NULLS LAST",
+            "_changed_later_at NULLS FIRST",
+            "is_cancelled DESC",
+        ),
     ),
     "hotels": Rules(finish=number_hotels),
     "members": Rules(finish=all_members),

@@ -10,7 +10,7 @@ import duckdb
 
 from nextstay.errors import NextstayError
 from nextstay.ingest.cells import CellReader
-from nextstay.ingest.findings import review_member_ids, review_table
+from nextstay.ingest.findings import review_member_ids, review_missing_tables, review_table
 from nextstay.ingest.judge import judge_rows, referenced_tables
 from nextstay.ingest.prepare import prepare_table
 from nextstay.ingest.rules import RULES, Rules, all_members
@@ -41,7 +41,7 @@ def ingest_tables(job: Job, stop_early: bool) -> list[str]:
     """Write the tables, and return the reasons for which a run cannot use them."""
     tables = [*FIRST_TABLES, *(name for name in input_tables() if contract(name).step and name not in FIRST_TABLES)]
     scratch = job.folder / "scratch"
-    prepared, problems = {}, []
+    prepared, problems = {}, review_missing_tables(job)
     try:
         with connect() as connection:
             for table in filter(job.run.inputs.get, tables):

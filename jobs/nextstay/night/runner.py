@@ -75,8 +75,7 @@ def start_run(
         erasure_count=len(erasures),
         warnings=warnings,
     )
-    with warehouse.lock("runs"):
-        warehouse.save(run)
+    warehouse.add_run(run)
     return run
 
 

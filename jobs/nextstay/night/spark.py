@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import joblib
 from pyspark.sql import SparkSession
 
 from nextstay.errors import NextstayError
@@ -12,6 +13,7 @@ from nextstay.settings import SparkSettings
 
 # Below this much input, planning and compiling queries costs more than running them.
 SMALL_INPUT_BYTES = 30 * 2**20
+MEMORY_MB_PER_CORE = 2048
 INPUT_BYTES_PER_PARTITION = 32 * 2**20
 
 
@@ -30,6 +32,7 @@ def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
         "spark.io.compression.zstd.level": "1",
         "spark.hadoop.parquet.compression.codec.zstd.level": "1",
         "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+        "spark.hadoop.fs.permissions.umask-mode": "007",
         "spark.ui.showConsoleProgress": "false",
         # A task has one core, so threads inside it only get in each other's way.
         "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
@@ -42,18 +45,32 @@ def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
     }
     # spark-submit has started the JVM already, and hands its port to the Python driver.
     if "PYSPARK_GATEWAY_PORT" not in os.environ:
-        conf |= _embedded_conf(input_bytes)
+        _require_java()
+        if settings.master:
+            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        conf |= {"spark.master": settings.master} if settings.master else _embedded_conf(input_bytes)
     return SparkSession.builder.config(map={**conf, **settings.conf}).getOrCreate()
 
 
-def _embedded_conf(input_bytes: int) -> dict[str, str]:
+def _require_java() -> None:
     java_home = os.environ.get("JAVA_HOME")
     if not shutil.which(Path(java_home, "bin", "java") if java_home else "java"):
         raise NextstayError("Java was not found. Install Java 17 or later, or point JAVA_HOME at it.")
+
+
+def _memory_mb() -> int:
+    """The machine's, or the container's if that is less."""
+    machine, container = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), Path("/sys/fs/cgroup/memory.max")
+    limit = container.read_text().strip() if container.exists() else "max"
+    return min(machine, int(limit) if limit.isdigit() else machine) // 2**20
+
+
+def _embedded_conf(input_bytes: int) -> dict[str, str]:
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    cores = os.cpu_count() or 1
-    memory_mb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20
+    # Unlike the standard library's count, it heeds a container's quota. Each core needs memory for a Python worker.
+    memory_mb = _memory_mb()
+    cores = max(1, min(joblib.cpu_count(), memory_mb // MEMORY_MB_PER_CORE))
     is_small = input_bytes < SMALL_INPUT_BYTES
     java_options = [f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
     java_options += ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"] if is_small else ["-XX:+UseParallelGC"]

@@ -85,7 +85,7 @@ def with_own_clusters(window: Window, settings: Settings) -> Window:
     trip = window.world.hotels.country[known.hotel] * 12 + month_of(known.stay_day)
     has_country = countries[country[known.owner]] != UNKNOWN
     stay_country = country[known.owner][has_country]
-    found = cluster_trips(stay_country, trip[has_country], np.ones(len(stay_country)), settings)
+    found = cluster_trips(stay_country, trip[has_country], np.ones(len(stay_country), np.int64), settings)
     cluster = np.full(len(countries), EVERYONE)
     cluster[stay_country] = found[stay_country]
     return replace(window, known=replace(known, cluster=cluster[country]))

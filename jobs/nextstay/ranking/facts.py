@@ -86,7 +86,7 @@ def _from_context(world: World) -> dict[str, Floats]:
         usual = balance.sum() / max(texts.sum(), 1)
         columns["praise"] = (balance + 5 * usual) / (np.bincount(reviews.hotel, texts, hotel_count) + 5) - usual
         freshness = np.where(reviews.day == UNKNOWN, 0, 0.5 ** ((world.day - reviews.day) / 180))
-        columns["recent_reviews"] = _log_share(np.bincount(reviews.hotel, texts * freshness, hotel_count))
+        columns["recent_reviews"] = _log_share(np.bincount(reviews.hotel, texts * freshness, hotel_count).astype(float))
     if events := world.events:
         is_coming = (events.day >= world.day) & (events.day < world.day + world.horizon_days)
         per_venue = np.bincount(events.venue[is_coming], minlength=events.venue_hotels.shape[0])

@@ -84,6 +84,9 @@ class Recommender:
             quotas = source_quotas(self.method.sources, self.candidates_per_source, depth)
         described = describe(block, self.world, local, quotas, allowed, depth)
         candidates, features = described.candidates, described.features
+        score: Floats
+        pull: Floats
+        typical: Floats
         if isinstance(self.method, Routing):
             standardised = candidates.standardised.astype(np.float64)
             score = standardised[:, -1] + 1e-9 * standardised[:, 0]

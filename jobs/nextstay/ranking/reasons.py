@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nextstay.models.data import UNKNOWN, Floats, Ints
+from nextstay.models.data import UNKNOWN, Bools, Floats, Ints
 from nextstay.models.world import World
 from nextstay.ranking.affinity import closeness
 from nextstay.ranking.features import Described, LocalModels, feature_contexts
@@ -49,7 +49,7 @@ def choose_reasons(
     opened_day = world.hotels.opened_day[hotel]
     popularity = np.maximum(effect("popularity", "season"), 1e-6)
     # Whether each reason is true, and its strength. The last three are what is left to say when nothing pulled.
-    options = {
+    options: dict[str, tuple[Bools, Floats | float]] = {
         "booked_before": (described.candidates.is_repeat[rows], np.inf),
         "viewed": (column["search_viewed"] > 0, effect("searches")),
         "searched_place": (column["search_place_searched"] > 0, effect("searches")),

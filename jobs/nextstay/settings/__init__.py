@@ -1,7 +1,7 @@
 """The settings file. Every key has a default, so the file is optional."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -20,7 +20,7 @@ from nextstay.settings.streaming import DriftSettings
 
 class SparkSettings(Section):
     master: str = ""
-    """Where the DAGs send jobs with spark-submit, such as "spark://host:7077" or "yarn". Empty means embedded Spark."""
+    """Where a night runs, such as "spark://host:7077" or "yarn". Empty means embedded Spark."""
     conf: dict[str, str] = {}
     """Spark properties, which override ours. They are not stored with a run, since they can hold credentials."""
 
@@ -56,6 +56,10 @@ class Settings(Section):
     drift: DriftSettings = DriftSettings()
     crawl: CrawlSettings = CrawlSettings()
     campaigns: CampaignSettings = CampaignSettings()
+
+    def embedded(self) -> Self:
+        """For commands that work in a temporary folder, which a cluster's executors cannot reach."""
+        return self.model_copy(update={"spark": self.spark.model_copy(update={"master": ""})})
 
     def stored(self) -> dict[str, Any]:
         """What a manifest records: everything but the sections that can hold secrets and change no table."""

@@ -1,6 +1,7 @@
 """Erasing members from everything that the warehouse holds. It is the one thing that changes a stored file."""
 
 import json
+import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,8 @@ def forget(warehouse: Warehouse, member_ids: list[str]) -> int:
     """Returns how many stored rows were erased. If it is interrupted, running it again finishes the job."""
     with warehouse.lock("update"), warehouse.lock("ledger"), warehouse.lock("runs"):
         warehouse.add_erasures(member_ids)
+        warehouse.discard_unpublished_runs()
+        shutil.rmtree(warehouse.area("updating"), ignore_errors=True)  # What a killed update left.
         runs = warehouse.runs()
         is_theirs = pc.field("member_id").isin(member_ids)
         # What is found through their histories and bookings goes first, while those are still there.
@@ -98,6 +101,7 @@ def _blank_rejects(path: Path, member_ids: list[str]) -> int:
 
 def _rewrite(path: Path, change: Callable[[pa.Table], pa.Table]) -> None:
     """A row group at a time, which bounds memory and keeps the layout that lookups rely on."""
+    path.with_name(f".{path.name}.crc").unlink(missing_ok=True)  # Spark would check the new file against it.
     source = pq.ParquetFile(path)
     with replacing(path) as draft, pq.ParquetWriter(draft, source.schema_arrow, compression="zstd") as writer:
         for group in range(source.num_row_groups):

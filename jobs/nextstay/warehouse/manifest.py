@@ -70,6 +70,7 @@ class Manifest(BaseModel):
     taken_down_events: list[str] = []
     erasure_count: int = 0  # When the run started.
     warnings: list[str] = []
+    is_rolled_back: bool = False  # Then later nights neither compare with it nor build on it.
     failure: str | None = None
     steps: dict[str, StepRecord] = {}
     update: Update | None = None
@@ -78,6 +79,15 @@ class Manifest(BaseModel):
     def known_until(self) -> datetime:
         """Bookings and cancellations from this moment on are not in the run."""
         return self.update.until if self.update else datetime.combine(self.as_of, time())
+
+    @property
+    def night_run_id(self) -> str:
+        return self.update.night_run_id if self.update else self.run_id
+
+    @property
+    def updated_at(self) -> float:
+        """When an update was published, in seconds. 0 for a night, which comes before its updates."""
+        return self.update.published_at.timestamp() if self.update and self.update.published_at else 0
 
     @property
     def all_warnings(self) -> list[str]:

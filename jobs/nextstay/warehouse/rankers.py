@@ -19,8 +19,13 @@ def find_ranker(warehouse: Warehouse, purpose: str, as_of: date, max_age_days: i
     """The newest ranker that saw nothing from ``as_of`` on, and the date that it is filed under.
 
     A night that is run again does not find its own: the rerun may be there to mend the input that it learnt from.
+    Nor is one used that learnt from a night which was rolled back, and not run again.
     """
+    distrusted = {run.as_of for run in warehouse.runs() if run.is_rolled_back}
+    distrusted -= {run.as_of for run in warehouse.published_runs()}
     for path in sorted((warehouse.area("rankers") / purpose).glob("*.npz"), reverse=True):
+        if _filed_on(path) in distrusted:
+            continue
         if 0 <= (as_of - _filed_on(path)).days <= max_age_days and path.name != f"{as_of}.night.npz":
             return _filed_on(path), path.read_bytes()
     return None

@@ -32,6 +32,8 @@ def _live(run: Manifest) -> Iterator[str]:
 
 
 def _state(run: Manifest) -> str:
+    if run.is_rolled_back:
+        return "rolled back"
     if run.update:
         return f"update until {run.update.until:%Y-%m-%d %H:%M}"
     if run.published_at:

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 import shutil
-from datetime import UTC, date, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Literal, Self
 
@@ -12,13 +14,11 @@ from filelock import FileLock
 from nextstay.errors import NextstayError
 from nextstay.warehouse.files import write_text
 from nextstay.warehouse.manifest import FORMAT_VERSION, Manifest
+from nextstay.warehouse.retention import runs_to_keep
 from nextstay.warehouse.tables import Tables
 
 # What lives beside the runs, untouched by retention.
 Area = Literal["crawl", "ledger", "rankers", "reports", "updating"]
-
-# An unpublished run may be under way or waiting for a retry; after this long it is given up.
-UNFINISHED_RUN_LIFETIME = timedelta(days=3)
 
 
 class Warehouse:
@@ -76,12 +76,22 @@ class Warehouse:
 
     def runs(self) -> list[Manifest]:
         """Every kept run, published or not, oldest first. A night's updates follow it."""
-        runs = [Manifest.model_validate_json(path.read_bytes()) for path in (self.root / "runs").glob("*.json")]
-        return sorted(runs, key=lambda run: (run.as_of, run.published_at or run.started_at, _updated_at(run)))
+        runs = []
+        for path in (self.root / "runs").glob("*.json"):
+            with suppress(FileNotFoundError):  # Readers take no lock, so it may just have expired.
+                runs.append(Manifest.model_validate_json(path.read_bytes()))
+        return sorted(runs, key=lambda run: (run.as_of, run.published_at or run.started_at, run.updated_at))
 
     def published_runs(self, until: date = date.max) -> list[Manifest]:
-        """The published nights, without their updates."""
-        return [run for run in self.runs() if run.published_at and run.as_of <= until and not run.update]
+        """The published nights that stand: no updates, and none that was rolled back."""
+        nights = [run for run in self.runs() if run.published_at and not run.update and not run.is_rolled_back]
+        return [run for run in nights if run.as_of <= until]
+
+    def add_run(self, run: Manifest) -> None:
+        with self.lock("runs"):
+            if self._manifest_path(run.run_id).exists() and self.run(run.run_id).published_at:
+                raise NextstayError(f"A published run has the id {run.run_id}. Give each attempt its own --run-id.")
+            self.save(run)
 
     def live_run_id(self) -> str | None:
         pointer = self.root / "current.json"
@@ -95,8 +105,7 @@ class Warehouse:
 
     def live_night(self) -> Manifest:
         """The live run without its updates."""
-        run = self.live_run()
-        return self.run(run.update.night_run_id) if run.update else run
+        return self.run(self.live_run().night_run_id)
 
     def tables(self, run: Manifest) -> Tables:
         return Tables(self.root, run.tables)
@@ -105,28 +114,35 @@ class Warehouse:
         """Point readers at an audited run, unless a later date is live. Returns whether it became the live run."""
         with self.lock("runs"):
             if run.erasure_count != len(self.erasures()):
-                self._discard(run)
+                self.discard_unpublished_runs()
                 raise NextstayError("A member was erased while this run was under way, so it is discarded. Run again.")
             run.published_at = datetime.now(UTC)
             self.save(run)
             is_newest = self.live_run_id() is None or self.live_run().as_of <= run.as_of
             if is_newest:
                 self._point_at(run)
-            self._expire(keep_runs, spare={run.run_id, self.live_run().run_id})
+            self._expire(keep_runs, spare=run.run_id)
         return is_newest
 
     def roll_back(self, run_id: str | None) -> Manifest:
-        """Point readers at this run or, by default, at the one published before the live one."""
+        """Point readers at this run or, by default, at the last state of the night before the live one."""
         with self.lock("runs"):
+            published = [run for run in self.runs() if run.published_at]
             if run_id is None:
-                published = [run.run_id for run in self.runs() if run.published_at]
-                if not (position := published.index(self.live_run().run_id)):
-                    raise NextstayError("No earlier run is kept, so there is nothing to roll back to.")
-                run_id = published[position - 1]
-            if not (run := self.run(run_id)).published_at:
+                nights = [run.night_run_id for run in published]
+                standing = {run.run_id for run in self.published_runs()}
+                before = published[: nights.index(self.live_run().night_run_id)]
+                if not (earlier := [run for run in before if run.night_run_id in standing]):
+                    raise NextstayError("No earlier night is kept, so there is nothing to roll back to.")
+                run_id = earlier[-1].run_id
+            if not (target := self.run(run_id)).published_at:
                 raise NextstayError(f"Run {run_id} was never published. `nextstay status` lists those that were.")
-            self._point_at(run)
-        return run
+            self._point_at(target)
+            position = [run.night_run_id for run in published].index(target.night_run_id)
+            for run in published[position:]:
+                run.is_rolled_back = run.night_run_id != target.night_run_id
+                self.save(run)
+        return target
 
     def erasures(self) -> list[str]:
         """The SHA-256 of each erased member's id."""
@@ -139,7 +155,7 @@ class Warehouse:
 
     def parquet_files(self) -> list[Path]:
         """Every file that can hold a member's rows."""
-        return [path for folder in ("data", "ledger", "updating") for path in (self.root / folder).rglob("*.parquet")]
+        return [path for folder in ("data", "ledger") for path in (self.root / folder).rglob("*.parquet")]
 
     def update_folder(self, run_id: str) -> Path:
         return self.root / "data" / run_id
@@ -154,45 +170,36 @@ class Warehouse:
             run.update.published_at = datetime.now(UTC)
             self.save(run)
             self._point_at(run)
-            self._expire(keep_runs, spare={run.run_id, built_on})
+            self._expire(keep_runs, spare=built_on)
         return True
 
     def _point_at(self, run: Manifest) -> None:
         write_text(self.root / "current.json", json.dumps({"run_id": run.run_id}))
 
-    def _expire(self, keep_runs: int, spare: set[str]) -> None:
-        """Nights and updates are counted apart, so that a day of hourly updates pushes out no night."""
-        updates = sorted((run for run in self.runs() if run.update), key=_updated_at)[-keep_runs:]
-        spare |= {run.run_id for run in [*self.published_runs()[-keep_runs:], *updates]}
-        if live_update := self.live_run().update:
-            spare.add(live_update.night_run_id)
-        given_up_before = datetime.now(UTC) - UNFINISHED_RUN_LIFETIME
-        for run in self.runs():
-            if run.run_id not in spare and (run.published_at or run.started_at < given_up_before):
-                self._manifest_path(run.run_id).unlink()
-                shutil.rmtree(self.area("reports") / run.run_id, ignore_errors=True)
-        self._delete_unlisted_files()
+    def _expire(self, keep_runs: int, spare: str) -> None:
+        kept = {spare, *runs_to_keep(self.runs(), self.live_run(), keep_runs)}
+        self._delete([run for run in self.runs() if run.run_id not in kept])
 
-    def _discard(self, run: Manifest) -> None:
-        self._manifest_path(run.run_id).unlink()
-        self._delete_unlisted_files()
+    def discard_unpublished_runs(self) -> None:
+        """After an erasure none of them can be published, and their half-written files cannot be rewritten."""
+        self._delete([run for run in self.runs() if not run.published_at])
 
-    def _delete_unlisted_files(self) -> None:
+    def _delete(self, runs: list[Manifest]) -> None:
+        """Also deletes every file that no kept run lists."""
+        for run in runs:
+            self._manifest_path(run.run_id).unlink()
+            shutil.rmtree(self.area("reports") / run.run_id, ignore_errors=True)
         kept = self.runs()
         in_use = {run.fingerprint for run in kept}
         in_use |= {Path(file).parts[1] for run in kept for table in run.tables.values() for file in table.all_files}
         for folder in (self.root / "data").glob("*"):
             if folder.name not in in_use:
-                shutil.rmtree(folder)
+                shutil.rmtree(folder, ignore_errors=True)  # A discarded run may still be writing there.
 
     def _manifest_path(self, run_id: str) -> Path:
         if Path(run_id).name != run_id:
             raise NextstayError(f"{run_id!r} is not a run id: it must not hold a slash.")
         return self.root / "runs" / f"{run_id}.json"
-
-
-def _updated_at(run: Manifest) -> float:
-    return run.update.published_at.timestamp() if run.update and run.update.published_at else 0
 
 
 def _local_folder(root: Path | str) -> Path:
@@ -202,4 +209,9 @@ def _local_folder(root: Path | str) -> Path:
             f"{root} is an object-store address. A warehouse is a folder, on a shared mount when there is a cluster: "
             "publishing relies on renames and file locks."
         )
-    return Path(root).expanduser().resolve()
+    folder = Path(root).expanduser().resolve()
+    if pattern := re.search(r"[*?\[\]{}\\]", str(folder)):
+        raise NextstayError(
+            f"{folder} holds {pattern[0]}, which Spark and DuckDB read as a pattern. Rename the folder."
+        )
+    return folder
