@@ -1,10 +1,14 @@
 import shutil
+from datetime import datetime
 
 import pytest
 
 from nextstay.campaigns import suppression_files
 from nextstay.campaigns.export import Options, export
 from nextstay.errors import NextstayError
+from nextstay.settings import Settings
+from nextstay.updating.update import consent_files
+from nextstay.warehouse.manifest import StepRecord, Update
 from tests.support.campaigns import day, read_rows, write_csv
 
 
@@ -135,3 +139,29 @@ def test_no_address_reaches_the_warehouse_the_manifest_or_the_preview(group):
     assert "@" not in f"{stored} {preview} {preview.html()} {next(group.out.glob('*.json')).read_text()}"
     with pytest.raises(NextstayError, match="inside the warehouse"):
         export(group.file(), group.warehouse, group.warehouse.root / "out", Options())
+
+
+def test_an_erased_member_and_their_address_are_left_off_even_if_forget_was_interrupted(group):
+    group.members["m1"]["email"] = "M0@example.com"
+    group.publish().warehouse.add_erasures(["m0"])
+    assert list(group.lists()) == ["m2"]
+
+
+def test_a_no_in_the_folder_of_any_update_counts_and_a_yes_there_does_not(group):
+    group.members |= {f"m{n}": {"email": f"m{n}@example.com", "email_consent": "yes"} for n in (3, 4)}
+    group.members["m4"]["email_consent"] = "no"
+    run = group.publish().warehouse.live_run()
+    write_csv(group.root / "nine/suppressions.csv", [{"email": "m0@example.com"}])
+    write_csv(group.root / "nine/members.csv", [{"member_id": "m2", "country": "FR"}])
+    consents = {"m1": "no", "m2": "yes", "m4": "yes"}
+    write_csv(group.root / "ten/members.csv", [{"member_id": m, "email_consent": said} for m, said in consents.items()])
+    for folder in ("nine", "ten", "input"):
+        run.steps["update"] = StepRecord(facts={"consent_files": consent_files(run, group.root / folder, Settings())})
+        run.update = Update(night_run_id=run.run_id, until=datetime(2026, 6, 1, 12))
+    group.warehouse.save(run)
+    assert list(group.lists()) == ["m2", "m3"]
+
+    shutil.rmtree(group.root / "nine")
+    with pytest.raises(NextstayError, match="which an update found, is gone"):
+        group.export()
+    assert export(group.file(name="b"), group.warehouse, group.out, Options(input_dir=group.input)).rows == 4

@@ -118,3 +118,10 @@ def test_a_list_that_cannot_be_written_is_not_counted(group):
     with pytest.raises(NextstayError, match="too small for one row"):
         group.publish().export(slots=8, max_file_mb=0.001)
     assert group.ledger("FROM ledger_sends") == list(group.out.iterdir()) == []
+
+
+def test_two_lines_suffice_with_no_names_links_or_suppressions_and_fewer_hotels_than_slots(group):
+    group.hotels = {"h0": {}, "h1": {}}
+    assert group.publish().preview().short_lists == 3
+    cells = [cell for name, cell in group.export()[0].items() if not name.endswith("reason")]
+    assert cells == ["m0", "m0@example.com", "h0", "h0", "", "h1", "h1", "", "", "", ""]

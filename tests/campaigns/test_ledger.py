@@ -9,6 +9,7 @@ from nextstay.campaigns.export import Options, export, export_due, void
 from nextstay.errors import NextstayError
 from nextstay.warehouse.contracts import contract
 from tests.support.campaigns import Group, day, read_rows
+from tests.support.nights import nextstay
 
 
 def test_an_empty_ledger_has_its_views(group):
@@ -132,6 +133,19 @@ def test_two_exports_at_once_keep_to_the_cap(group):
     with ThreadPoolExecutor(2) as pool:
         exported = pool.map(lambda file: export(file, group.warehouse, group.out, Options()), files)
     assert sorted(item.rows for item in exported) == [0, 3]
+
+
+@pytest.mark.slow
+def test_commands_at_once_keep_to_the_cap_and_count_a_send_once(group):
+    group.settings = {"campaigns": {"max_emails": 1}}
+    files = {name: group.file(name=name) for name in "ab"}
+    places = ["--warehouse", group.publish().warehouse.root, "--out", group.out]
+    with ThreadPoolExecutor(3) as pool:
+        done = list(pool.map(lambda name: nextstay("campaign", "export", files[name], *places), "aab"))
+    assert [command.returncode for command in done] == [0, 0, 0]
+    assert sorted(row["member_id"] for row in read_rows(group.out.glob("*.csv"))) == ["m0", "m1", "m2"]
+    assert group.ledger("SELECT count(*) FROM ledger_sends") == [(1,)]
+    assert group.ledger("SELECT member_id FROM ledger_members ORDER BY 1") == [("m0",), ("m1",), ("m2",)]
 
 
 KILLED_AT_A_RENAME = """

@@ -1,10 +1,13 @@
 from datetime import datetime, time
 
+import pyarrow as pa
 import pytest
 
 from nextstay.campaigns.draft import Draft
 from nextstay.errors import NextstayError
 from nextstay.models.data import DAY_SECONDS, day_number
+from nextstay.updating.overlays import overlaid
+from nextstay.warehouse.contracts import contract
 from tests.support.campaigns import Group, day
 
 LYON, PARIS, FRANCE, ITALY = range(6, 10)  # After the hotels. h5 is in Italy, and has no city.
@@ -87,3 +90,14 @@ def test_missing_searches_and_misplaced_keys_are_explained(group):
         group.publish().export(kind="abandoned_search")
     with pytest.raises(NextstayError, match=r"Remove \[searches\], or use abandoned_search"):
         group.export(searches={"max_days_ago": 3})
+
+
+def test_a_hotel_that_an_update_added_is_offered_in_its_place(group):
+    search(group, m0=[(LYON, -1, None)], m1=[(PARIS, -1, None)])
+    group.hotels |= {"n0": {"city": "Aix"}, "n1": {"city": "Lyon"}}
+    rows = [{"hotel_id": f"n{n}", "hotel_index": 6 + n, **group.hotels[f"n{n}"]} for n in (0, 1)]
+    added, run = pa.Table.from_pylist(rows, contract("hotels").arrow_schema), group.warehouse.live_run()
+    ids, folder = pa.array(["n0", "n1"]), group.warehouse.update_folder("noon")
+    run.steps["given"].tables["hotels"] = overlaid(group.bench.tables, "hotels", "hotel_id", ids, added, folder)
+    group.warehouse.save(run)
+    assert group.lists(kind="abandoned_search") == {"m0": "h3 h4 n1", "m1": "h0 h1 h2"}

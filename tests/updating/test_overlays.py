@@ -29,7 +29,7 @@ def publish_update(warehouse, run_id, built_on=None, table=TABLE, keep_runs=2, *
     rows = pa.Table.from_pylist(listed(**hotels), contract(table).arrow_schema)
     record = overlaid(warehouse.tables(live), table, "member_id", pa.array(list(hotels)), rows, folder)
     tables = (live.steps["update"].tables if live.update else {}) | {
-        table: moved(record, warehouse.update_folder(run_id).relative_to(warehouse.root))
+        table: moved(record, *(path.relative_to(warehouse.root) for path in (folder, warehouse.update_folder(run_id))))
     }
     update = Update(night_run_id=warehouse.live_night().run_id, until=datetime(2026, 6, 1, 12))
     steps = live.steps | {"update": StepRecord(tables=tables)}

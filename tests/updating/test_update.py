@@ -12,12 +12,16 @@ from typer.testing import CliRunner
 
 from nextstay.cli import app
 from nextstay.errors import NextstayError
+from nextstay.night.runner import run_night
 from nextstay.scoring.scorer import Scorer
+from nextstay.settings import Settings
+from nextstay.training.stored import load_model
 from nextstay.updating import draft
 from nextstay.updating.update import update_live_run
 from nextstay.warehouse.audit import check_tables, prepare_checks
 from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.erasure import forget
+from nextstay.warehouse.store import Warehouse
 from tests.support.nights import Night
 from tests.support.warehouses import AS_OF, Bench
 
@@ -222,6 +226,24 @@ def test_an_erased_member_leaves_the_overlays_and_no_update_brings_them_back(mor
     assert "Nothing to do" in update_live_run(copy.warehouse, copy.input, NOON)
     for table in ("bookings", "members", *LISTS):
         assert copy.query(f"FROM {table} WHERE member_id IN {morning.concerned[1:]}") == []
+
+
+@pytest.mark.slow
+def test_a_streaming_source_learns_from_each_update_once(night, tmp_path):
+    """The settings also name a hotels file, which a folder of new bookings does not have."""
+    streaming = Night(night.input, Warehouse.create(tmp_path / "warehouse"))
+    ranker = {"sources": ["recent_popular", "own_history", "adaimf"], "windows": 2}
+    settings = Settings(ranker=ranker, inputs={"tables": {"hotels": {"path": "hotels.csv"}}})
+    run_night(streaming.warehouse, night.input, AS_OF, settings)
+    [(member, cluster, hotel)] = streaming.query("""
+        SELECT member_id, cluster, hotel_id FROM member_histories JOIN recommendations USING (member_id)
+        ORDER BY key, rank LIMIT 1
+    """)
+    start = load_model(streaming.tables, cluster, "adaimf").learner.booking_count
+    for count, name in [(1, "first"), (2, "second"), (2, "second")]:
+        batch = batch_folder(tmp_path / f"batch-{len(list(tmp_path.iterdir()))}", booking(name, member, hotel))
+        update_live_run(streaming.warehouse, batch, NOON)
+        assert load_model(streaming.tables, cluster, "adaimf").learner.booking_count == start + count
 
 
 def test_mistakes_are_named(tmp_path):

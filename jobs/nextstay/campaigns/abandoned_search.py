@@ -6,16 +6,22 @@ import numpy as np
 import pyarrow as pa
 
 from nextstay.campaigns.draft import Draft
-from nextstay.models.context.places import Places
+from nextstay.models.data import day_number
 from nextstay.training.arrays import load_hotels
 
 
 def follow_searches(draft: Draft) -> None:
+    # Slow to import, and the other kinds can do without.
+    from nextstay.models.world import World
+    from nextstay.scoring.new_hotels import NewHotels
+
     if not draft.tables.rows("searches"):
         raise draft.error("this kind needs the input table searches, and the run has none. Add it, and run a night.")
-    places = Places.of(load_hotels(draft.tables.as_trained("hotels")))
-    within = places.hotels.tocoo()
-    draft.db.register("scopes", pa.table({"searched": np.arange(len(places)), "scope": places.scope}))
+    world = World(day_number(draft.run.as_of), draft.settings.horizon_days, load_hotels(draft.tables))
+    # Searches hold the night's numbers of places, which shift when an update adds a hotel.
+    added = NewHotels.of(draft.tables, world)
+    scope, within = world.places.scope[added.place_now] if added else world.places.scope, world.places.hotels.tocoo()
+    draft.db.register("scopes", pa.table({"searched": np.arange(len(scope)), "scope": scope}))
     draft.db.register("scope_hotels", pa.table({"scope": within.row, "hotel_index": within.col}))
     days = draft.campaign.searches.max_days_ago
     draft.sql("abandoned_searches", since=draft.day - timedelta(days), day=draft.day)

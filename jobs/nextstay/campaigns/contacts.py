@@ -17,9 +17,21 @@ from nextstay.settings.inputs import InputSettings
 
 def read_contacts(draft: Draft) -> None:
     draft.sql("addresses")
+    _read_later_refusals(draft)
     _read_members(draft)
     _read_suppressions(draft)
     draft.sql("contacts", yes=list(TRUE_WORDS))
+
+
+def _read_later_refusals(draft: Draft) -> None:
+    """Make ``later_refusals``, from the members files of updates. Those can withdraw consent, and never give it."""
+    draft.db.execute("CREATE TABLE later_refusals (member_id TEXT, email TEXT)")
+    for path in filter(Path.exists, map(Path, draft.later_consent.get("members", []))):
+        if "email_consent" in find_layout("members", path, draft.settings.inputs.of("members")).positions:
+            table = read_text_table(draft.db, "members", [path], draft.settings.inputs)
+            refuses = "list_contains(?, lower(email_consent)) IS NOT TRUE"
+            rows = f"SELECT member_id, email FROM {table} WHERE {refuses} EXCEPT FROM later_refusals"
+            draft.db.execute(f"INSERT INTO later_refusals {rows}", [list(TRUE_WORDS)])
 
 
 def _read_members(draft: Draft) -> None:
@@ -41,6 +53,13 @@ def _read_members(draft: Draft) -> None:
 def _read_suppressions(draft: Draft) -> None:
     paths = locate_table(draft.input_dir, "suppressions", draft.settings.inputs)
     suppression_files.require_all(draft.warehouse, draft.input_dir, paths)
+    for path in map(Path, draft.later_consent.get("suppressions", [])):
+        if not path.exists():
+            raise NextstayError(
+                f"The suppressions file {path}, which an update found, is gone. Put it back, or pass a folder with "
+                "everyone's present consent and suppressions as --input."
+            )
+        paths.append(path)
     if not paths:
         draft.warnings.append(f"{draft.input_dir} has no suppressions file, so only email_consent keeps members off.")
     table = read_text_table(draft.db, "suppressions", paths, draft.settings.inputs)
@@ -50,6 +69,11 @@ def _read_suppressions(draft: Draft) -> None:
             f"{file} has {rows:,} row(s) with no member_id and an email that is not an address. "
             "Correct them, so that nobody is missed."
         )
+    draft.db.execute(f"INSERT INTO {table} BY NAME FROM later_refusals")
+    # The input can still hold an erased member, and the run can too if `forget` was interrupted.
+    if erasures := draft.warehouse.erasures():
+        erased = "SELECT member_id FROM input_members WHERE sha256(member_id) IN (SELECT unnest(?))"
+        draft.db.execute(f"INSERT INTO {table} BY NAME {erased}", [erasures])
     _name_members(draft, table, "suppressed")
 
 

@@ -67,6 +67,7 @@ class Draft:
     settings: Settings
     input_dir: Path
     send_date: date
+    later_consent: dict[str, list[str]]  # Table -> the files that updates found outside ``input_dir``.
     warnings: list[str] = field(default_factory=list)
     packages: "Packages | None" = None
 

@@ -16,6 +16,7 @@ from nextstay.night.steps import STEPS
 from nextstay.profiles.members import history_rows, summarise
 from nextstay.regions.load import load_grid
 from nextstay.settings import Settings
+from nextstay.updating.models import follow_bookings, in_trained_clusters
 from nextstay.updating.overlays import overlaid
 from nextstay.warehouse.audit import audit
 from nextstay.warehouse.contracts import contract
@@ -80,11 +81,14 @@ class Draft:
         counts = regions["hotel_count"].to_numpy() + np.bincount(region)[regions["region_index"].to_numpy()]
         self.replace_rows("grid_regions", regions.drop_columns("hotel_count").append_column("hotel_count", [counts]))
 
-    def make_lists(self, member_ids: pa.Array) -> None:
+    def make_lists(self, member_ids: pa.Array, bookings: pa.Table) -> None:
+        """For these members, whose changed ``bookings`` are in the tables already."""
         for table in MEMBER_TABLES:
             self._narrow(table, self.tables.arrow(table, where=pc.field("member_id").isin(member_ids)))
         job = self.job("profiles")
-        histories = history_rows(job, part_count=1).toArrow()
+        histories = in_trained_clusters(self.tables, history_rows(job, part_count=1).toArrow())
+        if models := follow_bookings(self.tables, histories, bookings, self.overlay_folder):
+            self.overlays["models"] = models
         profiles = summarise(
             job.spark.createDataFrame(histories.select(["member_id", "cluster", "hotel", "booked_day"]))
         )

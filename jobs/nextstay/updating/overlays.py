@@ -30,8 +30,13 @@ def overlaid(tables: Tables, table: str, column: str, values: pa.Array, rows: pa
     return TableRecord(files=record.files, rows=row_count, overlay=Overlay(column=column, **files))
 
 
-def moved(record: TableRecord, folder: Path) -> TableRecord:
-    """The record once its overlay's files are in ``folder``, which is relative to the warehouse."""
-    assert record.overlay
-    files = {name: str(folder / Path(getattr(record.overlay, name)).name) for name in ("hidden", "added")}
-    return record.model_copy(update={"overlay": record.overlay.model_copy(update=files)})
+def moved(record: TableRecord, source: Path, target: Path) -> TableRecord:
+    """The record once the folder ``source`` is renamed. Both folders are relative to the warehouse."""
+
+    def renamed(file: str) -> str:
+        return str(target / Path(file).relative_to(source)) if Path(file).is_relative_to(source) else file
+
+    overlay = record.overlay
+    if overlay:
+        overlay = Overlay(column=overlay.column, hidden=renamed(overlay.hidden), added=renamed(overlay.added))
+    return TableRecord(files=list(map(renamed, record.files)), rows=record.rows, overlay=overlay)

@@ -54,10 +54,11 @@ def _now() -> datetime:
 
 def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: datetime, folder: Path) -> str | None:
     started, settings = time.perf_counter(), Settings(**live.settings)
-    inputs = {table: locate_table(input_dir, table, settings.inputs) for table in ("bookings", "hotels", "members")}
+    inputs = {table: _optional_files(input_dir, table, settings) for table in ("hotels", "members")}
+    inputs["bookings"] = locate_table(input_dir, "bookings", settings.inputs)
     if not inputs["bookings"]:
         raise missing_table(input_dir, "bookings")
-    update = Update(night_run_id=live.update.night_run_id if live.update else live.run_id, until=until)
+    update = Update(night_run_id=live.night_run_id, until=until)
     given = {table: list(map(str, paths)) for table, paths in inputs.items() if paths}
     reading = live.model_copy(update={"update": update, "input_dir": str(input_dir.resolve()), "inputs": given})
     draft = Draft(warehouse, reading, settings, folder, lambda: start_spark(settings.spark, 0))
@@ -68,15 +69,33 @@ def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: dateti
     record.checks = draft.audit()
 
     run_id = f"{update.night_run_id}.{until:%m%dT%H%M}-{uuid.uuid4().hex[:4]}"
-    home = warehouse.update_folder(run_id).relative_to(warehouse.root)
+    folders = [path.relative_to(warehouse.root) for path in (draft.overlay_folder, warehouse.update_folder(run_id))]
     earlier = live.steps["update"].tables if live.update else {}
-    record.tables = earlier | {table: moved(overlay, home) for table, overlay in draft.overlays.items()}
+    record.tables = earlier | {table: moved(overlay, *folders) for table, overlay in draft.overlays.items()}
+    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in record.facts.items())
+    record.facts["consent_files"] = consent_files(live, input_dir, settings)
     record.seconds = round(time.perf_counter() - started, 2)
     run = live.model_copy(update={"run_id": run_id, "update": update, "steps": live.steps | {"update": record}})
     if not warehouse.publish_update(run, draft.overlay_folder, live.run_id, settings.keep_runs):
         return None
-    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in record.facts.items())
     return f"Published update {run_id}: {counts}."
+
+
+def _optional_files(input_dir: Path, table: str, settings: Settings) -> list[Path]:
+    """A folder of only the new rows need not have a table, even one that the settings give a path for."""
+    given = settings.inputs.of(table).path
+    is_absent = given and not (input_dir / Path(given).expanduser()).exists()
+    return [] if is_absent else locate_table(input_dir, table, settings.inputs)
+
+
+def consent_files(live: Manifest, input_dir: Path, settings: Settings) -> dict[str, list[str]]:
+    """The files that this update and the earlier ones found outside the night's folder. Exports honour their noes."""
+    files = dict(live.steps["update"].facts.get("consent_files", {})) if live.update else {}
+    if input_dir.resolve() != Path(live.input_dir):
+        for table in ("members", "suppressions"):
+            found = {*files.get(table, []), *map(str, _optional_files(input_dir, table, settings))}
+            files[table] = sorted(found - set(live.inputs.get(table, [])))
+    return files
 
 
 def _fold_in(draft: Draft) -> StepRecord:
@@ -107,7 +126,7 @@ def _fold_in(draft: Draft) -> StepRecord:
         log.info("update: making lists for %s members", f"{len(member_ids):,}")
         draft.replace_rows("bookings", bookings)
         draft.replace_rows("members", members)
-        draft.make_lists(member_ids)
+        draft.make_lists(member_ids, bookings)
     cancelled = pc.sum(bookings["is_cancelled"]).as_py() or 0
     counts = {"bookings": len(bookings) - cancelled, "cancellations": cancelled, "new_hotels": len(hotels)}
     return StepRecord(facts=counts | {"members": len(member_ids)}, warnings=job.record.warnings)
