@@ -11,7 +11,7 @@ from nextstay.cli.options import AsOf, ConfigFile, InputDir, WarehouseDir, today
 app = typer.Typer()
 
 
-def _parse_time(text: str) -> datetime:
+def parse_time(text: str) -> datetime:
     try:
         time = datetime.fromisoformat(text.strip())
     except ValueError:
@@ -25,7 +25,7 @@ def update(
     warehouse: WarehouseDir,
     until: Annotated[
         datetime | None,
-        typer.Option(parser=_parse_time, metavar="TIME", help="Use what was known before this (UTC). Default: now."),
+        typer.Option(parser=parse_time, metavar="TIME", help="Use what was known before this (UTC). Default: now."),
     ] = None,
 ) -> None:
     """Fold new bookings, cancellations and hotels into the live run, and publish fresh lists for those members."""

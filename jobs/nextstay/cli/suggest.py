@@ -6,15 +6,9 @@ from typing import Annotated, Literal
 import typer
 
 from nextstay.cli.options import WarehouseDir
+from nextstay.cli.stream import parse_time
 
 app = typer.Typer()
-
-
-def _parse_time(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a time like 2026-03-31T18:30.") from None
 
 
 @app.command()
@@ -32,7 +26,7 @@ def suggest(
         Literal["hybrid", "model_1", "model_2"], typer.Option(help="The blend, or one model.")
     ] = "hybrid",
     at: Annotated[
-        datetime | None, typer.Option(parser=_parse_time, metavar="TIME", help="Answer as at this time (UTC), not now.")
+        datetime | None, typer.Option(parser=parse_time, metavar="TIME", help="Answer as at this time (UTC), not now.")
     ] = None,
     style: Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print rows.")] = "table",
 ) -> None:
