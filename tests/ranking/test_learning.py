@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from nextstay.ranking.examples import Examples, cut, make_examples, plan_windows, prepare_trial
 from nextstay.ranking.features import MEMBER_FEATURES, feature_contexts
-from nextstay.ranking.learning import LEAST_SPREAD, _logistic, _Rows, learn_ranker
+from nextstay.ranking.learning import LEAST_SPREAD, _logistic, _Rows, learn_ranker, ndcg
 from nextstay.ranking.ranker import Ranker
 from nextstay.ranking.tuning import paying_sources, tune_models
 from nextstay.settings import Settings
@@ -47,7 +47,9 @@ def test_logistic_regression_agrees_with_scikit_learn():
     np.testing.assert_allclose([*slopes, intercept], [*peer.coef_[0], *peer.intercept_], atol=0.01)
 
 
-def test_trees_learn_what_no_straight_line_can_and_chances_are_calibrated():
+def test_trees_learn_what_no_straight_line_can_and_chances_are_calibrated(monkeypatch):
+    monkeypatch.setattr("nextstay.ranking.learning.ENOUGH_ROWS", 15_000)  # So half of the misses are left out.
+
     def log_odds(x):
         return -3 + x[1] + 2 * (x[2] > 0) * (x[3] > 0) - 2 * (x[2] > 0) * (x[3] <= 0)
 
@@ -59,6 +61,16 @@ def test_trees_learn_what_no_straight_line_can_and_chances_are_calibrated():
     chances = ranker.chances(fresh.features, fresh.member_features, fresh.booker)
     for rows in np.array_split(np.argsort(chances), 5):
         assert chances[rows].mean() == pytest.approx(0.2 * fresh.is_booked[rows].mean(), rel=0.2, abs=0.002)
+
+
+def test_ndcg_of_candidates_equals_that_of_a_plain_sort():
+    examples = made_up(50, lambda x: x[0] - 1)
+    score = examples.features[:, 0].round()
+    for booker, value in enumerate(ndcg(examples, score)):
+        own = examples.booker == booker
+        listed = examples.is_booked[own][np.argsort(-score[own], kind="stable")][:10]
+        gains = 1 / np.log2(np.arange(10) + 2)
+        assert value == pytest.approx(listed @ gains / gains[: examples.hotels_booked[booker]].sum())
 
 
 def test_with_little_data_the_order_stays_close_to_the_best_source():

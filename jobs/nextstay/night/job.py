@@ -22,6 +22,9 @@ from nextstay.warehouse.tables import Tables, write_part
 
 log = logging.getLogger(__name__)
 
+# Starting a Python task costs a fifth of a second, so many small items share one.
+TASKS_PER_CORE = 8
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -104,8 +107,12 @@ class Job:
                 self.write(name, table.arrow_schema.empty_table())
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Call ``function`` on each item as a Spark task. The results come back to the driver, so keep them small."""
-        return self.spark.sparkContext.parallelize(items, len(items)).map(function).collect() if items else []
+        """Call ``function`` on each item in Spark tasks. The results come back to the driver, so keep them small."""
+        if not items:
+            return []
+        context = self.spark.sparkContext
+        task_count = min(len(items), TASKS_PER_CORE * context.defaultParallelism)
+        return context.parallelize(items, task_count).map(function).collect()
 
     def skip(self, method: str, lack: str) -> None:
         """Say that ``method`` did not run, and for lack of what."""

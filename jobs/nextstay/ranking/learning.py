@@ -11,10 +11,9 @@ import numpy as np
 from scipy.optimize import lsq_linear
 from scipy.special import expit, logit
 
-from nextstay.models.data import Bools, Floats, Ints
+from nextstay.models.data import Bools, Floats, Ints, run_positions
 from nextstay.ranking.examples import Examples
 from nextstay.ranking.features import MEMBER_FEATURES, ONLY_HELP, feature_contexts
-from nextstay.ranking.lists import running_count
 from nextstay.ranking.metrics import accuracy, interval
 from nextstay.ranking.ranker import Odds, Ranker
 from nextstay.ranking.trees import Trees
@@ -23,6 +22,7 @@ from nextstay.settings import Settings
 PENALTIES = (1000.0, 100.0, 15.0)  # On squared weights of standardised features; strongest first.
 # A feature that hardly varied in an early window can vary a lot tonight, so it is not scaled up to earn a large weight.
 LEAST_SPREAD = 0.5
+ENOUGH_ROWS = 300_000
 FEWEST_BOOKINGS = 20  # With fewer on either side of the split, validation can support nothing.
 TREES = {
     "objective": "binary",
@@ -78,17 +78,20 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
         return untrained_ranker(sources)
     features = examples.features
     # Lists are judged member by member, so someone who books fifty hotels must not drown out fifty others.
-    rows = _Rows(features, examples.is_booked, 1 / np.sqrt(examples.hotels_booked)[examples.booker])
+    weight = 1 / np.sqrt(examples.hotels_booked)[examples.booker]
+    stands_for = _thinning(examples, settings.seed)
+    is_kept = stands_for > 0
+    rows = _Rows(features, examples.is_booked, weight * stands_for).where(is_kept)
 
     single = {name: ndcg(examples, features[:, position]) for position, name in enumerate(sources)}
     best = int(np.argmax([np.nanmean(values) for values in single.values()]))
     simple = _from_one_feature(rows, best)
     only_helps = np.array([name in sources or name in ONLY_HELP for name in feature_contexts(sources)])
-    choice, stage = _improve(simple, rows, held_out, only_helps, settings)
+    choice, stage = _improve(simple, rows, held_out[is_kept], only_helps, settings)
     gain, margin = interval(validate(choice, examples) - validate(simple, examples))
     if gain < -margin:
         choice, stage = simple, "best source"
-    choice = _calibrate(choice, _Rows(features, examples.is_booked, np.ones(len(features))))
+    choice = _calibrate(choice, replace(rows, weight=stands_for[is_kept]))
 
     is_new = features[:, -1] == 0
     pull, typical = _straight_line(features[is_new][:100_000], choice)
@@ -103,11 +106,23 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
     return Ranker(",".join(sources), choice, activity, pull, typical, summary=json.dumps(summary))
 
 
+def _thinning(examples: Examples, seed: int) -> Floats:
+    """How many rows each stands for. New hotels that were not booked are most rows, and a sample of them says as much."""
+    stride = max(1, len(examples.features) // ENOUGH_ROWS)
+    is_common = ~examples.is_booked & (examples.features[:, -1] == 0)
+    is_drawn = np.random.default_rng(seed).integers(stride, size=len(is_common)) == 0
+    return np.where(is_common, stride * is_drawn, 1.0)
+
+
 def ndcg(examples: Examples, score: Floats) -> Floats:
     """NDCG@10 per member who booked, with their candidates in this order."""
-    order = np.lexsort((-score, examples.booker))
-    rank, is_hit = running_count(examples.booker, np.ones(len(order), bool)), examples.is_booked[order]
-    return accuracy(examples.booker[is_hit], rank[is_hit], examples.hotels_booked, 10)["ndcg"]
+    hit = np.flatnonzero(examples.is_booked)
+    booker = examples.booker[hit]
+    # Only the booked rows' ranks count, so each is compared with its member's other rows, and nothing is sorted.
+    first, end = examples.booker.searchsorted(booker), examples.booker.searchsorted(booker, side="right")
+    rival, own = run_positions(first, end - first), np.repeat(np.arange(len(hit)), end - first)
+    is_ahead = (score[rival] > score[hit][own]) | ((score[rival] == score[hit][own]) & (rival < hit[own]))
+    return accuracy(booker, 1 + np.bincount(own[is_ahead], minlength=len(hit)), examples.hotels_booked, 10)["ndcg"]
 
 
 def validate(choice: Odds, examples: Examples) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from nextstay.models.data import Bools, Floats, Ints, Members
 from nextstay.models.world import World
@@ -110,7 +111,8 @@ class Recommender:
             candidates.hotel[kept],
             rank[is_kept],
             new_rank[is_kept],
-            score[kept],
+            # Campaigns multiply scores by boosts, so the routing's must be positive too.
+            expit(score[kept]) if isinstance(self.method, Routing) else score[kept],
             source,
             reason,
             reason_hotel,

@@ -1,4 +1,4 @@
-"""The step that trains the models that tonight's lists use: one Spark task per cluster and model."""
+"""The step that trains the models that tonight's lists use, per cluster, in Spark tasks."""
 
 import time
 from collections.abc import Sequence
