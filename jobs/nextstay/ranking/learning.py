@@ -107,7 +107,7 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
 
 
 def _thinning(examples: Examples, seed: int) -> Floats:
-    """How many rows each stands for. New hotels that were not booked are most rows, and a sample of them says as much."""
+    """How many rows each stands for. Most are new hotels that were not booked, and a sample of those will do."""
     stride = max(1, len(examples.features) // ENOUGH_ROWS)
     is_common = ~examples.is_booked & (examples.features[:, -1] == 0)
     is_drawn = np.random.default_rng(seed).integers(stride, size=len(is_common)) == 0
