@@ -45,7 +45,6 @@ def cluster(tmp_path, monkeypatch):
     monkeypatch.setenv("SPARK_HOME", str(home))
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     monkeypatch.setenv("SPARK_DAEMON_JAVA_OPTS", f"{QUICK_START} -Dspark.master.rest.enabled=false")
-    monkeypatch.delenv("PYTHONPATH", raising=False)
 
     def start(role, *arguments):
         command = [home / "bin" / "spark-class", f"org.apache.spark.deploy.{role.lower()}.{role}"]

@@ -6,9 +6,10 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
+from nextstay.ranking.activity import with_expected_drift
 from nextstay.ranking.examples import Examples, cut, make_examples, plan_windows, prepare_trial
 from nextstay.ranking.features import MEMBER_FEATURES, feature_contexts
-from nextstay.ranking.learning import LEAST_SPREAD, _logistic, _Rows, learn_ranker, ndcg
+from nextstay.ranking.learning import LEAST_SPREAD, _logistic, _Rows, learn_ranker, ndcg, untrained_ranker
 from nextstay.ranking.ranker import Ranker
 from nextstay.ranking.tuning import paying_sources, tune_models
 from nextstay.settings import Settings
@@ -111,6 +112,23 @@ def test_windows_end_by_the_as_of_date_and_stop_when_there_are_enough_labels(tra
 def test_member_first_seen_in_the_window_is_left_out_unless_listed():
     members = make_members([[0], [0], [0] * 12], 1, is_listed=[False, True, False])
     assert cut(members, make_world(1), TODAY - 90).known.counts.tolist() == [0, 3]
+
+
+@pytest.mark.parametrize(("history_days", "factor"), [(700, 350 / 250), (300, (150 / 250) ** 0.5)])
+def test_chance_of_booking_follows_last_year_s_season_or_else_half_the_trend(history_days, factor):
+    # Of 2,000 members, 200 book in most horizons. A year ago it rose to 300, and lately it fell to 100.
+    bookers = {364 + 45: 200, 364 - 45: 300, 135: 200, 45: 100, history_days: 2000}
+    random = np.random.default_rng(0)
+    days = [[] for _ in range(2000)]
+    for age, count in sorted(bookers.items(), reverse=True):
+        for member in random.permutation(2000)[: count if age <= history_days else 0]:
+            days[member].append(TODAY - age)
+    members = make_members([[0] * len(own) for own in days], 1, booked_day=[day for own in days for day in own])
+    ranker = untrained_ranker(SOURCES)
+
+    shifted = with_expected_drift(ranker, members, make_world(1), Settings())
+
+    assert np.exp(shifted.activity.intercepts - ranker.activity.intercepts) == pytest.approx(factor, rel=0.08)
 
 
 def test_tuning_drops_a_dear_source_that_adds_nothing_and_keeps_the_one_that_pays(travellers):

@@ -47,6 +47,15 @@ def test_each_segment_gets_its_own_model_and_popularity_fills_in():
     ]
 
 
+def test_members_without_a_history_share_their_work_and_get_what_they_would_alone():
+    histories, method = [[], [2], [], [0, 1], []], untrained_ranker(["recent_popular"])
+    together = lists(method, histories)
+    for member, history in enumerate(histories):
+        alone = lists(method, [history])
+        assert together.hotel[together.member == member].tolist() == alone.hotel.tolist()
+        assert together.score[together.member == member].tolist() == alone.score.tolist()
+
+
 def test_untrained_ranker_is_own_history_then_popular():
     made = lists(untrained_ranker(["recent_popular"]), [[5, 6, 6]], depth=4)
     assert made.hotel[made.rank <= 4].tolist() == [6, 5, 0, 1]

@@ -102,7 +102,7 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
         "source_ndcg": {name: float(np.nanmean(single[name][is_held_out(examples.booker_key)])) for name in sources},
         "ndcg": float(np.nanmean(validate(choice, examples))),
     }
-    activity = _learn_activity(examples, settings)
+    activity = learn_activity(examples.member_features, examples.is_active, examples.member_key, settings)
     return Ranker(",".join(sources), choice, activity, pull, typical, summary=json.dumps(summary))
 
 
@@ -130,11 +130,11 @@ def validate(choice: Odds, examples: Examples) -> Floats:
     return ndcg(examples, choice.predict(examples.features))[is_held_out(examples.booker_key)]
 
 
-def _learn_activity(examples: Examples, settings: Settings) -> Odds:
-    rows = _Rows(examples.member_features, examples.is_active, np.ones(len(examples.is_active)))
+def learn_activity(member_features: Floats, is_active: Bools, key: Ints, settings: Settings) -> Odds:
+    rows = _Rows(member_features, is_active, np.ones(len(is_active)))
     rate = (rows.label.sum() + 1) / (len(rows.label) + 2)
     usual = Odds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(rate)))
-    return _improve(usual, rows, is_held_out(examples.member_key), np.zeros(len(MEMBER_FEATURES), bool), settings)[0]
+    return _improve(usual, rows, is_held_out(key), np.zeros(len(MEMBER_FEATURES), bool), settings)[0]
 
 
 def _improve(start: Odds, rows: _Rows, held_out: Bools, only_helps: Bools, settings: Settings) -> tuple[Odds, str]:

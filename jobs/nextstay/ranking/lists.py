@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from nextstay.models.data import Bools, Floats, Ints, Members
+from nextstay.models.data import Bools, Floats, Ints, Members, run_positions
 from nextstay.models.world import World
 from nextstay.ranking.features import FALLBACK, LocalModels, describe, describe_members
 from nextstay.ranking.ranker import Ranker
@@ -40,6 +40,13 @@ class Lists:
         order = np.argsort(columns["member"], kind="stable")
         return cls(**{name: column[order] for name, column in columns.items()})
 
+    def shared_by(self, twin: Ints) -> Self:
+        """Lists in which member ``m`` has the rows that ``twin[m]`` has in these."""
+        first, end = self.member.searchsorted(twin), self.member.searchsorted(twin, side="right")
+        rows = run_positions(first, end - first)
+        columns = {field.name: getattr(self, field.name)[rows] for field in fields(self)}
+        return type(self)(**columns | {"member": np.repeat(np.arange(len(twin)), end - first)})
+
 
 @dataclass(frozen=True)
 class Routing:
@@ -69,13 +76,15 @@ class Recommender:
 
     def lists(self, members: Members, allowed: Bools, depth: int, whole: bool = False) -> Lists:
         """Each member's best ``depth`` allowed hotels, and best ``depth`` new ones; with ``whole``, every candidate."""
+        scored, twin = _distinct(members)
+        members = members.take(scored)
         is_routed = isinstance(self.method, Routing)
         segment = segment_of(members.counts) if is_routed else np.zeros(len(members), np.int64)
         parts = []
         for rows in blocks(members, segment):
             block = members.take(rows)
             parts.append(self._rank(block, rows, int(segment[rows[0]]), allowed, depth, whole))
-        return Lists.join(parts)
+        return Lists.join(parts).shared_by(twin)
 
     def _rank(self, block: Members, rows: Ints, segment: int, allowed: Bools, depth: int, whole: bool) -> Lists:
         local = self.local_models(int(block.cluster[0]))
@@ -117,6 +126,15 @@ class Recommender:
             reason,
             reason_hotel,
         )
+
+
+def _distinct(members: Members) -> tuple[Ints, Ints]:
+    """The members to score, and each member's twin among those. Without a history, only the profile differs."""
+    twin, blank = np.arange(len(members)), np.flatnonzero(~members.has_history)
+    profiles = np.column_stack([members.cluster, members.country, members.gender, members.age_band])[blank]
+    _, first, position = np.unique(profiles, axis=0, return_index=True, return_inverse=True)
+    twin[blank] = blank[first][position]
+    return np.unique(twin, return_inverse=True)
 
 
 def source_quotas(sources: Sequence[str], per_source: int, depth: int) -> dict[str, int]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from nextstay.errors import NextstayError
 from nextstay.models.registry import MODELS
 from nextstay.models.world import World
+from nextstay.ranking.activity import with_expected_drift
 from nextstay.ranking.examples import Examples, cut, make_examples, plan_windows, pool, prepare_trial
 from nextstay.ranking.features import FALLBACK, FEATURES_VERSION, feature_contexts
 from nextstay.ranking.learning import learn_ranker, untrained_ranker
@@ -48,9 +49,11 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
     else:
         trained_as_of = date.fromordinal(job.as_of.toordinal() - age_days)
         members = sample_members(job.tables, job.settings.ranker.max_members)
-        plan = plan_windows(members, world.before(world.day - age_days), job.settings)
+        then = world.before(world.day - age_days)
+        plan = plan_windows(members, then, job.settings)
         windows = job.map(partial(_window_task, job.tables, job.settings, job.as_of, sources), plan)
         ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
+        ranker = with_expected_drift(ranker, members, then, job.settings)
     if not is_trained(ranker):
         job.warn(
             f"Too few members booked in the last {job.settings.horizon_days} days, with history before that, to train "

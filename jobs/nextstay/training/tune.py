@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nextstay.errors import NextstayError
+from nextstay.ranking.activity import with_expected_drift
 from nextstay.ranking.examples import Window, cut, make_examples, plan_windows, pool, prepare_trial
 from nextstay.ranking.learning import learn_ranker, validate
 from nextstay.ranking.ranker import Ranker
@@ -63,6 +64,7 @@ def tune(warehouse: Warehouse) -> Tuning | None:
     new = replace(learn_ranker(pool(examples), kept, tuned), tuned_models=json.dumps(changes))
     if not is_trained(new):
         return None
+    new = with_expected_drift(new, members, world, settings)
 
     ndcg = float(np.nanmean(validate(new.choice, examples[0])))
     ndcg_before = _held_out_ndcg(in_use, *windows[0], settings)
