@@ -105,5 +105,5 @@ def test_cluster_publishes_the_embedded_run_s_tables_though_a_worker_is_killed(
     assert killed, "no worker was caught in a task"
     clustered = Night(night.input, warehouse)
     for table in night.run.tables:
-        query = f"SELECT COLUMNS(name -> name NOT IN ('seconds')) FROM {table} ORDER BY ALL"
+        query = f"SELECT COLUMNS(lambda name: name != 'seconds') FROM {table} ORDER BY ALL"
         assert clustered.query(query) == night.query(query), table
