@@ -1,5 +1,6 @@
 """The yardstick for a night: Spark MLlib's ALS (rank 100, 10 iterations), from the bookings file to top-10 lists."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from nextstay.settings import SparkSettings
 
 
 def main(source: Path, out: Path) -> None:
+    # Each task has one core. Left alone, OpenBLAS would add threads that compete for it.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     spark = start_spark(SparkSettings(), input_bytes=sum(path.stat().st_size for path in source.glob("*.parquet")))
     spark.sparkContext.setCheckpointDir(str(out / "checkpoints"))
     bookings = spark.read.parquet(str(source / "bookings.parquet"))

@@ -1,5 +1,3 @@
-import os
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -93,18 +91,13 @@ def test_a_taken_down_event_leaves_a_repeated_export_and_new_ones_at_once(group)
 
 
 def test_stale_events_stop_the_event_kinds_only(group):
-    run = group.publish().bench.run
-    (file := group.input / "events.csv").touch()
-    os.utime(file, (0, time.time() - 8 * 86400))
-    run.inputs["events"] = [str(file)]
-    group.warehouse.save(run)
+    run, long_ago = group.publish().bench.run, datetime.now(UTC) - timedelta(days=8)
+    group.warehouse.save(run.model_copy(update={"events_written_at": long_ago}))
+    (group.input / "events.csv").touch()  # No night has read it.
     with pytest.raises(NextstayError, match=r"The events file was written on .* over 7 days ago"):
         group.export(kind="event")
 
-    file.touch()
-    with store.writing(group.warehouse) as crawl:
-        crawl.state.feeds["x"] = store.Feed(table="events", last_good_at=datetime.now(UTC) - timedelta(days=8))
-        crawl.commit()
+    group.warehouse.save(run.model_copy(update={"events_crawled_at": long_ago}))
     with pytest.raises(NextstayError, match="Events were last crawled"):
         group.export(kind="hotel_events")
     assert len(group.export()) == 3

@@ -36,6 +36,11 @@ def test_changed_input_date_or_settings_reuse_nothing(tmp_path):
     assert len({*seen, fingerprint()}) == 4
 
 
+def test_run_records_how_old_its_events_are(night):
+    assert night.run.events_written_at.timestamp() == pytest.approx((night.input / "events.csv").stat().st_mtime, abs=1)
+    assert night.run.events_crawled_at is None
+
+
 def test_later_night_reuses_the_ranker_and_an_earlier_one_does_not(night, tmp_path):
     warehouse = night.copy(tmp_path).warehouse
     for days, trained_as_of in ((1, AS_OF), (-1, AS_OF - timedelta(1))):

@@ -17,7 +17,7 @@ from pkgutil import resolve_name
 import nextstay
 from nextstay.analysts.report import write_report
 from nextstay.campaigns.suppression_files import remember_run
-from nextstay.crawl.store import crawled_inputs, taken_down_event_ids
+from nextstay.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
 from nextstay.errors import NextstayError
 from nextstay.inputs.locate import locate_inputs
 from nextstay.night.job import Job
@@ -47,6 +47,8 @@ def start_run(
 ) -> Manifest:
     """Fix what the run is a function of, and store it as a manifest with no steps yet."""
     inputs = locate_inputs(input_dir, settings.inputs)
+    written = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in inputs.get("events", [])]
+    crawled_at = last_good_events_crawl(warehouse)
     crawled, warnings = crawled_inputs(warehouse)
     for table, paths in crawled.items():
         inputs[table] = [*inputs.get(table, []), *paths]
@@ -71,6 +73,8 @@ def start_run(
         inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
         input_bytes=sum(size for files in stamps.values() for _, size, _ in files),
         settings=settings.stored(),
+        events_written_at=max(written, default=None),
+        events_crawled_at=crawled_at,
         taken_down_events=taken_down,
         erasure_count=len(erasures),
         warnings=warnings,

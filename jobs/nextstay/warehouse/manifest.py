@@ -67,6 +67,8 @@ class Manifest(BaseModel):
     inputs: dict[str, list[str]]  # Table -> absolute paths. Column mappings are in the settings.
     input_bytes: int = 0
     settings: dict[str, Any]
+    events_written_at: datetime | None = None  # Of the newest events file that the run read.
+    events_crawled_at: datetime | None = None
     taken_down_events: list[str] = []
     erasure_count: int = 0  # When the run started.
     warnings: list[str] = []

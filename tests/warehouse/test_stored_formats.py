@@ -1,0 +1,50 @@
+"""A warehouse of each released format opens whole. Never regenerate one: add the next beside it.
+
+Each holds a night of 150 simulated members, an hourly update, an exported campaign and an erasure.
+"""
+
+import tarfile
+from pathlib import Path
+
+import pyarrow.compute as pc
+import pytest
+
+from nextstay.analysts.report import write_report
+from nextstay.analysts.session import connect
+from nextstay.scoring.scorer import Scorer
+from nextstay.search.suggester import Suggester
+from nextstay.settings import Settings
+from nextstay.warehouse.manifest import FORMAT_VERSION
+from nextstay.warehouse.store import Warehouse
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def warehouse(request, tmp_path):
+    with tarfile.open(STORED / f"format-{request.param}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return Warehouse(tmp_path / "warehouse")
+
+
+def test_every_table_and_the_ledger_can_be_read(warehouse):
+    run = warehouse.live_run()
+    assert run.update and len(warehouse.erasures()) == 1
+    with connect(warehouse.root) as connection:
+        for name, table in run.tables.items():
+            assert (
+                len(connection.sql(f"FROM {name}").fetchall()) == len(warehouse.tables(run).arrow(name)) == table.rows
+            )
+        assert connection.sql("FROM ledger_slots JOIN ledger_sends USING (send_id)").fetchall()
+    assert write_report(warehouse, run).exists()
+
+
+def test_stored_models_still_give_the_stored_scores(warehouse):
+    run = warehouse.live_night()
+    tables = warehouse.tables(run)
+    scored = Scorer(tables, Settings(**run.settings), run.as_of).score(tables.arrow("member_histories"))
+    first, stored = scored.filter(pc.field("rank") == 1), tables.arrow("recommendations", where=pc.field("rank") == 1)
+    now, then = (rows.sort_by("member_id")["score"].to_numpy() for rows in (first, stored))
+    # Another processor rounds differently, which can tip a rare row over a tree's threshold.
+    assert (abs(now / then - 1) < 0.01).mean() > 0.9
+    assert Suggester(warehouse.root).suggest(stored["member_id"][0].as_py(), [])
