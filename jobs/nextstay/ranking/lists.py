@@ -45,7 +45,8 @@ class Lists:
         first, end = self.member.searchsorted(twin), self.member.searchsorted(twin, side="right")
         rows = run_positions(first, end - first)
         columns = {field.name: getattr(self, field.name)[rows] for field in fields(self)}
-        return type(self)(**columns | {"member": np.repeat(np.arange(len(twin)), end - first)})
+        columns["member"] = np.repeat(np.arange(len(twin)), end - first)
+        return type(self)(**columns)
 
 
 @dataclass(frozen=True)
