@@ -14,3 +14,6 @@ columns:
   retired_at:
     type: timestamp
     description: When `nextstay campaign retire` let it go. Seeing it after that makes it required again.
+  had_rows:
+    type: bool
+    description: Whether an export has found rows in it since it was last retired. If so, finding none stops an export.

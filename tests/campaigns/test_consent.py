@@ -106,6 +106,20 @@ def test_a_suppressions_file_that_is_gone_stops_exports_until_it_is_retired(grou
     assert list(group.lists()) == ["m0", "m2"]
 
 
+def test_a_suppressions_file_that_has_lost_all_its_rows_stops_exports_until_it_is_retired(group):
+    file = group.publish().input / "suppressions.csv"
+    file.write_text("member_id,email\n")
+    assert len(group.export(on=1)) == 3
+    group.suppress({"member_id": "m0"})
+    assert list(group.lists()) == ["m1", "m2"]
+
+    file.write_text("member_id,email\n")
+    with pytest.raises(NextstayError, match="had suppressions at an earlier export and has none now"):
+        group.export()
+    suppression_files.retire(group.warehouse, ["suppressions"])
+    assert len(group.export(on=2)) == 3
+
+
 def test_a_file_that_only_an_expired_run_saw_is_still_required(group):
     group.suppress({"member_id": "m0"})
     group.publish()

@@ -63,6 +63,8 @@ def _read_suppressions(draft: Draft) -> None:
     if not paths:
         draft.warnings.append(f"{draft.input_dir} has no suppressions file, so only email_consent keeps members off.")
     table = read_text_table(draft.db, "suppressions", paths, draft.settings.inputs)
+    draft.filled_suppressions.extend(map(Path, draft.values(f"SELECT DISTINCT _file FROM {table}")))
+    suppression_files.require_rows(draft.warehouse, draft.input_dir, sorted({*paths} - {*draft.filled_suppressions}))
     query = f"SELECT _file, count(*) FROM {table} WHERE member_id IS NULL AND addresses_in(email) = [] GROUP BY 1"
     for file, rows in draft.db.execute(f"{query} ORDER BY 1").fetchall():
         raise NextstayError(

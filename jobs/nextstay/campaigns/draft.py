@@ -69,6 +69,7 @@ class Draft:
     send_date: date
     later_consent: dict[str, list[str]]  # Table -> the files that updates found outside ``input_dir``.
     warnings: list[str] = field(default_factory=list)
+    filled_suppressions: list[Path] = field(default_factory=list)  # The files that hold a row.
     packages: "Packages | None" = None
 
     def __post_init__(self) -> None:

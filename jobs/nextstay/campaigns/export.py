@@ -103,6 +103,7 @@ def _export(draft: Draft, out: Path) -> Exported:
         raise draft.error(problem)
     else:
         selection.redraw(draft, earlier)
+    suppression_files.remember(warehouse, draft.input_dir, present, draft.filled_suppressions)
     make_cells(draft)
 
     send = earlier or _new_send(draft)

@@ -24,10 +24,23 @@ def require_all(warehouse: Warehouse, input_dir: Path, present: list[Path]) -> N
         )
 
 
-def remember(warehouse: Warehouse, input_dir: Path, present: Iterable[Path]) -> None:
+def require_rows(warehouse: Warehouse, input_dir: Path, empty: Iterable[Path]) -> None:
+    """A query that failed upstream leaves a header and nothing else, which is as bad as no file."""
+    known = _known(warehouse)
+    for path in empty:
+        if known.get(name := _name(path, input_dir), {}).get("had_rows"):
+            raise NextstayError(
+                f"{path} had suppressions at an earlier export and has none now. Export it again. If it is meant to be "
+                f"empty, run `nextstay campaign retire {name}` on this warehouse."
+            )
+
+
+def remember(warehouse: Warehouse, input_dir: Path, present: Iterable[Path], filled: Iterable[Path] = ()) -> None:
     """Store these files, and those of the kept runs, which retention will drop. The caller holds the ledger's lock."""
     known = _known(warehouse)
     _see(known, (_name(path, input_dir) for path in present), ledger.now())
+    for name in known.keys() & {_name(path, input_dir) for path in filled}:
+        known[name]["had_rows"] = True
     if known:
         ledger.write(warehouse, TABLE, list(known.values()))
 
@@ -51,7 +64,7 @@ def retire(warehouse: Warehouse, files: list[str]) -> list[str]:
                 raise NextstayError(f"{file} is not a required file. Those are: {', '.join(required[:20]) or 'none'}.")
             retired += found
         for name in retired:
-            known[name]["retired_at"] = ledger.now()
+            known[name] |= {"retired_at": ledger.now(), "had_rows": False}
         ledger.write(warehouse, TABLE, list(known.values()))
     return retired
 
