@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from nextstay.night.job import Job
 from nextstay.ranking.metrics import accuracy
-from nextstay.resources import SQL
+from nextstay.resources import read_sql
 from nextstay.training.arrays import key_limit
 from nextstay.warehouse.contracts import contract
 
@@ -41,7 +41,7 @@ def measure_outcomes(job: Job) -> None:
 
 
 def _query(connection: duckdb.DuckDBPyConnection, name: str, **parameters: Any) -> pa.Table:
-    query = (SQL / "outcomes" / f"{name}.sql").read_text(encoding="utf-8")
+    query = read_sql(f"outcomes/{name}")
     return connection.sql(query, params=parameters).to_arrow_table()
 
 

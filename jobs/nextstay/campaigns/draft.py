@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from nextstay.campaigns import ledger
 from nextstay.errors import NextstayError
-from nextstay.resources import SQL
+from nextstay.resources import read_sql
 from nextstay.settings import Settings
 from nextstay.settings.base import suggestion
 from nextstay.warehouse.manifest import Manifest
@@ -27,7 +27,7 @@ def run_sql(db: DuckDBPyConnection, name: str, **variables: Any) -> DuckDBPyConn
     """Run ``sql/campaigns/<name>.sql``, which reads a variable with ``getvariable``."""
     for variable, value in variables.items():
         db.execute(f"SET VARIABLE {variable} = ?", [value])
-    return db.execute((SQL / "campaigns" / f"{name}.sql").read_text(encoding="utf-8"))
+    return db.execute(read_sql(f"campaigns/{name}"))
 
 
 def records(result: DuckDBPyConnection) -> list[dict[str, Any]]:

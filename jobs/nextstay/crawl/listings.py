@@ -14,7 +14,7 @@ from nextstay.crawl.source import LISTING
 from nextstay.crawl.store import Store
 from nextstay.geo import EARTH_RADIUS_KM
 from nextstay.inputs.text import path_list
-from nextstay.resources import SQL
+from nextstay.resources import read_sql
 from nextstay.warehouse.tables import connect
 
 SPAN = pa.schema(
@@ -83,4 +83,4 @@ def _write_parquet(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
 
 
 def _sql(name: str) -> str:
-    return (SQL / "crawl" / f"{name}.sql").read_text(encoding="utf-8")
+    return read_sql(f"crawl/{name}")

@@ -14,7 +14,7 @@ from nextstay.events.names import name_key
 from nextstay.events.performers import Billing, find_performers
 from nextstay.events.venues import connected, match_venues, merge_venues, venue_ids
 from nextstay.models.data import Ints
-from nextstay.resources import SQL
+from nextstay.resources import read_sql
 from nextstay.settings.events import EventSettings
 
 # These patterns are matched against text as ``name_key`` gives it.
@@ -48,7 +48,7 @@ def prepare(
     connection: duckdb.DuckDBPyConnection, previous_venues: pd.DataFrame, taken_down: list[str], settings: EventSettings
 ) -> Prepared:
     """``connection`` has the tables ``events``, ``venues`` and ``artists``."""
-    connection.execute((SQL / "events/venue_mentions.sql").read_text(encoding="utf-8"))
+    connection.execute(read_sql("events/venue_mentions"))
     mentions = connection.sql("FROM venue_mentions").df()
     known = connection.sql("FROM venues").df()
     if known.empty:
@@ -58,7 +58,7 @@ def prepare(
     mentions["venue"] = match_venues(mentions, known, settings.venue_match_km)
     major = np.flatnonzero(_is_major(known, settings))
     connection.register("major_mentions", mentions[mentions["venue"].isin(major)])
-    events = connection.sql((SQL / "events/at_major_venues.sql").read_text(encoding="utf-8")).to_arrow_table()
+    events = connection.sql(read_sql("events/at_major_venues")).to_arrow_table()
 
     listings = events.drop_columns("performers").to_pandas()
     listed = [tuple(names or ()) for names in events["performers"].to_pylist()]

@@ -11,11 +11,16 @@ from nextstay.models.data import Floats, Ints, Members
 MAX_STAYS = 500
 
 
+def later_stays(members: Members) -> Ints:
+    """For each stay, how many the member booked after it."""
+    return members.starts[members.owner + 1] - 1 - np.arange(len(members.hotel))
+
+
 def latest_stays(members: Members) -> Members:
     """The same members, each with at most ``MAX_STAYS``."""
     if members.counts.max(initial=0) <= MAX_STAYS:
         return members
-    return members.keep_stays(members.starts[members.owner + 1] - np.arange(len(members.hotel)) <= MAX_STAYS)
+    return members.keep_stays(later_stays(members) < MAX_STAYS)
 
 
 def training_set(members: Members) -> tuple[Ints, Members]:

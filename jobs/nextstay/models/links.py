@@ -9,18 +9,14 @@ from scipy.spatial import KDTree
 
 from nextstay.geo import EARTH_RADIUS_KM, unit_vectors
 from nextstay.models.base import Model
-from nextstay.models.data import Floats, Ints, Members
+from nextstay.models.data import Floats, Members
+from nextstay.models.histories import later_stays
 from nextstay.models.sparse import dense_product
 from nextstay.models.world import World
 from nextstay.settings import Settings
 
 LINKS_PER_HOTEL = 60
 RECENT_STAYS = 50
-
-
-def later_stays(members: Members) -> Ints:
-    """For each stay, how many the member booked after it."""
-    return members.starts[members.owner + 1] - 1 - np.arange(len(members.hotel))
 
 
 def strongest(links: csr_matrix, count: int) -> csr_matrix:

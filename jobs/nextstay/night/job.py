@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from nextstay.resources import SQL
+from nextstay.resources import read_sql
 from nextstay.settings import Settings
 from nextstay.warehouse.contracts import contract, contracts
 from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
@@ -45,7 +45,7 @@ def read_table(spark: SparkSession, tables: Tables, table: str) -> DataFrame:
 
 def run_sql(spark: SparkSession, name: str, frames: dict[str, DataFrame], **parameters: Any) -> DataFrame:
     """Run ``sql/<name>.sql``, which writes a frame as ``{frame}`` and a parameter as ``:parameter``."""
-    return spark.sql((SQL / f"{name}.sql").read_text(encoding="utf-8"), args=parameters, **frames)
+    return spark.sql(read_sql(name), args=parameters, **frames)
 
 
 @dataclass

@@ -8,7 +8,8 @@ from scipy.sparse import csr_matrix
 
 from nextstay.models.base import Stored
 from nextstay.models.data import UNKNOWN, Floats, Members, month_of
-from nextstay.models.links import LINKS_PER_HOTEL, RECENT_STAYS, later_stays, strongest
+from nextstay.models.histories import later_stays
+from nextstay.models.links import LINKS_PER_HOTEL, RECENT_STAYS, strongest
 from nextstay.models.world import World
 
 HALF_LIVES = {"popularity_week": 7, "popularity_month": 30, "popularity_year": 180}

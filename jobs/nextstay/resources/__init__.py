@@ -5,3 +5,8 @@ from pathlib import Path
 DAGS = Path(__file__).parent / "dags"
 SCHEMAS = Path(__file__).parent / "schemas"
 SQL = Path(__file__).parent / "sql"
+
+
+def read_sql(name: str) -> str:
+    """The text of ``sql/<name>.sql``."""
+    return (SQL / f"{name}.sql").read_text(encoding="utf-8")

@@ -8,13 +8,13 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from nextstay.models.data import Members
-from nextstay.resources import SQL
+from nextstay.resources import read_sql
 from nextstay.search.learning import Bookings
 from nextstay.search.lookup import to_searchers
 
 
 def query(name: str) -> str:
-    return (SQL / "search" / f"{name}.sql").read_text(encoding="utf-8")
+    return read_sql(f"search/{name}")
 
 
 def read_members(connection: DuckDBPyConnection, hotel_count: int, key_limit: int) -> Members:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 from nextstay.models.context.reviews import Reviews
 from nextstay.models.data import Ints
 from nextstay.night.job import Job
-from nextstay.resources import SQL
+from nextstay.resources import read_sql
 from nextstay.settings import Settings
 from nextstay.topics.lda import fit_lda, topic_mixes
 from nextstay.topics.load import KEY, to_rows
@@ -27,7 +27,7 @@ def learn_topics(job: Job) -> None:
         job.skip("topics", "reviews or hotel descriptions")
         return
     with job.tables.connect() as connection:
-        texts = connection.sql((SQL / "topics" / "texts.sql").read_text(encoding="utf-8"))
+        texts = connection.sql(read_sql("topics/texts"))
         found = find_topics(texts.to_arrow_reader(config.max_training_texts), job.settings)
     if found is None:
         job.skip("topics", "words that two reviews or descriptions share")

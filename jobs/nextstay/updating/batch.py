@@ -18,7 +18,7 @@ from nextstay.ingest.sources import Source
 from nextstay.ingest.storing import Judged, store_judged
 from nextstay.inputs.text import path_list
 from nextstay.night.job import Job
-from nextstay.resources import SQL
+from nextstay.resources import read_sql
 from nextstay.updating.unsettled import unknown_rows, unsettled_bookings
 from nextstay.warehouse.contracts import contract
 
@@ -70,7 +70,7 @@ def changed_bookings(job: Job, connection: duckdb.DuckDBPyConnection, unsettled:
         connection.execute(f"CREATE TEMPORARY VIEW arrived AS SELECT {columns} FROM judged WHERE _reason IS NULL")
     else:
         connection.register("arrived", schema.empty_table())
-    return connection.sql((SQL / "updating" / "changed_bookings.sql").read_text(encoding="utf-8")).to_arrow_table()
+    return connection.sql(read_sql("updating/changed_bookings")).to_arrow_table()
 
 
 def new_members(job: Job, connection: duckdb.DuckDBPyConnection, bookings: pa.Table) -> pa.Table:

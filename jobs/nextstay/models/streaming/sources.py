@@ -11,8 +11,8 @@ from scipy.sparse import csr_matrix
 from nextstay.models.base import Model
 from nextstay.models.data import Floats, Ints, Members
 from nextstay.models.factors import FactorModel
-from nextstay.models.histories import latest_stays
-from nextstay.models.links import RECENT_STAYS, later_stays
+from nextstay.models.histories import later_stays, latest_stays
+from nextstay.models.links import RECENT_STAYS
 from nextstay.models.streaming.factors import StreamFactors
 from nextstay.models.streaming.neighbours import StreamNeighbours
 from nextstay.models.streaming.rows import Rows
