@@ -166,7 +166,10 @@ def test_analysts_and_campaigns_get_the_updated_lists(morning, tmp_path):
         (["sql", "FROM recommendations WHERE member_id = 'newcomer'", "--format", "csv"], "A-first"),
         (["status"], morning.night.run.run_id),
         (["report"], "report.html"),
-        (["campaign", "preview", str(tmp_path / "noon.toml")], f"{morning.night.tables.rows('members'):,}"),
+        (
+            ["campaign", "preview", str(tmp_path / "noon.toml"), "--html", str(tmp_path / "noon.html")],
+            f"{morning.night.tables.rows('members'):,}",
+        ),
     ]:
         done = CliRunner().invoke(app, [*arguments, *warehouse], catch_exceptions=False)
         assert done.exit_code == 0 and expected in done.stdout, arguments
