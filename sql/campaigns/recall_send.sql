@@ -1,4 +1,5 @@
--- The ledger's views hold this send alone. Slots close ranks when a hotel has closed or an event is off.
+-- The ledger's views hold this send alone. Slots close ranks when a hotel has closed, the member has booked it since,
+-- or an event is off.
 CREATE VIEW first_list AS SELECT member_id FROM ledger_members WHERE arm = 'treated';
 
 CREATE VIEW held_out_inboxes AS
@@ -10,5 +11,6 @@ SELECT
     reason_detail
 FROM ledger_slots
 JOIN eligible USING (member_id)
-SEMI JOIN offered_hotels USING (hotel_id)
+JOIN offered_hotels USING (hotel_id)
+ANTI JOIN coming_stays USING (member, hotel)
 WHERE event_id IS NULL OR event_id IN (SELECT event_id FROM offered_events);

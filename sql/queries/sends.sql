@@ -1,6 +1,6 @@
--- Exported campaigns, with the size of each arm.
-SELECT campaign, send_date, kind, arm, count(*) AS members, voided_at IS NOT NULL AS is_void
+-- Exported campaigns, with the size of each arm. A voided send has no members.
+SELECT campaign, send_date, kind, arm, count(member_id) AS members, voided_at IS NOT NULL AS is_void
 FROM ledger_sends
-JOIN ledger_members USING (send_id)
+LEFT JOIN ledger_members USING (send_id)
 GROUP BY ALL
 ORDER BY send_date DESC, campaign, arm

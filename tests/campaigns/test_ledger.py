@@ -7,6 +7,7 @@ import pytest
 
 from nextstay.campaigns.export import Options, export, export_due, void
 from nextstay.errors import NextstayError
+from nextstay.resources import read_sql
 from nextstay.warehouse.contracts import contract
 from tests.support.campaigns import Group, day, read_rows
 from tests.support.nights import nextstay
@@ -69,6 +70,27 @@ def test_the_same_send_again_is_the_same_list_less_new_opt_outs_and_counts_once(
     ]
 
 
+def test_the_same_send_again_drops_a_hotel_that_the_member_has_booked_since(group):
+    assert group.publish().lists(hotels={"ids": ["h0", "h1"]}) == dict.fromkeys(group.members, "h0 h1")
+    stay = {"check_in": day(20), "check_out": day(22)}
+    group.bookings = [
+        {"member_id": "m0", "hotel_id": "h0", **stay},
+        {"member_id": "m1", "hotel_id": "h0", "is_cancelled": True, **stay},
+        {"member_id": "m2", "hotel_id": "h0", **stay},
+        {"member_id": "m2", "hotel_id": "h1", **stay},
+    ]
+    assert group.publish(day(1)).lists(on=0, hotels={"ids": ["h0", "h1"]}) == {"m0": "h1", "m1": "h0 h1"}
+    assert group.ledger("SELECT count(*) FROM ledger_members WHERE arm = 'treated'") == [(3,)]
+
+
+def test_the_ready_query_of_sends_shows_voided_ones_too(group):
+    group.publish().export(name="kept")
+    group.export(name="undone")
+    void(group.warehouse, "undone", None)
+    rows = group.ledger(f"SELECT campaign, members, is_void FROM ({read_sql('queries/sends')})")
+    assert sorted(rows) == [("kept", 3, False), ("undone", 0, True)]
+
+
 def test_changed_rules_need_a_void_which_frees_the_cap_and_deletes_the_files(group):
     group.settings = {"campaigns": {"max_emails": 1}}
     group.publish().export()
@@ -112,7 +134,7 @@ def test_a_preview_changes_nothing(group):
 
 def test_due_campaigns_go_by_priority_and_a_broken_one_holds_up_no_other(group):
     group.publish()
-    group.file(name="a-low", schedule="daily")
+    (low := group.file(name="a-low", schedule="daily")).rename(low.with_suffix(".TOML"))
     group.file(name="b-high", schedule="monday", priority=1, slots=1)
     group.file(name="c-tomorrow", schedule="tuesday")
     group.file(name="d-broken", schedule="daily", priority=9, hotels={"ids": "nowhere"})

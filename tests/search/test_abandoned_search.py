@@ -73,6 +73,15 @@ def test_whoever_booked_since_or_has_booked_that_trip_is_left_off(group):
     assert sorted(group.lists(kind="abandoned_search")) == ["m1", "m2", "m5"]
 
 
+def test_whoever_booked_after_the_export_is_left_off_when_it_is_exported_again(group):
+    search(group, m0=[(LYON, -2, None)], m1=[(LYON, -2, None)])
+    assert sorted(group.lists(on=2, kind="abandoned_search")) == ["m0", "m1"]
+    book(group, "m0", "h0", 0)
+    assert group.publish(day(1)).lists(on=2, kind="abandoned_search") == {"m1": "h3 h4"}
+    group.tables = {}
+    assert sorted(group.publish(day(2)).lists(kind="abandoned_search")) == ["m0", "m1"]  # A night without searches.
+
+
 def test_search_whose_dates_have_passed_by_the_send_is_dropped(group):
     search(
         group,

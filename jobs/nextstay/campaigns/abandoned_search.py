@@ -9,28 +9,36 @@ from nextstay.campaigns.draft import Draft
 from nextstay.models.data import day_number
 from nextstay.training.arrays import load_hotels
 
+_HAS_BOOKED = ("has booked", "member_id IN (FROM booked_searchers)")
+
 
 def follow_searches(draft: Draft) -> None:
+    if not draft.tables.rows("searches"):
+        raise draft.error("this kind needs the input table searches, and the run has none. Add it, and run a night.")
+    _find_last_searches(draft)
+    searchers = "SELECT member_id FROM last_searches"
+    days = draft.campaign.searches.max_days_ago
+    draft.members.require(f"no search in the last {days} days", f"member_id IN ({searchers})")
+    draft.members.remove(*_HAS_BOOKED)
+    draft.members.remove("searched dates have passed", f"member_id IN ({searchers} WHERE check_in < ?)", draft.day)
+    draft.sql("searched_places")
+    draft.members.require("no hotel to show", "place IN (SELECT place FROM places)")
+
+
+def remove_bookers(draft: Draft) -> None:
+    _find_last_searches(draft)
+    draft.members.remove(*_HAS_BOOKED)
+
+
+def _find_last_searches(draft: Draft) -> None:
     # Slow to import, and the other kinds can do without.
     from nextstay.models.world import World
     from nextstay.scoring.new_hotels import NewHotels
 
-    if not draft.tables.rows("searches"):
-        raise draft.error("this kind needs the input table searches, and the run has none. Add it, and run a night.")
     world = World(day_number(draft.run.as_of), draft.settings.horizon_days, load_hotels(draft.tables))
     # Searches hold the night's numbers of places, which shift when an update adds a hotel.
     added = NewHotels.of(draft.tables, world)
     scope, within = world.places.scope[added.place_now] if added else world.places.scope, world.places.hotels.tocoo()
     draft.db.register("scopes", pa.table({"searched": np.arange(len(scope)), "scope": scope}))
     draft.db.register("scope_hotels", pa.table({"scope": within.row, "hotel_index": within.col}))
-    days = draft.campaign.searches.max_days_ago
-    draft.sql("abandoned_searches", since=draft.day - timedelta(days), day=draft.day)
-
-    def searchers(condition: str = "true") -> str:
-        return f"member_id IN (SELECT member_id FROM last_searches WHERE {condition})"
-
-    draft.members.require(f"no search in the last {days} days", searchers())
-    draft.members.remove("has booked", "member_id IN (FROM booked_searchers)")
-    draft.members.remove("searched dates have passed", searchers("check_in < ?"), draft.day)
-    draft.sql("searched_places")
-    draft.members.require("no hotel to show", "place IN (SELECT place FROM places)")
+    draft.sql("abandoned_searches", since=draft.day - timedelta(draft.campaign.searches.max_days_ago), day=draft.day)

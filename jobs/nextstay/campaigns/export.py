@@ -155,7 +155,7 @@ def export_due(folder: Path, warehouse: Warehouse, out: Path, options: Options) 
         raise NextstayError(f"{folder} is not a folder. Name the one that holds the campaign files.")
     options = replace(options, send_date=(day := options.send_date or warehouse.live_run().as_of))
     due = {}
-    for path in sorted(folder.glob("[!.]*.toml")):
+    for path in sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".toml"):
         try:
             if is_due((campaign := load_campaign(path)).schedule, day):
                 due[path] = campaign

@@ -5,7 +5,7 @@ import math
 import pyarrow as pa
 
 from nextstay.campaigns import events
-from nextstay.campaigns.abandoned_search import follow_searches
+from nextstay.campaigns.abandoned_search import follow_searches, remove_bookers
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.offers import first_depth, histories, hotels_by_place, offer, offer_scored
 
@@ -27,6 +27,9 @@ class Kind:
 
     def narrow(self, draft: Draft) -> None:
         """Remove the hotels and members that the kind has no use for."""
+
+    def recheck(self, draft: Draft) -> None:
+        """When a send is exported again, remove the members for whom it is no longer meant."""
 
     def put_forward(self, draft: Draft) -> None:
         """Make every member's first offers."""
@@ -105,6 +108,9 @@ class AbandonedSearch(Kind):
 
     def narrow(self, draft: Draft) -> None:
         follow_searches(draft)
+
+    def recheck(self, draft: Draft) -> None:
+        remove_bookers(draft)
 
 
 KINDS = {

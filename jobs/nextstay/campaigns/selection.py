@@ -21,7 +21,8 @@ def draw(draft: Draft) -> None:
     members.filter_members(draft)
     members.exclude_listed(draft)
     members.apply_ledger(draft)
-    draft.sql("offers", as_of=draft.run.as_of, rotate_days=campaign.rotate_days, new_only=campaign.hotels.new_to_member)
+    draft.sql("coming_stays", as_of=draft.run.as_of)
+    draft.sql("offers", rotate_days=campaign.rotate_days, new_only=campaign.hotels.new_to_member)
     kind.narrow(draft)
     members.keep_one_per_address(draft)
     members.hold_out_globally(draft)
@@ -38,14 +39,16 @@ def redraw(draft: Draft, send: Send) -> None:
     """The list of a send that is in the ledger, less who and what must no longer be sent."""
     ledger.attach(draft.db, draft.warehouse, only=[send])
     _start(draft)
+    draft.sql("coming_stays", as_of=draft.run.as_of)
     draft.sql("recall_send")
     draft.members.require("not on the first export's list", "member_id IN (FROM first_list)")
     members.require_permission(draft)
     members.exclude_listed(draft)
+    draft.campaign.behaviour.recheck(draft)
     draft.members.remove("now shares an address with the holdout", "inbox IN (FROM held_out_inboxes)")
     members.keep_one_per_address(draft)
     members.hold_out_globally(draft)
-    draft.members.require("their hotels closed or their events are off", "member IN (SELECT member FROM picks)")
+    draft.members.require("no hotel left to show", "member IN (SELECT member FROM picks)")
 
 
 def _start(draft: Draft) -> None:

@@ -60,7 +60,7 @@ def export(
     send_date: SendDate = None,
     config: RulesFile = None,
 ) -> None:
-    """Write the list and count it in the ledger. Exporting a send again gives the same list, less new opt-outs."""
+    """Write the list and count it in the ledger. Exporting a send again drops new opt-outs and booked hotels."""
     from nextstay.campaigns.export import Options, export
     from nextstay.warehouse.store import Warehouse
 
