@@ -1,6 +1,5 @@
 import gzip
 import json
-from datetime import timedelta
 
 import pyarrow.parquet as pq
 import pytest
@@ -10,22 +9,7 @@ from nextstay.cli.crawl import app
 from nextstay.crawl import clock
 from nextstay.crawl.store import crawled_inputs
 from nextstay.warehouse.store import Warehouse
-from tests.crawl.services import KEY, LONDON, NOW, Eventful, Sparql, Ticketmaster
-
-
-class Time:
-    def __init__(self):
-        self.now = NOW
-
-    def read(self):
-        self.now += timedelta(microseconds=1)
-        return self.now
-
-    def sleep(self, seconds):
-        self.now += timedelta(seconds=max(seconds, 0))
-
-    def go_to(self, **since_first_night):
-        self.now = NOW + timedelta(**since_first_night)
+from tests.crawl.services import KEY, LONDON, Eventful, Sparql, Ticketmaster, Time
 
 
 @pytest.fixture(autouse=True)

@@ -21,6 +21,21 @@ NOW = datetime(2031, 3, 1, 0, 30, tzinfo=UTC)
 LONDON, SYDNEY = (51.51, -0.12), (-33.87, 151.21)
 
 
+class Time:
+    def __init__(self):
+        self.now = NOW
+
+    def read(self):
+        self.now += timedelta(microseconds=1)
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += timedelta(seconds=max(seconds, 0))
+
+    def go_to(self, **since_first_night):
+        self.now = NOW + timedelta(**since_first_night)
+
+
 class Service:
     """``fault`` sees each call's parameters first, and may answer in the service's place."""
 
@@ -177,6 +192,8 @@ def ticketmaster_event(show):
         "test": False,
         "url": f"https://tickets.example/{show.id}",
         "pleaseNote": "Groups:\nboxoffice@riverside.example",
+        "aliases": ["Ask boxoffice@riverside.example"],
+        "outlets": [{"url": "https://tickets.example/ask?to=boxoffice%40riverside.example"}],
         "dates": {"start": start, "status": {"code": show.status}},
         "classifications": [{"primary": True, "segment": {"id": "K1", "name": "Music"}}],
         "_embedded": {"venues": [venue], **acts},

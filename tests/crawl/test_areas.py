@@ -28,9 +28,10 @@ def test_hotels_either_side_of_the_date_line_share_an_area():
     assert area.radius_km == 50 + 23
 
 
-def test_hotels_without_a_real_place_are_passed_over(tmp_path):
-    (tmp_path / "hotels.csv").write_text("Hotel_ID;Latitude;Longitude\na;51,5;-0,25\nb;;\nc;0;0\nd;151;-33\ne;NaN;1\n")
-    assert hotel_points(tmp_path, InputSettings()).tolist() == [[51.5, -0.25]]
+def test_hotels_without_a_real_place_are_passed_over_and_an_impossible_latitude_is_the_longitude(tmp_path):
+    rows = "a;51,5;-0,25\nb;;\nc;0;0\nd;151;-33\ne;NaN;1\nf;151;120\n"
+    (tmp_path / "hotels.csv").write_text(f"Hotel_ID;Latitude;Longitude\n{rows}")
+    assert hotel_points(tmp_path, InputSettings()).tolist() == [[51.5, -0.25], [-33, 151]]
 
     (tmp_path / "hotels.csv").write_text("hotel_id,name\na,Astor\n")
     with pytest.raises(NextstayError, match=r"no hotel in .*hotels\.csv has a latitude"):

@@ -173,7 +173,7 @@ def test_failure_keeps_good_data_warns_the_night_and_shows_no_key(site, ticketma
     assert len(ticketmaster.calls) == 1 + calls
     assert "apikey=KEY" in caplog.text
     assert KEY not in caplog.text + site.stored_text() + "".join(traceback.format_exception(failure.value))
-    assert "boxoffice@" not in site.stored_text()
+    assert "boxoffice" not in site.stored_text()
 
 
 def test_area_that_always_fails_does_not_hold_up_the_others(site, ticketmaster):

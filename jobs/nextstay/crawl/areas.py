@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from nextstay.errors import NextstayError
 from nextstay.geo import EARTH_RADIUS_KM, distance_km, unit_vectors
+from nextstay.ingest.coordinates import swap_condition
 from nextstay.inputs.locate import locate_table, missing_table
 from nextstay.inputs.text import read_text_table
 from nextstay.settings.inputs import InputSettings
@@ -33,9 +34,10 @@ def hotel_points(input_dir: Path, settings: InputSettings) -> np.ndarray:
     with connect() as connection:
         hotels = read_text_table(connection, "hotels", paths, settings)
         # Degrees have no thousands, so a comma in them can only be a decimal mark.
+        degrees = f"SELECT try_cast(replace(COLUMNS(['latitude', 'longitude']), ',', '.') AS DOUBLE) FROM {hotels}"
         points = connection.sql(
-            "SELECT try_cast(replace(latitude, ',', '.') AS DOUBLE) AS north, "
-            f"try_cast(replace(longitude, ',', '.') AS DOUBLE) AS east FROM {hotels} "
+            f"SELECT if(is_swapped, longitude, latitude) AS north, if(is_swapped, latitude, longitude) AS east "
+            f"FROM (SELECT *, {swap_condition([])} AS is_swapped FROM ({degrees})) "
             "WHERE abs(north) <= 90 AND abs(east) <= 180 AND (north <> 0 OR east <> 0)"
         ).fetchall()
     if not points:

@@ -40,12 +40,11 @@ class RawCrawl:
 
 def without_addresses(reply: Any) -> Any:
     """Listings give promoters' and box offices' email addresses, and the warehouse holds nobody's."""
-    return loads(
-        dumps(reply),
-        object_hook=lambda fields: {
-            name: masked(value) if isinstance(value, str) and "@" in value else value for name, value in fields.items()
-        },
-    )
+    if isinstance(reply, dict):
+        return dict(zip(reply, map(without_addresses, reply.values()), strict=True))
+    if isinstance(reply, list):
+        return list(map(without_addresses, reply))
+    return masked(reply) if isinstance(reply, str) and ("@" in reply or "%40" in reply) else reply
 
 
 def write(path: Path, value: Any) -> None:
