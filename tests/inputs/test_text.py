@@ -60,6 +60,8 @@ FORMS = {
     "mixed line ends.csv": CLEAN.replace("\n", "\r\n", 2),
     "bom.csv": CLEAN.encode("utf-8-sig"),
     "powershell.csv": ("#TYPE System.Object\n" + CLEAN).encode("utf-16"),
+    "big endian.csv": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "no bom.csv": CLEAN.encode("utf-16-le"),
     "zipped.csv.GZ": gzip.compress(CLEAN.encode()),
     "empty rows.csv": CLEAN.replace("\n12", "\n\n  \n,,\n12") + ",\n\x1a",
     "title.csv": 'sep=;\n"Members" of May; 2026\n\nTier ;MemberId;E-Mail\nÉlite, plus;007;a@x.test\nNA;12;NULL',
@@ -79,6 +81,16 @@ def test_a_file_gives_the_same_rows_however_it_was_saved(connection, tmp_path, n
     assert read(connection, tmp_path / name, FORMS[name]) == ROWS
 
 
+@pytest.mark.parametrize("end", ["", ",", ";", "\t"])
+def test_a_bare_list_of_names_loses_its_trailing_separators_and_keeps_its_commas(connection, tmp_path, end):
+    content = f'name{end}\n"Earth, Wind & Fire"{end}\nSia{end}\n'
+    assert read(connection, tmp_path / "a.csv", content, "artists", "name") == [("Earth, Wind & Fire",), ("Sia",)]
+
+
+def test_a_byte_order_mark_wins_over_the_encoding_setting(connection, tmp_path):
+    assert read(connection, tmp_path / "m.csv", CLEAN.encode("utf-8-sig"), encoding="cp1252") == ROWS
+
+
 def test_settings_name_the_encoding_and_the_columns(connection, tmp_path):
     content = CLEAN.replace("member_id", "N° client").encode("cp1252")
     tables = {"members": {"encoding": "cp1252", "columns": {"member_id": "n° Client"}}}
@@ -91,10 +103,11 @@ def test_settings_name_the_encoding_and_the_columns(connection, tmp_path):
 
 FAULTY = {
     "windows.csv": (("email,reason\n" + "a@x.test,\n" * 9000 + "b@x.test,é").encode("cp1252"), "inputs.encoding"),
-    "no bom.csv": ("email\na@x.test".encode("utf-16-le"), "inputs.encoding"),
+    "long.parquet": (parquet(email=["a@x.test"], reason=["x" * 131_073]), "131,072 characters"),
     "ragged.csv": ("email,reason\na@x.test,moved,abroad\n", "1 row.* more or fewer values"),
     "ragged below a title.csv": ("Title\nemail,reason\nb@x.test,left\na@x.test\n", "1 row.* more or fewer values"),
     "open quote.csv": ('email,reason\na@x.test,"moved\nb@x.test,left\n', "line 3 or above: a quote is not closed"),
+    "from spark.csv": ('email,reason\na@x.test,"said \\"no\\""\n', "line 2 .* backslash does not escape"),
     "long.csv": ("email,reason\na@x.test," + "x" * 200_000, "131,072 characters"),
     "nobody.csv": ("email,reason\n,bounced\n", "neither member_id nor email"),
     "rounded.csv": ("member_id\n1.23457E+11\n", "spreadsheet rounded"),
@@ -121,6 +134,12 @@ def test_a_faulty_file_is_refused_with_the_cause_and_without_its_rows(connection
 def test_a_workbook_with_too_many_rows_is_refused(connection, tmp_path, monkeypatch):
     monkeypatch.setattr(workbooks, "MAX_WORKBOOK_ROWS", 3)
     with pytest.raises(NextstayError, match=r"3 rows\. Save it as CSV"):
+        read(connection, tmp_path / "m.xlsx", workbook(Members=SHEET))
+
+
+def test_a_workbook_that_unzips_to_too_much_is_refused(connection, tmp_path, monkeypatch):
+    monkeypatch.setattr(workbooks, "MAX_WORKBOOK_MEGABYTES", 0.001)
+    with pytest.raises(NextstayError, match="MB when unzipped"):
         read(connection, tmp_path / "m.xlsx", workbook(Members=SHEET))
 
 

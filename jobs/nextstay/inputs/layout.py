@@ -1,8 +1,6 @@
 """Working out a file's dialect, and where our columns are in it."""
 
-import codecs
 import csv
-import gzip
 import io
 import re
 import zlib
@@ -12,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
 from zipfile import BadZipFile
 
 import pyarrow as pa
@@ -21,6 +18,7 @@ from python_calamine import CalamineError
 
 from nextstay.errors import NextstayError
 from nextstay.inputs.columns import is_id, lacking, match_header, name_key
+from nextstay.inputs.encoding import open_text
 from nextstay.inputs.locate import file_format
 from nextstay.inputs.values import masked
 from nextstay.inputs.workbooks import sheet_names, sheet_rows
@@ -97,31 +95,20 @@ def damaged_file(table: str, path: Path) -> NextstayError:
     )
 
 
-def open_bytes(path: Path) -> Any:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
-def open_text(path: Path, encoding: str) -> IO[str]:
-    return io.TextIOWrapper(open_bytes(path), encoding)
-
-
 def _text_layout(table: str, path: Path, settings: TableSettings) -> Layout:
-    with open_bytes(path) as file:
-        start = file.read(3)
-    encoding = codecs.lookup(settings.encoding or "utf-8").name
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif start == codecs.BOM_UTF8 or encoding == "utf-8":
-        encoding = "utf-8-sig"
-    with open_text(path, encoding) as text:
-        sample = text.read(SAMPLE_CHARACTERS)
-    if "\x00" in sample[:2]:
-        raise UnicodeError
+    with open_text(path, settings.encoding) as text:
+        sample, encoding = text.read(SAMPLE_CHARACTERS), text.encoding
     readings = {
         separator: list(islice(csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True), 200))
         for separator in SEPARATORS
     }
-    separator = max(readings, key=lambda candidate: _best_header(table, readings[candidate], settings)[0])
+
+    def merit(separator: str) -> tuple[tuple[int, int], int]:
+        """Punctuation in a name does not matter, so only the number of cells shows that "name;" has a separator."""
+        of_header, place = _best_header(table, readings[separator], settings)
+        return of_header, len(readings[separator][place]) if readings[separator] else 0
+
+    separator = max(readings, key=merit)
     layout = _layout(table, path, "csv", readings[separator], settings)
     if len(layout.header) == 1 and not any(is_id(name) or name == "email" for name in layout.positions):
         # In a bare list of names, a comma belongs to the name: Earth, Wind & Fire.

@@ -13,11 +13,13 @@ import pyarrow.parquet as pq
 
 from nextstay.errors import NextstayError
 from nextstay.inputs.columns import column_of
-from nextstay.inputs.layout import Layout, open_bytes, open_text, reading
+from nextstay.inputs.encoding import open_bytes, open_text
+from nextstay.inputs.layout import Layout, reading
 from nextstay.inputs.values import BLANKS
 from nextstay.inputs.workbooks import sheet_rows
 
 MAX_FIELD_CHARACTERS = 131_072  # The csv module's own limit.
+LONG_VALUE = f"a value over the limit of {MAX_FIELD_CHARACTERS:,} characters"
 MAX_LINE_CHARACTERS = 32 * MAX_FIELD_CHARACTERS
 BATCH_ROWS = 20_000
 SCAN_BYTES = 8 * 2**20
@@ -36,7 +38,7 @@ def count_plain_lines(layout: Layout) -> LineCount | None:
 
     Such a file can be split at any line end, and every CSV parser reads it alike.
     """
-    if layout.format != "csv" or layout.encoding != "utf-8-sig" or layout.title_rows:
+    if layout.format != "csv" or layout.encoding not in ("utf-8", "utf-8-sig") or layout.title_rows:
         return None
     separator = f"\\x{ord(layout.separator):02x}"
     cell = rf'(?:"(?:[^"\r]|"")*"|[^"\r{separator}]*)'
@@ -93,10 +95,11 @@ def _csv_rows(layout: Layout) -> Iterator[list[str]]:
         except csv.Error as error:
             cause = "a quote is not closed, or text follows a closing quote"
             if "field limit" in str(error):
-                cause = f"a value is over the limit of {MAX_FIELD_CHARACTERS:,} characters, or a quote is not closed"
+                cause = f"{LONG_VALUE}, or a quote that is not closed"
             raise NextstayError(
                 f"{layout.path}, line {above.line_num + reader.line_num:,} or above: {cause}. "
-                'Correct the value. One that holds a quote goes in quotes, with its own doubled: "the ""Ritz"" bar".'
+                'Correct the value. One that holds a quote goes in quotes, with its own doubled: "the ""Ritz"" bar". '
+                "A backslash does not escape it, so a file from Spark needs the write option escape='\"'."
             ) from None
 
 

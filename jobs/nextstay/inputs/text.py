@@ -10,7 +10,7 @@ import pyarrow as pa
 from nextstay.errors import NextstayError
 from nextstay.inputs.columns import file_columns, is_id
 from nextstay.inputs.layout import Layout, find_layout, require_mapped_columns
-from nextstay.inputs.rows import IS_RAGGED, count_plain_lines, read_batches
+from nextstay.inputs.rows import IS_RAGGED, LONG_VALUE, MAX_FIELD_CHARACTERS, count_plain_lines, read_batches
 from nextstay.inputs.values import BLANKS, NULL_WORDS, ROUNDED_ID, WRAPPED_ID
 from nextstay.settings.inputs import InputSettings
 
@@ -30,7 +30,7 @@ def read_text_table(
     connection.execute(f"CREATE OR REPLACE TEMP TABLE {name} ({declared})")
     for layout in layouts:
         _insert(connection, name, columns, layout)
-    _refuse_rows_about_nobody(connection, table, name, columns)
+    _refuse_faulty_rows(connection, table, name, columns, layouts)
     return name
 
 
@@ -94,8 +94,12 @@ def _cleaned(name: str) -> str:
     return f'if("{name}" IN ({", ".join(map(literal, NULL_WORDS))}), NULL, {value})'
 
 
-def _refuse_rows_about_nobody(connection: duckdb.DuckDBPyConnection, table: str, name: str, columns: list[str]) -> None:
+def _refuse_faulty_rows(
+    connection: duckdb.DuckDBPyConnection, table: str, name: str, columns: list[str], layouts: list[Layout]
+) -> None:
     faults = {}
+    if any(layout.format != "csv" for layout in layouts):
+        faults[LONG_VALUE] = " OR ".join(f'length("{column}") > {MAX_FIELD_CHARACTERS}' for column in columns)
     if table == "suppressions":
         faults["neither member_id nor email"] = "member_id IS NULL AND email IS NULL"
     if "member_id" in columns:

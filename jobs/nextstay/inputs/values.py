@@ -46,6 +46,11 @@ def masked(text: str) -> str:
     return mask_addresses(pa.array([text.encode(errors="replace").decode()]))[0].as_py()
 
 
+def plain_names(texts: pa.Array) -> pa.Array:
+    """Names that look the same are stored the same: accents with their letters, and plain spaces."""
+    return pc.replace_substring(pc.utf8_normalize(texts, "NFC"), "\u00a0", " ")
+
+
 def country_code(text: str) -> str:
     """The two-letter code for an English name or a code of two or three letters. Anything else stays as it is."""
     return _country_codes().get(_country_key(text), text.strip())

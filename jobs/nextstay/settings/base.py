@@ -1,5 +1,6 @@
 """What every TOML file that users write has in common: strict keys, and errors that suggest the fix."""
 
+import re
 import tomllib
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,6 +10,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from nextstay.errors import NextstayError
+from nextstay.inputs.encoding import open_text
+
+# Text copied from a web page or a document has spaces that look plain and that TOML forbids between its tokens.
+ODD_SPACES = "\u00a0\u2007\u2009\u200b\u202f\u3000"
+STRING_OR_COMMENT = r""""{3}(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*"""
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -38,10 +44,12 @@ SectionT = TypeVar("SectionT", bound=Section)
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with open_text(path) as file:
+            text = file.read()
+        return tomllib.loads(re.sub(f"(?s)({STRING_OR_COMMENT})|[{ODD_SPACES}]", lambda found: found[1] or " ", text))
     except OSError as error:
         raise NextstayError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise NextstayError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise NextstayError(f"{path} is not valid TOML: {error}.") from None
