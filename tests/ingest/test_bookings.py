@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.ingest import judge, storing
+from nextstay.ingest import judge, sources, storing
 
 HOTELS = "hotel_id\nh1\nh2\n"
 HEADER = "booking_id,member_id,hotel_id,booked_at,status,cancelled_at,updated_at\n"
@@ -127,6 +127,29 @@ def test_every_row_of_a_folder_of_mixed_files_is_used_or_rejected_with_its_reaso
     assert any("1 unreadable_adults" in warning and "'two'" in warning for warning in bench.record.warnings)
 
 
+def test_daily_files_whose_columns_differ_in_order_are_read_by_name_and_by_spark_itself(ingested, monkeypatch):
+    staged, stage = [], sources._staged
+    monkeypatch.setattr(sources, "_staged", lambda layout, *rest: staged.append(layout.table) or stage(layout, *rest))
+    bench = ingested(
+        {
+            "hotels.csv": "hotel_id\n1\n2\n",
+            "bookings/29.csv": "\ufeffmember_id,hotel_id,booked_at\r\n1,2,2026-05-29\r\n",
+            "bookings/30.csv": 'hotel_id,member_id,booked_at\n1,"2",2026-05-30\n',
+            "bookings/31.csv": "member_id,hotel_id,booked_at\nzoë,1,2026-05-31\n",
+        }
+    )
+
+    assert bench.rows("bookings", "member_id", "hotel_id") == [("1", "2"), ("2", "1"), ("zoë", "1")]
+    assert staged == ["hotels"]
+
+
+def test_a_cancelled_status_is_known_however_its_accent_is_stored(ingested):
+    lines = "a,h1,2026-05-30,Annulé\nb,h1,2026-05-30,Annule\u0301\nc,h1,2026-05-30,ok\n"
+    bench = ingested({"bookings.csv": "member_id,hotel_id,booked_at,status\n" + lines}, cancelled_statuses=["annulé"])
+
+    assert bench.rows("bookings", "member_id", "is_cancelled") == [("a", True), ("b", True), ("c", False)]
+
+
 def rows(count, hotel="h1", day="2026-05-30"):
     return "".join(f"m{number},{hotel},{day}\n" for number in range(count))
 
@@ -153,10 +176,12 @@ def test_poor_bookings_stop_the_run_with_the_cause(ingested, bookings, message):
     assert "@" not in str(error.value)
 
 
-def test_ids_that_lost_their_zeros_in_one_file_stop_the_run(ingested):
-    bookings = "member_id,hotel_id,booked_at\n7,h1,2026-05-25\n"
-    with pytest.raises(NextstayError, match="only in leading zeros"):
-        ingested({"hotels.csv": HOTELS, "bookings.csv": bookings, "members.csv": "member_id\n007\n"})
+def test_ids_that_lost_their_zeros_or_store_accents_differently_in_one_file_stop_the_run(ingested):
+    bookings = "member_id,hotel_id,booked_at\n7,h1,2026-05-25\nzoe\u0308,h1,2026-05-25\nrené,h1,2026-05-25\n"
+    with pytest.raises(
+        NextstayError, match=r"^1 member_id.* only in leading zeros.*\n1 member_id.* their accents.*NFC"
+    ):
+        ingested({"hotels.csv": HOTELS, "bookings.csv": bookings, "members.csv": "member_id\n007\nzoë\nrené\n"})
 
 
 def test_parquet_that_is_damaged_inside_is_named(ingested):

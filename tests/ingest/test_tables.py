@@ -100,6 +100,43 @@ def test_crawled_rows_join_the_users_own_which_win_and_keep_local_time(ingested)
     assert bench.rows("artists", "name") == [("Earth, Wind & Fire",), ("Nan",), ("Sia",)]
 
 
+def test_small_tables_are_read_as_people_type_and_join_them(ingested):
+    files = {
+        "venues.csv": "Name,Lat,Lon\nName,Lat,Lon\nHall,40.7128° N,74.006 W\nPark,22.56°S,17.08E\nTotal,18.15,-56.9\n",
+        "artists.csv": "Name\nTotal\nName\nSia\n",
+        "members.csv": "member_id,tier\na,Élite Plus\nb,E\u0301lite Plus\nc,Élite\u00a0Plus\n",
+    }
+    bench = ingested(files)
+
+    assert bench.rows("venues", "name", "latitude", "longitude") == [
+        ("Hall", 40.7128, -74.006),
+        ("Park", -22.56, 17.08),
+    ]
+    assert bench.rows("artists", "name") == [("Sia",), ("Total",)]
+    assert bench.rows("members", "tier") == [("Élite Plus",)] * 3
+    assert bench.rows("rejected_rows", "reason") == [("repeated_header",), ("repeated_header",), ("totals_row",)]
+
+
+def test_a_hotel_id_whose_accent_is_stored_in_another_way_is_named_as_that(ingested):
+    reviews = "hotel_id,rating,text\ncafé,5,Good\ncafé,4,Fine\ncafe\u0301,4,Fine\ncafe,4,Fine\n"
+    bench = ingested({"hotels.csv": "hotel_id\ncafé\n", "reviews.csv": reviews})
+
+    assert any("in 1 row(s), hotel_id differs from a hotel's only in its accents" in w for w in bench.record.warnings)
+
+
+@pytest.mark.parametrize(
+    ("table", "columns", "name"),
+    [
+        ("reviews", {"hotel_id": ["h"] * 2, "rating": [5, 5], "text": ["é" * 131_072, "x" * 131_073]}, "text"),
+        ("hotels", {"hotel_id": ["a", "b"], "amenities": [["spa"], ["x" * 131_073]]}, "amenities"),
+    ],
+    ids=["read by Spark", "staged list"],
+)
+def test_parquet_has_the_same_limit_on_a_value_as_text(ingested, table, columns, name):
+    with pytest.raises(NextstayError, match=rf"{table}\.parquet: {name} holds .* 131,072 characters in 1 row"):
+        ingested({f"{table}.parquet": pa.table(columns)})
+
+
 def test_a_table_with_no_rules_of_its_own_follows_its_schema(ingested):
     searches = """member_id,searched_at,level,target
 m1,2026-05-01,City,Paris

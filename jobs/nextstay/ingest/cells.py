@@ -21,6 +21,7 @@ from nextstay.inputs.values import (
     TRUE_WORDS,
     WRAPPED_ID,
     country_code,
+    plain_names,
 )
 from nextstay.settings.inputs import TableSettings
 
@@ -94,9 +95,16 @@ class CellReader:
         if is_id(name) and is_text:
             could_be_wrapped = f"contains({cell}, '.') OR contains({cell}, ',') OR startswith({cell}, '=')"
             return f"if({could_be_wrapped}, nullif({replaced(cell, WRAPPED_ID, '$1$2')}, ''), {cell})"
-        if name == "country" and (codes := [pair for pair in self.countries.items() if pair[0] != pair[1]]):
-            return f"coalesce(try_element_at(map({', '.join(map(literals, codes))}), {cell}), {cell})"
+        if changes := [pair for pair in self._respellings(name) if pair[0] != pair[1]]:
+            return f"coalesce(try_element_at(map({', '.join(map(literals, changes))}), {cell}), {cell})"
         return f"lower({cell})" if name in LOWER_CASE_COLUMNS or column_of(self.table, name).values else cell
+
+    def _respellings(self, name: str) -> list[tuple[str, str]]:
+        """The values of a column that campaigns filter by and that has few, each with the form that is stored."""
+        if name == "country":
+            return list(self.countries.items())
+        written = self.survey.values.get(name, pa.array([], pa.string()))
+        return sorted(zip(written.to_pylist(), plain_names(written).to_pylist(), strict=True))
 
     def _time(self, cell: str, name: str, stored: pa.DataType) -> str:
         zone = None if is_local_time(self.table, name) else self.time_zone

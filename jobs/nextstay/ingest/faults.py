@@ -6,11 +6,13 @@ A condition sees a column's parsed value under its name, and the cell that it ca
 from dataclasses import dataclass
 from datetime import date, datetime
 
+import pyarrow as pa
+
 from nextstay.ingest.quoting import identifier, literal, literals, matches
 from nextstay.ingest.sources import Source
 from nextstay.ingest.survey import NUMBER_TYPES, TIME_TYPES
 from nextstay.inputs.columns import column_of, is_id
-from nextstay.inputs.rows import IS_RAGGED
+from nextstay.inputs.rows import IS_RAGGED, MAX_FIELD_CHARACTERS
 from nextstay.inputs.values import ADDRESS_MASK, ROUNDED_ID
 from nextstay.warehouse.contracts import Column
 
@@ -18,7 +20,7 @@ AFTER_AS_OF, DUPLICATE, ERASED = "after_as_of", "duplicate", "erased"
 NOT_FAULTS = (AFTER_AS_OF, DUPLICATE, ERASED)  # These count towards no limit.
 WRONG_FIELD_COUNT, SWAPPED = "wrong_field_count", "swapped_coordinates"
 SHARED_ID = "id_of_another_booking"
-ADDRESS_AS_MEMBER_ID = "address_as_member_id"
+ADDRESS_AS_MEMBER_ID, TOO_LONG = "address_as_member_id", "too_long_"
 # The columns that say when a row became known.
 KNOWN_AT = ("booked_at", "reviewed_at", "checked_in_at", "searched_at")
 # Left empty, these would let a run see the future, or count a cancelled booking as a stay.
@@ -47,7 +49,7 @@ def row_faults(table: str, source: Source, known_until: datetime, erasures: list
         faults.append(Fault(ERASED, f"sha2(member_id, 256) IN ({literals(erasures)})"))
     faults += [Fault(AFTER_AS_OF, f"{name} >= TIMESTAMP_NTZ '{known_until}'") for name in names if name in KNOWN_AT]
     faults.append(Fault(WRONG_FIELD_COUNT, IS_RAGGED))
-    faults += _rows_that_are_no_data(table, source)
+    faults += _long_values(source) + _rows_that_are_no_data(table, source)
     for name in sorted(names, key=lambda name: (not column_of(table, name).required, name)):
         faults += _cell_faults(name, column_of(table, name), source.is_text(name))
     if "latitude" in names and "longitude" in names:
@@ -67,20 +69,35 @@ def row_faults(table: str, source: Source, known_until: datetime, erasures: list
     return faults + [Fault(f"address_as_{name}", f"contains({name}, {literal(ADDRESS_MASK)})") for name in ids]
 
 
-def _rows_that_are_no_data(table: str, source: Source) -> list[Fault]:
-    """A header repeated where files were joined, or a totals row, would pass for a hotel or a member."""
-    ids = [name for name in source.types if is_id(name) and column_of(table, name).required and source.is_text(name)]
-    if not ids or source.layout.format == "parquet":
+def _long_values(source: Source) -> list[Fault]:
+    """The reader of text files has refused its own. A crawl has the limit on replies, and must not stop a night."""
+    if source.layout.format == "csv" or source.is_crawled:
         return []
-    name = min(ids, key=source.layout.positions.__getitem__)
+    texts = {name: raw(name) for name in source.types if source.is_text(name)}
+    texts |= {name: f"array_join({raw(name)}, ';')" for name, kind in source.types.items() if pa.types.is_list(kind)}
+    # Bytes are known without counting, and spare nearly every value the count of its characters.
+    limit = MAX_FIELD_CHARACTERS
+    return [
+        Fault(TOO_LONG + name, f"octet_length({text}) > {limit} AND length({text}) > {limit}")
+        for name, text in sorted(texts.items())
+    ]
+
+
+def _rows_that_are_no_data(table: str, source: Source) -> list[Fault]:
+    """A header repeated where files were joined, or a totals row, would pass for a hotel, a member or a venue."""
+    required = [name for name in source.types if column_of(table, name).required]
+    labels = [name for name in required if is_id(name) or name == "name"]
+    if not labels or source.layout.format == "parquet":
+        return []
+    name = min(labels, key=source.layout.positions.__getitem__)
     heading = source.layout.header[source.layout.positions[name]].strip()
     totals = [
         spelling for word in ("Total", "Totals", "Grand Total") for spelling in (word, word.upper(), word.lower())
     ]
-    return [
-        Fault("repeated_header", f"{name} = {literal(heading)}"),
-        Fault("totals_row", f"{name} IN ({literals([*totals, 'Grand total', 'Total:'])})"),
-    ]
+    faults = [Fault("repeated_header", f"{name} = {literal(heading)}")]
+    if table != "artists":  # They have nothing to add up, and Total is a band.
+        faults.append(Fault("totals_row", f"{name} IN ({literals([*totals, 'Grand total', 'Total:'])})"))
+    return faults
 
 
 def _cell_faults(name: str, column: Column, is_text: bool) -> list[Fault]:

@@ -7,8 +7,17 @@ from datetime import timedelta
 import duckdb
 
 from nextstay.errors import NextstayError
-from nextstay.ingest.faults import ADDRESS_AS_MEMBER_ID, DUPLICATE, NOT_FAULTS, SHARED_ID, SWAPPED, WRONG_FIELD_COUNT
+from nextstay.ingest.faults import (
+    ADDRESS_AS_MEMBER_ID,
+    DUPLICATE,
+    NOT_FAULTS,
+    SHARED_ID,
+    SWAPPED,
+    TOO_LONG,
+    WRONG_FIELD_COUNT,
+)
 from nextstay.ingest.rules import cancelled_pattern
+from nextstay.inputs.rows import LONG_VALUE
 from nextstay.inputs.text import literal, path_list
 from nextstay.night.job import Job
 from nextstay.warehouse.contracts import contract
@@ -19,9 +28,11 @@ STAY_STATUSES = (
     "confirm|book|reserv|complet|check|stay|arriv|depart|house|paid|pend|modif|amend|chang|guarant|"
     "^(?:ok|new|active|open|closed|done|valid)$"
 )
+UNKNOWN_HOTEL = "unknown_hotel"
+ACCENT_REMEDY = "An é can be one character or, as on macOS, two. Export the ids of every file as Unicode NFC."
 REMEDIES = {
     WRONG_FIELD_COUNT: "Put values that hold the separator in quotes.",
-    "unknown_hotel": "List every hotel in hotels, closed ones too, with the same ids: 007 is not 7.",
+    UNKNOWN_HOTEL: "List every hotel in hotels, closed ones too, with the same ids: 007 is not 7.",
     SHARED_ID: "If each hotel numbers its own bookings, put the hotel id in front of booking_id.",
     "unreadable": "Write dates as 2026-03-31 18:30:00 and numbers as 1234.5, or leave the cell empty.",
     "rounded": "A spreadsheet has rounded long ids. Export them as text.",
@@ -62,6 +73,8 @@ def review_table(job: Job, connection: duckdb.DuckDBPyConnection, table: str, ex
         job.warn(f"{table}: {reasons[DUPLICATE]:,} row(s) repeat an id. The fullest row of each id is used.")
     faulty = [finding for finding in rejects if finding.code not in NOT_FAULTS]
     stops += _judge_rejects(job, table, faulty, used)
+    if UNKNOWN_HOTEL in reasons:
+        _explain_unknown_hotels(job, connection, table)
     if not used and not stops:
         stops = _judge_empty(job, table, read)
     if used and not stops:
@@ -73,23 +86,33 @@ def review_table(job: Job, connection: duckdb.DuckDBPyConnection, table: str, ex
 
 
 def review_member_ids(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:
-    """Where a spreadsheet has dropped the zeros of 007 in one file, each member would be split in two."""
-    members = f"read_parquet({path_list(job.tables.files('members'))}, hive_partitioning = false)"
+    """A member is split in two where one file has lost the zeros of 007, or stores accents in another way.
+
+    Ids are not rewritten to match, because they go back to the user's systems, and erasures are kept as their hashes.
+    """
+    members = _stored(job, "members")
     [(split, booked)] = connection.execute(f"""
         WITH padded AS (SELECT ltrim(member_id, '0') AS member_id, is_listed FROM {members} WHERE member_id ^@ '0')
         SELECT (SELECT count(*) FROM {members} AS bare JOIN padded USING (member_id)
                 WHERE bare.is_listed != padded.is_listed), count(*)
         FROM {members} WHERE is_listed
     """).fetchall()
-    message = (
-        f"{split:,} member_id(s) differ between members and bookings only in leading zeros, like 007 and 7, and would "
-        "count as two people. Export the ids of both as text."
-    )
-    if split > job.settings.inputs.max_rejected_share * booked:
-        return [message]
-    if split:
-        job.warn(message)
-    return []
+    [(accented,)] = connection.execute(f"""
+        SELECT count(*) - count(DISTINCT nfc_normalize(member_id)) FROM {members}
+        WHERE strlen(member_id) != length(member_id)
+    """).fetchall()
+    splits = {
+        "leading zeros, like 007 and 7, and would count as two people. Export the ids of both as text.": split,
+        f"their accents, and would count as two people. {ACCENT_REMEDY}": accented,
+    }
+    stops = []
+    for cause, count in splits.items():
+        message = f"{count:,} member_id(s) differ between members and bookings only in {cause}"
+        if count > job.settings.inputs.max_rejected_share * booked:
+            stops.append(message)
+        elif count:
+            job.warn(message)
+    return stops
 
 
 def find_faults(connection: duckdb.DuckDBPyConnection, rows: str) -> list[Finding]:
@@ -124,6 +147,9 @@ def _remedy(finding: Finding) -> str:
 
 def _judge_rejects(job: Job, table: str, faulty: list[Finding], used: int) -> list[str]:
     for finding in faulty:
+        if finding.code.startswith(TOO_LONG):
+            column = finding.code.removeprefix(TOO_LONG)
+            return [f"{finding.file}: {column} holds {LONG_VALUE} in {finding.rows:,} row(s). Shorten or remove them."]
         if finding.code == ADDRESS_AS_MEMBER_ID:
             return [
                 f"{finding.file}: member_id holds an email address in {finding.rows:,} row(s), and addresses must stay "
@@ -142,6 +168,21 @@ def _judge_rejects(job: Job, table: str, faulty: list[Finding], used: int) -> li
         return [f"{summary}: {causes} Correct the rows, or their columns' mapping."]
     job.warn(f"{summary}: {causes} The table rejected_rows lists them.")
     return []
+
+
+def _explain_unknown_hotels(job: Job, connection: duckdb.DuckDBPyConnection, table: str) -> None:
+    """Ids that differ only in how their accents are stored look the same to whoever searches for them."""
+    [(rows,)] = connection.execute(f"""
+        SELECT count(*) FROM judged
+        WHERE _reason = '{UNKNOWN_HOTEL}'
+            AND nfc_normalize(hotel_id) IN (SELECT nfc_normalize(hotel_id) FROM {_stored(job, "hotels")})
+    """).fetchall()
+    if rows:
+        job.warn(f"{table}: in {rows:,} row(s), hotel_id differs from a hotel's only in its accents. {ACCENT_REMEDY}")
+
+
+def _stored(job: Job, table: str) -> str:
+    return f"read_parquet({path_list(job.tables.files(table))}, hive_partitioning = false)"
 
 
 def _judge_empty(job: Job, table: str, read: int) -> list[str]:

@@ -1,5 +1,7 @@
 """Spark SQL that reads numbers in the spellings that a table uses."""
 
+import pycountry
+
 from nextstay.errors import NextstayError
 from nextstay.ingest.quoting import literals, matches, replaced
 from nextstay.ingest.survey import NUMBER_TYPES, Survey
@@ -9,7 +11,11 @@ from nextstay.settings.inputs import TableSettings
 
 _SYMBOLS = r"[$€£¥₹°* \x{a0}\x{202f}]"
 # Signs and units around a number, and spaces or apostrophes between its thousands.
-DECORATION = rf"(?i)^{_SYMBOLS}+|(?:{_SYMBOLS}|stars?)+$|[ '’\x{{a0}}\x{{202f}}](?=\d{{3}}(?!\d))"
+DECORATION = rf"(?i)(?<=^[-+(]?){_SYMBOLS}+|(?:{_SYMBOLS}|stars?)+(?=\)?$)|[ '’\x{{a0}}\x{{202f}}](?=\d{{3}}(?!\d))"
+_CURRENCY = "|".join(sorted(currency.alpha_3 for currency in pycountry.currencies))
+_BESIDE = rf"(?:[^\pL\d.,]|{_CURRENCY})*"
+# The letters of the positive and the negative side.
+HEMISPHERES = {"latitude": "NS", "longitude": "EW"}
 
 
 def _spelling(mark: str, has_thousands: bool) -> str:
@@ -34,7 +40,7 @@ def find_decimal_mark(table: str, survey: Survey, settings: TableSettings, has_s
         for mark, other in (".,", ",."):
             if survey.example(name, rf"\d[{mark}](?:\d\d?|\d{{4,}})\D*$|\d[{other}]\d{{3}}[{mark}]\d|^-?0[{mark}]\d"):
                 shown.add(mark)
-            if example := survey.example(name, rf"^[-+]?{_SYMBOLS}*[1-9]\d{{0,2}}[{mark}]\d{{3}}{_SYMBOLS}*$"):
+            if example := survey.example(name, rf"^{_BESIDE}[1-9]\d{{0,2}}[{mark}]\d{{3}}{_BESIDE}$"):
                 if not _has_thousands(table, name):
                     shown.add(mark)
                 # In a column of whole numbers, 12,500 can only be thousands.
@@ -54,8 +60,14 @@ def number_from_text(text: str, table: str, name: str, survey: Survey, mark: str
     has_thousands = _has_thousands(table, name)
     if survey.all_match(name, r"^-?\d+\.\d+$") and (mark == "." or not has_thousands):
         return f"try_cast({text} AS DOUBLE)"
-    bare = replaced(f"translate({text}, '−０１２３４５６７８９．，', '-0123456789.,')", DECORATION, "")
-    if survey.example(name, r"^\(|-$"):
+    bare = f"translate({text}, '−０１２３４５６７８９．，', '-0123456789.,')"
+    if survey.example(name, _CURRENCY):
+        bare = replaced(bare, f"^(?:{_CURRENCY})|(?:{_CURRENCY})$", "")
+    if (sides := HEMISPHERES.get(name)) and survey.example(name, f"[{sides}]$"):
+        for side, sign in zip(sides, "+-", strict=True):
+            bare = replaced(bare, rf"^(\d.*){side}$", f"{sign}$1")
+    bare = replaced(bare, DECORATION, "")
+    if survey.example(name, r"\(|-$"):
         # Accounts write a negative number as (12) or 12-.
         bare = replaced(bare, r"^\((.*)\)$|^(.*\d)-$", "-$1$2")
     readings = {".": f"replace({bare}, ',', '')", ",": f"translate({bare}, ',.', '.')"}

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -15,7 +14,7 @@ from nextstay.inputs.columns import column_of, is_id
 from nextstay.inputs.layout import Layout, reading
 from nextstay.inputs.rows import IS_RAGGED, count_plain_lines, read_batches, usable_type
 from nextstay.inputs.text import path_list, plain_csv_query
-from nextstay.inputs.values import mask_addresses
+from nextstay.inputs.values import mask_addresses, plain_names
 
 # Their names are compared with each other, so an accent must be stored one way. Spark has no function for that.
 NAMED_TABLES = ("hotels", "events", "venues", "artists")
@@ -147,7 +146,7 @@ def _staged(layout: Layout, is_crawled: bool, input_dir: Path, path: Path) -> So
 def _tidied(batch: pa.Table, has_names: bool) -> pa.Table:
     def tidy(name: str, texts: pa.Array) -> pa.Array:
         if has_names and not is_id(name):
-            texts = pc.replace_substring(pc.utf8_normalize(texts, "NFC"), "\u00a0", " ")
+            texts = plain_names(texts)
         return mask_addresses(texts)
 
     columns = {name: batch[name].combine_chunks() for name in batch.column_names}

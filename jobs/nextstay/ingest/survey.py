@@ -1,4 +1,4 @@
-"""Looking at how a table spells its dates, numbers and countries before Spark reads it.
+"""Looking at how a table spells its dates, numbers, countries and tiers before Spark reads it.
 
 Whether 01/02/2026 is in January depends on the other rows. Knowing the spellings also keeps Spark's plan small: a
 clean column gets a plain cast.
@@ -74,4 +74,6 @@ def _stand_in(table: str, name: str) -> str | None:
     if kind in NUMBER_TYPES:
         whole, fraction = is_spelled(r"|-?\d+"), is_spelled(r"-?\d+\.(?:\d\d?|\d{4,})")
         return f"CASE WHEN {whole} THEN NULL WHEN {fraction} THEN '0.5' ELSE {text} END"
+    if name == "tier":
+        return f"if(strlen(tier) = length(tier), NULL, {text})"  # ASCII has only one spelling.
     return text if name == "country" else None

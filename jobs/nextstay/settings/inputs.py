@@ -1,6 +1,7 @@
 """Where the input tables are, how they are spelled, and when they are too poor to use."""
 
 from typing import Annotated, Literal
+from unicodedata import normalize
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field, field_validator
@@ -64,6 +65,12 @@ class InputSettings(Section):
     """A run stops if the newest booking is more than this many days older than the as-of date."""
     tables: dict[str, TableSettings] = {}
     """Settings of one table, under [inputs.tables.bookings] and so on."""
+
+    @field_validator("cancelled_statuses")
+    @classmethod
+    def _match_both_forms_of_accents(cls, statuses: list[str]) -> list[str]:
+        """A file can store the é of annulé as one character or as two."""
+        return list(dict.fromkeys(normalize(form, status) for status in statuses for form in ("NFC", "NFD")))
 
     @field_validator("tables")
     @classmethod
