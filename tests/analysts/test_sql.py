@@ -37,6 +37,18 @@ def test_json_is_exact(warehouse):
     assert json.loads(sql(warehouse, "--format", "json", "FROM members").stdout) == []
 
 
+def test_json_keeps_columns_of_one_name_and_is_valid_inside_lists(warehouse):
+    query = "SELECT 1 AS id, 2 AS id, 3 AS id, [{'odd': 'inf'::DOUBLE, 'total': 2::HUGEINT}] AS nested"
+    assert json.loads(sql(warehouse, "--format", "json", query).stdout) == [
+        {"id": 1, "id_1": 2, "id_2": 3, "nested": [{"odd": None, "total": 2}]}
+    ]
+
+
+def test_prompt_gives_parameters_to_the_statements_that_use_them(warehouse):
+    result = sql(warehouse, "--format", "csv", "--param", "id=7", input="SELECT $ID AS a;\nSELECT 1 AS b;")
+    assert (result.stdout.split(), result.exit_code) == (["a", "7", "b", "1"], 0)
+
+
 def test_csv_keeps_text_from_running_as_a_formula(warehouse):
     printed = sql(
         warehouse, "--format", "csv", "SELECT hotel_id, name FROM hotels WHERE hotel_id != '-1' ORDER BY 1"
@@ -77,6 +89,8 @@ def test_mistakes_get_a_suggestion(warehouse):
         sql(warehouse, "top_hotel")
     with pytest.raises(NextstayError, match="recommendations"):
         sql(warehouse, "FROM recomendations")
+    with pytest.raises(NextstayError, match="needs a name and a value"):
+        sql(warehouse, "member", "--param", "member_id")
 
 
 @pytest.mark.parametrize("name", named_queries())

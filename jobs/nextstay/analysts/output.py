@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, count, islice
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -61,14 +61,22 @@ def _print_csv(names: list[str], rows: Iterator[tuple[Any, ...]]) -> None:
 
 
 def _print_json(names: list[str], rows: Iterator[tuple[Any, ...]]) -> None:
+    keys: list[str] = []
+    for name in names:  # A join can give two columns one name, and an object would keep only the last.
+        spellings = chain([name], (f"{name}_{number}" for number in count(1)))
+        keys.append(next(key for key in spellings if key not in keys))
     print("[", end="")
     for number, row in enumerate(rows):
-        record = {name: _json_value(value) for name, value in zip(names, row, strict=True)}
+        record = _json_value(dict(zip(keys, row, strict=True)))
         print(",\n" if number else "", json.dumps(record, default=str, ensure_ascii=False), sep="", end="")
     print("]")
 
 
 def _json_value(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_json_value, value))
     if isinstance(value, Decimal):  # DuckDB's sums of integers.
         return int(value) if value == int(value) else float(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value

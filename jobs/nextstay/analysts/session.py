@@ -46,5 +46,10 @@ def run_query(connection: duckdb.DuckDBPyConnection, query: str, parameters: dic
     name = query.strip().rstrip(";")
     if name.isidentifier() and name not in known:
         raise NextstayError(f"There is no query named {name!r}.{suggestion(name, known)} `--list` shows them all.")
-    rows = connection.sql(known.get(name, query), params=parameters or None)
+    query = known.get(name, query)
+    # At the prompt, every statement is given all the parameters, and DuckDB refuses those that it does not use.
+    used = {key.lower() for statement in connection.extract_statements(query) for key in statement.named_parameters}
+    rows = connection.sql(
+        query, params={key: value for key, value in parameters.items() if key.lower() in used} or None
+    )
     return pa.table({}).to_reader() if rows is None else rows.to_arrow_reader()
