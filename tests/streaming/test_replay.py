@@ -76,15 +76,19 @@ def test_too_many_bookings_are_sampled_and_too_few_refused(bench):
             replay(bench.tables, Settings(), AS_OF, 1000, repeats=False)
 
 
-def test_command_reports_every_model_beside_its_twins_and_plots_them(spark, tmp_path):
+def test_command_reports_every_model_beside_its_twins_and_plots_them(spark, tmp_path, monkeypatch):
+    # A cluster's executors could not reach the command's temporary folder.
+    (tmp_path / "cluster.toml").write_text('[spark]\nmaster = "yarn"')
+    masters = set()
+    monkeypatch.setattr("nextstay.night.runner.start_spark", lambda settings, *_: masters.add(settings.master) or spark)
     words = ["beach", "mountain", "city", "<b>lake</b>"]
     hotels = [{"hotel_id": f"H{n}", "description": f"{words[n % 60 // 15]} rooms"} for n in range(120)]
     pd.DataFrame(hotels).to_csv(tmp_path / "hotels.csv", index=False)
     pd.DataFrame(fashions()).to_csv(tmp_path / "bookings.csv", index=False)
     page, figures = tmp_path / "out" / "plots.html", tmp_path / "out" / "figures.json"
-    done = CliRunner().invoke(
-        app, ["replay", f"--input={tmp_path}", f"--plots={page}", f"--json={figures}"], catch_exceptions=False
-    )
+    options = [f"--input={tmp_path}", f"--config={tmp_path / 'cluster.toml'}", f"--plots={page}", f"--json={figures}"]
+    done = CliRunner().invoke(app, ["replay", *options], catch_exceptions=False)
+    assert masters == {""}
     result = json.loads(figures.read_text())
     assert list(result["models"]) == ["most_booked", *contenders(Settings())]
     assert all(f"{name} " in done.stdout for name in result["models"])

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nextstay.analysts.map import draw_map
 from nextstay.analysts.output import as_text
 from nextstay.analysts.session import connect, run_query
+from nextstay.pages import render_page
 from nextstay.training.arrays import key_limit
 from nextstay.warehouse.files import write_text
 from nextstay.warehouse.manifest import Manifest
@@ -27,9 +27,9 @@ def write_report(warehouse: Warehouse, run: Manifest, path: Path | None = None) 
         change = _change(connection, warehouse, run, earlier[-1]) if earlier else None
     (ranker,) = tables.arrow("ranker", ["trained_as_of", "summary"]).to_pylist()
 
-    templates = Environment(loader=PackageLoader("nextstay.analysts", "."), autoescape=True, undefined=StrictUndefined)
-    templates.filters["cell"] = lambda value: f"{value:,}" if type(value) is int else as_text(value)
-    page = templates.get_template("report.html").render(
+    page = render_page(
+        "analysts/report.html",
+        cell=lambda value: f"{value:,}" if type(value) is int else as_text(value),
         run=run,
         rows={name: tables.rows(name) for name in run.tables},
         ranker=json.loads(ranker["summary"]) | ranker,

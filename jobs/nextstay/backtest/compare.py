@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from nextstay.backtest import measures
+from nextstay.backtest.measures import gain
 from nextstay.backtest.searches import replay_searches
 from nextstay.backtest.split import Split, SplitKind
 from nextstay.models.data import Bools, Floats, Members
 from nextstay.models.local import EVERYONE
 from nextstay.ranking.lists import Recommender, Routing
-from nextstay.ranking.metrics import interval
 from nextstay.ranking.ranker import Ranker
 from nextstay.ranking.segments import SEGMENTS, segment_of
 from nextstay.training.stored import load_local_models, load_method
@@ -90,14 +90,9 @@ def _rows(measured: dict[str, Measured], groups: dict[str, Bools], models: list[
                 others = [BASELINE, TWINS.get(name, BASELINE), best_model if name == "ranker" else BASELINE]
                 row = {"model": name, "hotels": hotels, "group": group, "members": int(counted.sum())}
                 means = {metric: float(values[counted].mean()) for metric, values in views[hotels].items()}
-                gains = {other: _gain(paired[name][counted], paired[other][counted]) for other in others}
-                rows.append(row | means | {"interval": _gain(paired[name][counted], 0)["interval"], "against": gains})
+                gains = {other: gain(paired[name][counted], paired[other][counted]) for other in others}
+                rows.append(row | means | {"interval": gain(paired[name][counted], 0)["interval"], "against": gains})
     return rows
-
-
-def _gain(values: Floats, other: Floats | float) -> dict[str, float | None]:
-    gain, margin = interval(values - other)
-    return {"gain": gain, "interval": None if np.isnan(margin) else margin}
 
 
 def _local_against_global(
@@ -112,7 +107,7 @@ def _local_against_global(
         everyone = measures.per_member(lists, members, split.bookers.truth)["all"][PAIRED_METRIC][counted]
         local = measured[name]["all"][PAIRED_METRIC][counted]
         rows.append(
-            {"model": name, "local": float(local.mean()), "global": float(everyone.mean())} | _gain(local, everyone)
+            {"model": name, "local": float(local.mean()), "global": float(everyone.mean())} | gain(local, everyone)
         )
     return rows
 

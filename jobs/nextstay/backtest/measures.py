@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 
 from nextstay.models.data import UNKNOWN, Bools, Floats, Hotels, Ints, Members
 from nextstay.ranking.lists import Lists
-from nextstay.ranking.metrics import accuracy
+from nextstay.ranking.metrics import accuracy, interval
 
 CUTOFFS = (5, 10)
 DEPTH = max(CUTOFFS)
@@ -47,6 +47,12 @@ def per_member(lists: Lists, members: Members, truth: csr_matrix) -> dict[str, d
         }
         for hotels, (is_counted, rank, wanted) in views.items()
     }
+
+
+def gain(values: Floats, other: Floats | float) -> dict[str, float | None]:
+    """The mean of the paired differences, and half its 95% interval if there is one."""
+    mean, margin = interval(values - other)
+    return {"gain": mean, "interval": None if np.isnan(margin) else margin}
 
 
 def coverage(lists: Lists, is_open: Bools) -> float:

@@ -6,7 +6,6 @@ Runs expire long before their horizons end, so a sample of each night's lists is
 from collections.abc import Iterator
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,9 +27,10 @@ def measure_outcomes(job: Job) -> None:
     tracked = earlier["tracked_lists"].filter(pc.field("run_as_of") < job.as_of)
     with job.tables.connect() as connection:
         connection.register("tracked", tracked)
-        hits = _query(connection, "hits", as_of=job.as_of)
+        hits = connection.sql(read_sql("outcomes/hits"), params={"as_of": job.as_of}).to_arrow_table()
         limit = key_limit(TRACKED_MEMBERS, job.tables.rows("members"))
-        tonight = _query(connection, "sample", as_of=job.as_of, horizon=job.settings.horizon_days, key_limit=limit)
+        parameters = {"as_of": job.as_of, "horizon": job.settings.horizon_days, "key_limit": limit}
+        tonight = connection.sql(read_sql("outcomes/sample"), params=parameters).to_arrow_table()
 
     measured = list(_summarise(hits))
     dates = {row["run_as_of"] for row in measured}
@@ -38,11 +38,6 @@ def measure_outcomes(job: Job) -> None:
     job.write("list_outcomes", pa.Table.from_pylist(finished + measured, contract("list_outcomes").arrow_schema))
     still_open = tracked.filter(pc.field("horizon_ends_on") > job.as_of)
     job.write("tracked_lists", pa.concat_tables([still_open, tonight.cast(tracked.schema)]))
-
-
-def _query(connection: duckdb.DuckDBPyConnection, name: str, **parameters: Any) -> pa.Table:
-    query = read_sql(f"outcomes/{name}")
-    return connection.sql(query, params=parameters).to_arrow_table()
 
 
 def _summarise(hits: pa.Table) -> Iterator[dict[str, Any]]:

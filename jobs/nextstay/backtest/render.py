@@ -8,11 +8,13 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from nextstay.backtest import searches
 from nextstay.backtest.compare import BASELINE, TWINS
-from nextstay.backtest.searches import render_searches
+from nextstay.search.models import RESULTS
 
 METRICS = ["recall@5", "recall@10", "ndcg@5", "ndcg@10", "precision@10", "mrr@10"]
 TITLES = {"all": "All hotels", "new": "New hotels, on the list of new hotels", "repeat": "Hotels booked again"}
+SEARCH_TITLES = {"after a search": "Suggestions, for bookings after a search", "all": "Suggestions, for all bookings"}
 
 
 def render(result: dict[str, Any]) -> Iterator[RenderableType]:
@@ -45,7 +47,7 @@ def render(result: dict[str, Any]) -> Iterator[RenderableType]:
             f"with a recall of {ranker['candidates_recall']:.4f}."
         )
     if result["searches"]:
-        yield from render_searches(result["searches"], _table)
+        yield from _searches(result["searches"]["accuracy"])
     yield from (Text(f"Skipped {name}: no {lack}.") for name, lack in result["skipped"].items())
     yield from map(Text, result["notes"])
 
@@ -65,6 +67,23 @@ def _by_group(accuracy: list[dict[str, Any]], kind: str) -> Iterator[Table]:
             if name in by_model
         )
         yield _table("The thesis's models against their plainer twins, by bookings", ["models", *header], cells)
+
+
+def _searches(accuracy: list[dict[str, Any]]) -> Iterator[RenderableType]:
+    for group, title in SEARCH_TITLES.items():
+        rows = [row for row in accuracy if row["group"] == group]
+        cells = ([row["method"], *(_with_gain(row, metric) for metric in row["gains"])] for row in rows)
+        yield _table(f"{title} ({rows[0]['bookings']:,})", ["method", *rows[0]["gains"]], cells)
+    yield Text(
+        f"The hit rate and MRR judge the {RESULTS} hotels suggested just before a booking. A success is a booking "
+        f"whose hotel was suggested after any search of the {searches.SUCCESS_DAYS} days before. "
+        f"Gains are on {searches.BASELINE}."
+    )
+
+
+def _with_gain(row: dict[str, Any], metric: str) -> str:
+    gain = row["gains"][metric]
+    return f"{row[metric]:.4f}" + (f" ({_gain(gain)})" if gain["interval"] else "")
 
 
 def _against(row: dict[str, Any]) -> str:

@@ -1,18 +1,16 @@
 """Replaying the searches of the test period in time order, against the run of its first day."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date
 from functools import partial
 from typing import Any
 
 import numpy as np
-from rich.console import RenderableType
-from rich.text import Text
 
-from nextstay.models.data import DAY_SECONDS, Floats, Ints, day_number
+from nextstay.backtest.measures import gain
+from nextstay.models.data import DAY_SECONDS, Ints, day_number
 from nextstay.models.histories import MAX_STAYS
 from nextstay.models.searching import MAX_SEARCHES
-from nextstay.ranking.metrics import interval
 from nextstay.search.hybrid import Hybrid, load_hybrid
 from nextstay.search.learning import Bookings
 from nextstay.search.models import RESULTS, Ranked, SearchModels
@@ -25,7 +23,6 @@ SUCCESS_DAYS = 17  # The paper's: a booking is a success if its hotel was recomm
 MAX_BOOKINGS = 4000
 MAX_LISTS = 50  # Per booking, the latest. Only a robot sees more.
 BASELINE = "last_viewed"
-GROUP_TITLES = {"after a search": "Suggestions, for bookings after a search", "all": "Suggestions, for all bookings"}
 
 
 def replay_searches(tables: Tables, later: Tables, as_of: date) -> dict[str, Any] | None:
@@ -66,41 +63,15 @@ def replay(hybrid: Hybrid, bookings: Bookings, first_day: int) -> dict[str, Any]
         return None
     measured = {f"hit@{RESULTS}": (reciprocal > 0).astype(float), "mrr": reciprocal, "success": success}
     groups = {"after a search": has_searched, "all": np.ones_like(has_searched)}
+    baseline = [*methods].index(BASELINE)
     rows = [
         {"method": name, "group": group, "bookings": int(is_in.sum())}
-        | _summary(
-            {metric: values[:, is_in] for metric, values in measured.items()}, position, [*methods].index(BASELINE)
-        )
+        | {metric: float(values[position, is_in].mean()) for metric, values in measured.items()}
+        | {"gains": {metric: gain(of[position, is_in], of[baseline, is_in]) for metric, of in measured.items()}}
         for group, is_in in groups.items()
         for position, name in enumerate(methods)
     ]
     return {"success_days": SUCCESS_DAYS, "accuracy": rows}
-
-
-def _summary(measured: dict[str, Floats], method: int, baseline: int) -> dict[str, Any]:
-    gains = {metric: interval(values[method] - values[baseline]) for metric, values in measured.items()}
-    return {metric: float(values[method].mean()) for metric, values in measured.items()} | {
-        "gains": {
-            metric: {"gain": gain, "interval": None if np.isnan(margin) else margin}
-            for metric, (gain, margin) in gains.items()
-        }
-    }
-
-
-def render_searches(result: dict[str, Any], table: Callable[..., RenderableType]) -> Iterator[RenderableType]:
-    for group, title in GROUP_TITLES.items():
-        rows = [row for row in result["accuracy"] if row["group"] == group]
-        cells = ([row["method"], *(_with_gain(row, metric) for metric in row["gains"])] for row in rows)
-        yield table(f"{title} ({rows[0]['bookings']:,})", ["method", *rows[0]["gains"]], cells)
-    yield Text(
-        f"The hit rate and MRR judge the {RESULTS} hotels suggested just before a booking. A success is a booking "
-        f"whose hotel was suggested after any search of the {SUCCESS_DAYS} days before. Gains are on {BASELINE}."
-    )
-
-
-def _with_gain(row: dict[str, Any], metric: str) -> str:
-    gain = row["gains"][metric]
-    return f"{row[metric]:.4f}" + (f" ({gain['gain']:+.4f} ±{gain['interval']:.4f})" if gain["interval"] else "")
 
 
 def popular_in_city(models: SearchModels, visit: Visit, count: int) -> Ranked:

@@ -11,6 +11,7 @@ from pyspark.sql import Window
 from pyspark.sql import functions as F
 from scipy.sparse import csr_matrix
 
+from nextstay.backtest.ingesting import ingest_history
 from nextstay.errors import NextstayError
 from nextstay.models.data import Members
 from nextstay.models.registry import MODELS
@@ -60,7 +61,8 @@ def run_split(
     run = start_run(warehouse, input_dir, as_of, settings)
     run_steps(warehouse, run, settings, ["ingest"])
     if kind == "time":
-        later = _ingest_later(warehouse, input_dir, as_of + timedelta(settings.horizon_days), settings)
+        end = as_of + timedelta(settings.horizon_days)
+        later = ingest_history(warehouse, input_dir, end, settings, ("bookings", "hotels", "searches"))
         is_test = f"booked_at >= DATE '{as_of}'"
     else:
         later = warehouse.tables(run)
@@ -88,16 +90,6 @@ def run_split(
     return Split(run, tables, later, settings, world, models, skipped, bookers, everyone)
 
 
-def _ingest_later(warehouse: Warehouse, input_dir: Path, end: date, settings: Settings) -> Tables:
-    """The bookings and searches as they were known when the horizon ended. They may stop short of that."""
-    inputs = settings.inputs.model_copy(update={"max_booking_age_days": 36_500})
-    lenient = settings.model_copy(update={"inputs": inputs})
-    run = start_run(warehouse, input_dir, end, lenient)
-    run.inputs = {table: run.inputs[table] for table in ("bookings", "hotels", "searches") if table in run.inputs}
-    run_steps(warehouse, run, lenient, ["ingest"])
-    return warehouse.tables(run)
-
-
 def _hide_last_fifth(job: Job) -> None:
     """The thesis's split: each member's earliest 80% of stays are for training."""
     member = Window.partitionBy("member_id")
@@ -110,7 +102,7 @@ def _hide_last_fifth(job: Job) -> None:
 
 def _samples(tables: Tables, later: Tables, is_test: str) -> tuple[Sample, Sample]:
     with tables.connect() as connection:
-        connection.read_parquet(later.files("bookings")).create_view("later")
+        connection.read_parquet(later.files("bookings"), hive_partitioning=False).create_view("later")
         connection.execute(f"""
             CREATE TABLE truth AS SELECT member_id, list(DISTINCT hotel_index) AS truth
             FROM later JOIN hotels USING (hotel_id) SEMI JOIN members USING (member_id)

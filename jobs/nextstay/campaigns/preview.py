@@ -6,8 +6,6 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
-
 from nextstay.campaigns import ledger, selection
 from nextstay.campaigns.campaign import Campaign
 from nextstay.campaigns.draft import Draft, records
@@ -15,6 +13,7 @@ from nextstay.campaigns.export import Options, conflict, start_draft
 from nextstay.campaigns.freshness import staleness
 from nextstay.campaigns.rows import make_cells
 from nextstay.inputs.values import ADDRESS_MASK, masked
+from nextstay.pages import render_page
 from nextstay.warehouse.store import Warehouse
 
 SAMPLE_MEMBERS = 5
@@ -33,8 +32,7 @@ class Preview:
     warnings: list[str]
 
     def html(self) -> str:
-        pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
-        return pages.get_template("mock_email.html").render(vars(self))
+        return render_page("campaigns/mock_email.html", **vars(self))
 
 
 def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
@@ -44,7 +42,7 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
         earlier = ledger.find(warehouse, draft.campaign.slug, draft.send_date)
         problem = earlier and conflict(draft, earlier)
         if earlier and not problem:
-            draft.warnings.append("This send was already exported. Another export gives that list, less new opt-outs.")
+            draft.warnings.append("This send was already exported. Another export can only take from that list.")
             selection.redraw(draft, earlier)
         else:
             draft.warnings += [f"An export would stop: {problem}"] if problem else []

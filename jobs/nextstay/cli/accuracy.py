@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from nextstay.cli.options import ConfigFile, HorizonDays, InputDir, WarehouseDir, date_option
+from nextstay.cli.options import ConfigFile, HorizonDays, InputDir, JsonFile, WarehouseDir, date_option
 
 app = typer.Typer()
 
@@ -19,7 +19,7 @@ def backtest(
     ],
     horizon_days: HorizonDays = None,
     config: ConfigFile = None,
-    json_file: Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write every figure.")] = None,
+    json_file: JsonFile = None,
     split: Annotated[
         Literal["time", "per-member"], typer.Option(help="per-member is the thesis's 80/20 split, which flatters.")
     ] = "time",

@@ -1,11 +1,11 @@
 """Commands for analysts."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from nextstay.cli.options import WarehouseDir
+from nextstay.cli.options import RowFormat, WarehouseDir
 from nextstay.errors import NextstayError
 
 app = typer.Typer()
@@ -19,7 +19,7 @@ def sql(
     query: Annotated[
         str | None, typer.Argument(help="DuckDB SQL or a ready query's name. Omit it for a prompt.")
     ] = None,
-    style: Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print rows.")] = "table",
+    style: RowFormat = "table",
     run_id: RunId = None,
     given: Annotated[
         list[str] | None, typer.Option("--param", metavar="NAME=VALUE", help="The value of $NAME in the query.")
@@ -36,6 +36,8 @@ def sql(
         for name, text in named_queries().items():
             print(f"{name:24}{text.splitlines()[0].removeprefix('--')}")
         return
+    if not all("=" in pair for pair in given or []):
+        raise NextstayError("--param needs a name and a value, as in --param member_id=M00000003.")
     parameters = dict(pair.partition("=")[::2] for pair in given or [])
     try:
         with connect(warehouse, run_id) as connection:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -18,6 +18,18 @@ def _parse_date(text: str) -> date:
         raise typer.BadParameter(f"{text!r} is not a date like 2026-03-31.") from None
 
 
+def time_option(name: str, help: str) -> Any:
+    return typer.Option(name, parser=_parse_time, metavar="TIME", help=help)
+
+
+def _parse_time(text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a time like 2026-03-31T12:00 or 2026-03-31T14:00+02:00.") from None
+    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+
+
 def today() -> date:
     return datetime.now(UTC).date()
 
@@ -25,5 +37,7 @@ def today() -> date:
 InputDir = Annotated[Path, typer.Option("--input", help="The folder of input tables.", metavar="DIR")]
 WarehouseDir = Annotated[str, typer.Option("--warehouse", help="The warehouse folder.", metavar="DIR")]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML settings file.", metavar="FILE")]
+JsonFile = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write every figure.")]
+RowFormat = Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print rows.")]
 AsOf = Annotated[date | None, date_option("--as-of", "Use what was known when this day began (UTC). Default: today.")]
 HorizonDays = Annotated[int | None, typer.Option("--horizon-days", help="How far ahead to predict. Default: 90.")]

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from nextstay.cli.options import WarehouseDir
-from nextstay.cli.stream import parse_time
+from nextstay.cli.options import RowFormat, WarehouseDir, time_option
+from nextstay.errors import NextstayError
 
 app = typer.Typer()
 
@@ -25,10 +25,8 @@ def suggest(
     method: Annotated[
         Literal["hybrid", "model_1", "model_2"], typer.Option(help="The blend, or one model.")
     ] = "hybrid",
-    at: Annotated[
-        datetime | None, typer.Option(parser=parse_time, metavar="TIME", help="Answer as at this time (UTC), not now.")
-    ] = None,
-    style: Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print rows.")] = "table",
+    at: Annotated[datetime | None, time_option("--at", "Answer as at this time (UTC), not now.")] = None,
+    style: RowFormat = "table",
 ) -> None:
     """Suggest hotels to one member, given what they have searched for today."""
     from dataclasses import asdict
@@ -36,7 +34,6 @@ def suggest(
     import pyarrow as pa
 
     from nextstay.analysts.output import print_rows
-    from nextstay.errors import NextstayError
     from nextstay.search.suggester import Search, Suggester
 
     searches = []

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from rich.table import Table
 from rich.text import Text
 from scipy.special import chdtri
 
 from nextstay.drift.prequential import DEPTH, SIGNIFICANCE
 from nextstay.drift.replay import BASELINE
+from nextstay.pages import render_page
 
 MEASURES = (f"recall@{DEPTH}", f"dcg@{DEPTH}", "mrr")
 # Each adaptive model, and what it is plotted with.
@@ -90,10 +90,8 @@ def as_page(result: dict[str, Any]) -> str:
         roots = {twin: np.sign(values) * np.sqrt(abs(values)) for twin, values in tests.items()}
         title = f"McNemar's z against each: above {bar:.1f}, {model} is better; below −{bar:.1f}, worse"
         plots[model].append(_plot(title, roots, [-bar, bar]))
-    templates = Environment(loader=PackageLoader("nextstay.drift", "."), autoescape=True, undefined=StrictUndefined)
-    return templates.get_template("replay.html").render(
-        notes=notes(result), tables=tables(result), plots=plots, dates=result["dates"], width=WIDTH, height=HEIGHT
-    )
+    values = {"notes": notes(result), "tables": tables(result), "plots": plots, "dates": result["dates"]}
+    return render_page("drift/replay.html", **values, width=WIDTH, height=HEIGHT)
 
 
 def _plot(title: str, series: dict[str, Any], marks: list[float] | None = None) -> Plot:

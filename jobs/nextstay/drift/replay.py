@@ -3,13 +3,11 @@
 import logging
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nextstay.drift.prequential import DEPTH, compare, gains, mcnemar, window_sums
-from nextstay.drift.queries import query
 from nextstay.drift.texts import TextStream
 from nextstay.errors import NextstayError
 from nextstay.models.data import Ints
@@ -17,9 +15,8 @@ from nextstay.models.streaming.factors import StreamFactors
 from nextstay.models.streaming.neighbours import StreamNeighbours
 from nextstay.models.streaming.popular import popularity_ranks
 from nextstay.models.streaming.stream import Stream
-from nextstay.night.runner import run_steps, start_run
+from nextstay.resources import read_sql
 from nextstay.settings import Settings
-from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Tables
 
 log = logging.getLogger(__name__)
@@ -59,20 +56,10 @@ def contenders(settings: Settings) -> dict[str, Contender]:
     }
 
 
-def ingest_stream(folder: Path, input_dir: Path, as_of: date, settings: Settings) -> Tables:
-    """The night's own ingest, in a scratch warehouse at ``folder``. Old bookings are welcome here."""
-    inputs = settings.inputs.model_copy(update={"max_booking_age_days": 36_500})
-    lenient, warehouse = settings.model_copy(update={"inputs": inputs}), Warehouse.create(folder)
-    run = start_run(warehouse, input_dir, as_of, lenient)
-    run.inputs = {table: paths for table, paths in run.inputs.items() if table in ("bookings", "hotels", "reviews")}
-    run_steps(warehouse, run, lenient, ["ingest"])
-    return warehouse.tables(run)
-
-
 def replay(tables: Tables, settings: Settings, as_of: date, max_bookings: int, repeats: bool) -> dict[str, Any]:
     """The whole result, ready for JSON. docs/methods/drift.md describes it."""
     with tables.connect() as connection:
-        stays = query(connection, "stream", max_bookings=max_bookings)
+        stays = connection.sql(read_sql("drift/stream"), params={"max_bookings": max_bookings}).to_arrow_table()
     member, hotel, booked_at = (column.to_numpy() for column in stays.columns)
     stream = Stream.of(member, hotel, member.max(initial=-1) + 1, tables.rows("hotels"))
     stream = stream.with_tests(np.arange(len(stream)) >= len(stream) // 2, repeats)

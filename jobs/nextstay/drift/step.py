@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nextstay.drift.queries import query
 from nextstay.drift.texts import TextStream
 from nextstay.models.data import Members, day_number
 from nextstay.models.histories import latest_stays
@@ -14,6 +13,7 @@ from nextstay.models.streaming.factors import StreamFactors
 from nextstay.models.streaming.neighbours import StreamNeighbours
 from nextstay.models.streaming.stream import UNRANKED, Stream, time_order
 from nextstay.night.job import Job
+from nextstay.resources import read_sql
 from nextstay.training.arrays import key_limit, to_members
 from nextstay.warehouse.contracts import contract
 
@@ -81,7 +81,8 @@ def _hotel_shifts(job: Job, members: Members, since: int) -> pa.Table:
     stays = stays.group_by(["hotel_index", "member", "is_recent"], use_threads=False).aggregate([("position", "first")])
     with job.tables.connect() as connection:
         connection.register("stays", stays.rename_columns({"position_first": "position"}))
-        return query(connection, "hotel_shifts", min_z_score=job.settings.drift.min_z_score)
+        limits = {"min_z_score": job.settings.drift.min_z_score}
+        return connection.sql(read_sql("drift/hotel_shifts"), params=limits).to_arrow_table()
 
 
 def _follow_topics(job: Job) -> None:

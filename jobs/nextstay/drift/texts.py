@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from nextstay.drift.awilda import KEPT_TEXTS, Awilda, Reading, TopicDrift
-from nextstay.drift.queries import query
 from nextstay.models.data import Floats, Ints
+from nextstay.resources import read_sql
 from nextstay.settings import Settings
 from nextstay.settings.streaming import AwildaSettings
 from nextstay.topics.lda import topic_mixes
@@ -29,8 +29,9 @@ class TextStream:
 
     @classmethod
     def load(cls, tables: Tables, settings: Settings, as_of: date) -> Self | None:
+        limits = {"last_day": as_of - timedelta(1), "max_texts": settings.drift.awilda.max_texts}
         with tables.connect() as connection:
-            texts = query(connection, "texts", last_day=as_of - timedelta(1), max_texts=settings.drift.awilda.max_texts)
+            texts = connection.sql(read_sql("drift/texts"), params=limits).to_arrow_table()
         if not len(texts):
             return None
         words = count_words(

@@ -1,0 +1,22 @@
+"""Reading past bookings by the night's own rules, in a scratch warehouse."""
+
+from collections.abc import Collection
+from datetime import date
+from pathlib import Path
+
+from nextstay.night.runner import run_steps, start_run
+from nextstay.settings import Settings
+from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.tables import Tables
+
+
+def ingest_history(
+    warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, tables: Collection[str]
+) -> Tables:
+    """Only these input tables. Unlike in a night, the bookings may end long before ``as_of``."""
+    inputs = settings.inputs.model_copy(update={"max_booking_age_days": 36_500})
+    lenient = settings.model_copy(update={"inputs": inputs}).embedded()
+    run = start_run(warehouse, input_dir, as_of, lenient)
+    run.inputs = {table: paths for table, paths in run.inputs.items() if table in tables}
+    run_steps(warehouse, run, lenient, ["ingest"])
+    return warehouse.tables(run)
