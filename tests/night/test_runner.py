@@ -61,6 +61,14 @@ def test_failure_inside_spark_is_one_line_with_the_cause_and_no_address(bench, s
     assert "someone" not in str(error.value) and "\n" not in str(error.value)
 
 
+@pytest.mark.parametrize(
+    "value", ["ann@example.org", "ann%40example.org", "ann@exam...", "ann@@mail", "ann=1@mail.org"]
+)
+def test_failure_shows_no_address_even_if_it_is_cut_short_or_mistyped(value):
+    message = explain("ingest", f"java.lang.NumberFormatException: The value '{value}' is no number")
+    assert "[email]" in message and "is no number" in message and "ann" not in message
+
+
 def test_full_disk_gets_its_own_remedy():
     trace = "org.apache.spark.SparkException: Aborted\n\tat x\nCaused by: java.io.IOException: No space left on device"
     assert "No space left on device. Free some disk space" in explain("ingest", trace)

@@ -13,11 +13,11 @@ from pyspark import SparkContext
 from pyspark.errors import PySparkException
 
 from nextstay.errors import NextstayError
+from nextstay.inputs.values import ADDRESS_MASK, masked
 
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_REPORTS = 15
-EMAIL_ADDRESS = re.compile(r"[^\s@'\"]{1,64}@[^\s@'\"]+")
 # The last match in a trace is the root cause, whether it arose in the JVM or in a Python worker.
 CAUSE = re.compile(r"^(?:Caused by: |: )?(?:[\w$]+\.)*(\w*(?:Error|Exception|Invalid)): (.+)$", re.MULTILINE)
 
@@ -36,7 +36,8 @@ def watching(step: str) -> Iterator[None]:
 
 def explain(step: str, trace: str) -> str:
     kind, message = (CAUSE.findall(trace) or [("", trace.strip().partition("\n")[0])])[-1]
-    message = EMAIL_ADDRESS.sub("***@***", message)[:1000]
+    # The message quotes a value that could not be read. An address in it may be cut short or mistyped.
+    message = masked(" ".join(ADDRESS_MASK if "@" in word else word for word in message.split()))[:1000]
     if kind == "NextstayError":
         return message
     remedy = "Set NEXTSTAY_DEBUG=1 to see the whole trace."
