@@ -39,7 +39,7 @@ def test_a_step_follows_the_gradient_and_pulls_towards_the_offset():
     ]
 
     triple = np.array([0, 1]), np.uint32([0]), np.uint32([1])
-    _descend(*triple, member, hotels, bias, offset, np.float32(0.1), np.float32(0.3))
+    _descend(*triple, member, hotels, bias, offset, np.float32(0.1), np.float32(0.3), (0,))
 
     for found, wanted in zip([member, hotels, bias], expected, strict=True):
         assert_allclose(found, wanted, atol=1e-6)

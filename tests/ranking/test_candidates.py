@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from nextstay.models.scores import Scores
 from nextstay.ranking.candidates import draw
 from tests.support.arrays import make_members
 
@@ -11,8 +12,8 @@ from tests.support.arrays import make_members
 class Given:
     scores: np.ndarray
 
-    def score(self, members):
-        return np.array(self.scores, np.float32)
+    def rate(self, members):
+        return Scores.of_rows(np.array(self.scores))
 
 
 def best(scores, hotels, count):

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from nextstay.models.data import Floats, Members
+from nextstay.models.scores import Scores
 from nextstay.models.world import World
 from nextstay.settings import Settings
 
@@ -45,11 +46,35 @@ class Model(Stored, ABC):
         """Learn from these members, who may have no stays at all. The same arguments give the same model."""
 
     @abstractmethod
-    def score(self, members: Members) -> Floats:
-        """A new, finite float32 array of members × hotels; higher is better.
+    def rate(self, members: Members) -> Scores:
+        """Finite scores for members × hotels; higher is better.
 
         A member's row does not depend on who else is scored, and is constant if the model knows nothing about them.
         """
+
+    def score(self, members: Members) -> Floats:
+        """The same, written out as a new float32 array."""
+        return self.rate(members).whole()
+
+
+@dataclass(frozen=True)
+class Composite(Model):
+    """Made of other models as they are, so whoever needs several such can fit each part once."""
+
+    parts: ClassVar[tuple[type[Model], ...]]
+
+    @classmethod
+    def lacks(cls, world: World) -> str | None:
+        return next(filter(None, (part.lacks(world) for part in cls.parts)), None)
+
+    @classmethod
+    def fit(cls, members: Members, world: World, settings: Settings) -> Self:
+        return cls.of_parts([part.fit(members, world, settings) for part in cls.parts], settings)
+
+    @classmethod
+    @abstractmethod
+    def of_parts(cls, fitted: list[Any], settings: Settings) -> Self:
+        """``fitted`` is in the order of ``parts``."""
 
 
 def _flatten(stored: Any, prefix: str) -> Iterator[tuple[str, Any]]:

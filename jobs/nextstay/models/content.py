@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix, diags, hstack
 from nextstay.models.base import Model
 from nextstay.models.data import UNKNOWN, Floats, Hotels, Members
 from nextstay.models.popular import booking_shares
-from nextstay.models.sparse import dense_product
+from nextstay.models.scores import Scores
 from nextstay.models.world import World
 from nextstay.settings import Settings
 
@@ -37,20 +37,20 @@ class Content(Model):
         shares = booking_shares(members, world.day, settings.models.recent_popular.half_life_days)
         return cls(_tf_idf(world.hotels, settings.models.content.cell_degrees), shares)
 
-    def score(self, members: Members) -> Floats:
+    def rate(self, members: Members) -> Scores:
         is_common, common, rare = self._split
         profiles = _unit_rows(members.matrix @ self.vectors)
         has_stays = (members.counts > 0).astype(np.float32)
-        scores = np.column_stack([profiles[:, is_common].toarray(), has_stays]) @ common
-        return dense_product(profiles[:, ~is_common], rare, onto=scores)
+        factors = np.column_stack([profiles[:, is_common].toarray(), has_stays])
+        return Scores.of_factors(factors, common).plus(profiles[:, ~is_common], rare)
 
     @cached_property
     def _split(self) -> tuple[np.ndarray, Floats, csr_matrix]:
-        """Which attributes are common; those and the tie-break × hotels; the others × hotels."""
+        """Which attributes are common; hotels × those and the tie-break; the others × hotels."""
         attributes = self.vectors.T.tocsr()
         is_common = attributes.getnnz(axis=1) > COMMON_SHARE * len(self.shares)
         tie_break = TIE_BREAK * self.shares / (self.shares.max() or 1)
-        return is_common, np.vstack([attributes[is_common].toarray(), tie_break]), attributes[~is_common]
+        return is_common, np.column_stack([self.vectors[:, is_common].toarray(), tie_break]), attributes[~is_common]
 
 
 def _tf_idf(hotels: Hotels, cell_degrees: list[float]) -> csr_matrix:

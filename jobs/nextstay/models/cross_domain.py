@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_matrix
 
-from nextstay.models.base import Stored
+from nextstay.models.base import Composite, Stored
 from nextstay.models.bpr import BPR
 from nextstay.models.context.visits import Visits
 from nextstay.models.data import UNKNOWN, Floats, Ints, Members
@@ -107,7 +107,7 @@ class Regions(FactorModel):
 
 
 @dataclass(frozen=True)
-class CrossDomain(FactorModel):
+class CrossDomain(Composite, FactorModel):
     """Eq. 6.1, with each of its two scores standardised over a member's hotels.
 
     Both are factor models. So centring the hotels' vectors and scaling the member's standardises them, and their mix is
@@ -115,21 +115,18 @@ class CrossDomain(FactorModel):
     """
 
     name = "cd"
+    parts = (BPR, Regions)
 
     bpr: BPR
     regions: Regions
     hotel_weight: float
 
     @classmethod
-    def lacks(cls, world: World) -> str | None:
-        return Regions.lacks(world)
-
-    @classmethod
-    def fit(cls, members: Members, world: World, settings: Settings) -> Self:
-        bpr, regions = BPR.fit(members, world, settings), Regions.fit(members, world, settings)
+    def of_parts(cls, fitted: list[Any], settings: Settings) -> Self:
+        bpr, regions = fitted
         vectors = np.hstack([bpr.hotel_factors, _of_hotels(regions.visitors.region_vectors, regions.hotel_region)])
         centred = (vectors - vectors.mean(axis=0, dtype=np.float64)).astype(np.float32)
-        return cls(members.hotel_count, regions.hotels, centred, bpr, regions, settings.regions.hotel_weight)
+        return cls(regions.hotel_count, regions.hotels, centred, bpr, regions, settings.regions.hotel_weight)
 
     @cached_property
     def _covariance(self) -> Floats:

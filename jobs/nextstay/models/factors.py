@@ -8,6 +8,7 @@ import numpy as np
 
 from nextstay.models.base import Model
 from nextstay.models.data import Floats, Ints, Members
+from nextstay.models.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class FactorModel(Model):
     def member_factors(self, members: Members) -> Floats:
         """Members × factors, folded in from their stays. Zero for someone with no stay at a known hotel."""
 
-    def score(self, members: Members) -> Floats:
-        return self.member_factors(members) @ self.hotel_factors.T
+    def rate(self, members: Members) -> Scores:
+        return Scores.of_factors(self.member_factors(members), self.hotel_factors)
 
     def _for_all_hotels(self, rows: Floats) -> Floats:
         spread = np.zeros((self.hotel_count, rows.shape[1]), np.float32)

@@ -11,7 +11,7 @@ from nextstay.errors import NextstayError
 from nextstay.models.base import Model
 from nextstay.models.data import Floats, Ints, Members
 from nextstay.models.histories import damped_stays, training_set
-from nextstay.models.sparse import dense_product
+from nextstay.models.scores import Scores
 from nextstay.models.world import World
 from nextstay.settings import Settings
 
@@ -20,8 +20,8 @@ from nextstay.settings import Settings
 class ItemWeights(Model):
     weights: csr_matrix  # Past hotel × hotel, with a bounded number in each row.
 
-    def score(self, members: Members) -> Floats:
-        return dense_product(damped_stays(members), self.weights)
+    def rate(self, members: Members) -> Scores:
+        return Scores.of_links(damped_stays(members), self.weights)
 
     @classmethod
     def _among(cls, hotels: Ints, weights: coo_matrix, hotel_count: int) -> Self:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 from nextstay.models.base import Model
 from nextstay.models.data import Floats, Ints, Members, starts_of
 from nextstay.models.histories import hotel_sets, latest_stays, same_sets
+from nextstay.models.scores import Scores
 from nextstay.models.sparse import parts
 from nextstay.models.world import World
 from nextstay.settings import Settings
@@ -66,42 +67,34 @@ class KnnMembers(Model):
         list_starts = starts_of(is_kept.astype(np.int64))[self.list_starts]
         return type(self)(histories, counts, list_starts, self.lists[is_kept], self.neighbours)
 
-    def score(self, members: Members) -> Floats:
-        sets = hotel_sets(latest_stays(members))
-        first, position = same_sets(sets)
-        scores = np.zeros(sets.shape, np.float32)
-        starts, hotels, _ = parts(sets)
+    def rate(self, members: Members) -> Scores:
+        starts, hotels, _ = parts(hotel_sets(latest_stays(members)))
         history_starts, history_hotels, _ = parts(self.histories)
         index = history_starts, history_hotels, self.member_counts, self.list_starts, self.lists
-        _vote(starts, hotels, first[position], *index, self.neighbours, scores)
-        return scores
+        shares = _neighbours(starts, hotels, *index, self.neighbours)
+        return Scores.of_links(csr_matrix(shares, shape=(len(members), self.histories.shape[0])), self.histories)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _vote(
+def _neighbours(
     starts: Ints,
     hotels: Ints,
-    twin: Ints,
     history_starts: Ints,
     history_hotels: Ints,
     member_counts: Floats,
     list_starts: Ints,
     lists: Ints,
     neighbours: int,
-    scores: Floats,
-) -> None:
-    """``twin`` is the first member with the same hotels, whose scores are copied."""
-    is_own = np.zeros(scores.shape[1], np.int32)
+) -> tuple[Floats, Ints, Ints]:
+    """Members × histories, as the three arrays of a CSR matrix whose rows sum to 1."""
+    member_count = len(starts) - 1
+    most = member_count * neighbours + len(hotels)
+    shares, met, met_starts = np.empty(most, np.float32), np.empty(most, np.int32), np.zeros(member_count + 1, np.int32)
+    is_own = np.zeros(len(list_starts) - 1, np.int32)
     last_met_by = np.zeros(len(member_counts), np.int32)
-    for member in range(len(scores)):
-        row, own = scores[member], hotels[starts[member] : starts[member + 1]]
-        if twin[member] < member:
-            done = scores[twin[member]]
-            for hotel in range(len(row)):
-                row[hotel] = done[hotel]
-            continue
-        if len(own) == 0:
-            continue
+    count = 0
+    for member in range(member_count):
+        own = hotels[starts[member] : starts[member + 1]]
         for hotel in own:
             is_own[hotel] = 1
         total = 0.0
@@ -114,12 +107,12 @@ def _vote(
                 shared = 0
                 for entry in range(start, end):
                     shared += is_own[history_hotels[entry]]
-                weight = np.float32(member_counts[history] * shared / (len(own) + np.int64(end - start) - shared))
-                total += float(weight)
-                for entry in range(start, end):
-                    row[history_hotels[entry]] += weight
+                weight = member_counts[history] * shared / (len(own) + np.int64(end - start) - shared)
+                met[count], shares[count] = history, weight
+                count, total = count + 1, total + weight
         for hotel in own:
             is_own[hotel] = 0
-        scale = np.float32(1 / total if total else 0)
-        for hotel in range(len(row)):
-            row[hotel] *= scale
+        for entry in range(met_starts[member], count):
+            shares[entry] /= total
+        met_starts[member + 1] = count
+    return shares[:count], met[:count], met_starts

@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 
 from nextstay.geo import EARTH_RADIUS_KM, unit_vectors
 from nextstay.models.base import Model
-from nextstay.models.data import Floats, Members
+from nextstay.models.data import Members
 from nextstay.models.histories import later_stays
-from nextstay.models.sparse import dense_product
+from nextstay.models.scores import Scores
 from nextstay.models.world import World
 from nextstay.settings import Settings
 
@@ -31,12 +31,12 @@ def strongest(links: csr_matrix, count: int) -> csr_matrix:
 class _Links(Model):
     links: csr_matrix  # Hotels × hotels.
 
-    def score(self, members: Members) -> Floats:
+    def rate(self, members: Members) -> Scores:
         later = later_stays(members)
         is_recent = later < RECENT_STAYS
         weight = (1 / np.sqrt(1 + later[is_recent])).astype(np.float32)
         positions = (members.owner[is_recent], members.hotel[is_recent])
-        return dense_product(csr_matrix((weight, positions), shape=members.matrix.shape), self.links)
+        return Scores.of_links(csr_matrix((weight, positions), shape=members.matrix.shape), self.links)
 
 
 @dataclass(frozen=True)

@@ -5,24 +5,26 @@ A coming event has no stays linked to it yet, so every event is represented by i
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_matrix, diags, hstack
 from threadpoolctl import threadpool_limits
 
-from nextstay.models.base import Model
+from nextstay.models.base import Composite, Model
 from nextstay.models.bpr import BPR
 from nextstay.models.context.events import Events
 from nextstay.models.data import UNKNOWN, Floats, Ints, Members
+from nextstay.models.scores import Scores
+from nextstay.models.sparse import add_product, parts
 from nextstay.models.world import World
 from nextstay.settings import Settings
 
 MAX_TRAINING_MEMBERS = 20_000
 # The most cells of members × events that are held at once.
 BLOCK_CELLS = 2**22
+TASTES_PER_BLOCK = 2**20
 
 
 def unit_rows(vectors: Floats) -> Floats:
@@ -83,66 +85,71 @@ class EventTastes(Model):
         coming = coming[np.argsort(events.venue[coming], kind="stable")]
         return cls(features, factors, config.min_linked_events, coming, events.venue[coming], events.venue_hotels)
 
-    def tastes(self, members: Members, events: Ints) -> Iterator[tuple[Ints, Floats]]:
-        """Blocks of the members who have tastes: their rows, and rows × ``events`` from 0 to 1.
+    def tastes(self, members: Members, events: Ints, order: Literal["C", "F"] = "C") -> Iterator[tuple[Ints, Floats]]:
+        """Blocks of the members who have tastes: their rows, and rows × ``events`` from 0 to 1, laid out in ``order``.
 
         The taste is 0 for an event that one of the member's stays is already linked to.
         """
         links = _links(members, self.features.shape[0], self.min_linked_events)
-        counts = np.diff(links.indptr)
-        features, vectors = self.features[events].T.tocsr(), self._event_vectors[events].T
-        personal = np.flatnonzero(counts if len(events) else [])
-        block = max(1, BLOCK_CELLS // max(len(events), 1))
+        personal = np.flatnonzero(np.diff(links.indptr) if len(events) else [])
+        if not len(personal):
+            return
+        links, wanted = links[personal], self.features[events]
+        counts, linked = np.diff(links.indptr), self.features[links.indices]
+        shares = np.repeat(0.5 / counts, counts).astype(np.float32)
+        halves = csr_matrix((shares, np.arange(links.nnz), links.indptr), shape=(len(personal), links.nnz))
+        own_vectors, vectors = halves @ unit_rows(linked @ self.factors), unit_rows(wanted @ self.factors)
+        (starts, *own_features), features = parts(halves @ linked), parts(wanted.T.tocsr())
+        booked_row, booked_event = links[:, events].nonzero()
+
+        block = max(16, TASTES_PER_BLOCK // len(events) // 16 * 16)
         for start in range(0, len(personal), block):
             rows = personal[start : start + block]
-            halves = diags((0.5 / counts[rows]).astype(np.float32)) @ links[rows]
-            taste = (halves @ self._event_vectors) @ vectors
-            taste += (halves @ self.features @ features).toarray()
-            taste[links[rows][:, events].nonzero()] = 0
+            taste = np.empty((len(rows), len(events)), np.float32, order)
+            np.matmul(own_vectors[start : start + block], vectors.T, out=taste)
+            add_product((starts[start:], *own_features), features, taste)
+            booked = slice(*booked_row.searchsorted([start, start + block]))
+            taste[booked_row[booked] - start, booked_event[booked]] = 0
             yield rows, np.clip(taste, 0, 1, out=taste)
 
     def venue_tastes(self, members: Members) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """Blocks of rows, the venues with a coming event, and each row's taste for the best event at each."""
-        venues, firsts = np.unique(self.coming_venue, return_index=True)
-        for rows, taste in self.tastes(members, self.coming):
-            yield rows, venues, np.maximum.reduceat(taste, firsts, axis=1)
+        """Blocks of rows, the venues with a coming event, and venues × rows: the taste for the best event there."""
+        venues, venue = np.unique(self.coming_venue, return_inverse=True)
+        for rows, taste in self.tastes(members, self.coming, order="F"):
+            yield rows, venues, _best_of(taste.T, np.arange(len(venue)), venue, len(venues))
 
-    def score(self, members: Members) -> Floats:
-        scores = np.zeros((len(members), members.hotel_count), np.float32)
-        for rows, venues, taste in self.venue_tastes(members):
-            _spread(rows, venues, taste, self.venue_hotels.indptr, self.venue_hotels.indices, scores)
-        return scores
-
-    @cached_property
-    def _event_vectors(self) -> Floats:
-        return unit_rows(self.features @ self.factors)
+    def rate(self, members: Members) -> Scores:
+        reach = self.venue_hotels[np.unique(self.coming_venue)].tocoo()
+        tables, row = [np.zeros((1, members.hotel_count), np.float32)], np.zeros(len(members), np.int64)
+        for rows, _, taste in self.venue_tastes(members):
+            row[rows] = row.max() + 1 + np.arange(len(rows))
+            tables.append(_best_of(taste, reach.row, reach.col, members.hotel_count).T)
+        table = np.empty((row.max(initial=0) + 1, members.hotel_count), np.float32)
+        return Scores.of_rows(np.concatenate(tables, out=table), row)
 
 
 @dataclass(frozen=True)
-class MFev(Model):
+class MFev(Composite):
     """A member's list opens with BPR's best hotel near each of their best events, one event per venue. BPR goes on."""
 
     name = "mfev"
+    parts = (EventTastes, BPR)
 
     events: EventTastes
     hotels: BPR
     event_count: int
 
     @classmethod
-    def lacks(cls, world: World) -> str | None:
-        return EventTastes.lacks(world)
-
-    @classmethod
-    def fit(cls, members: Members, world: World, settings: Settings) -> Self:
-        tastes, hotels = EventTastes.fit(members, world, settings), BPR.fit(members, world, settings)
+    def of_parts(cls, fitted: list[Any], settings: Settings) -> Self:
+        tastes, hotels = fitted
         return cls(tastes, hotels, settings.events.package_count)
 
-    def score(self, members: Members) -> Floats:
+    def rate(self, members: Members) -> Scores:
         scores = self.hotels.score(members)
         reach = self.events.venue_hotels
         for rows, venues, taste in self.events.venue_tastes(members):
-            _lift(rows, venues, taste, reach.indptr, reach.indices, self.event_count, scores)
-        return scores
+            _lift(rows, venues, taste.T.copy(), reach.indptr, reach.indices, self.event_count, scores)
+        return Scores.of_rows(scores)
 
 
 def _features(events: Events, venue_weight: float) -> csr_matrix:
@@ -166,13 +173,14 @@ def _links(members: Members, event_count: int, least: int) -> csr_matrix:
 
 
 @njit(cache=True, nogil=True)
-def _spread(rows: Ints, venues: Ints, taste: Floats, starts: Ints, hotels: Ints, scores: Floats) -> None:
-    for member, row in enumerate(rows):
-        for column, venue in enumerate(venues):
-            liking = taste[member, column]
-            if liking > 0:
-                for entry in range(starts[venue], starts[venue + 1]):
-                    scores[row, hotels[entry]] = max(scores[row, hotels[entry]], liking)
+def _best_of(taste: Floats, source: Ints, target: Ints, target_count: int) -> Floats:
+    """Targets × members: the best of the rows of ``taste`` that are paired with each. Members share vector steps."""
+    best = np.zeros((target_count, taste.shape[1]), np.float32)
+    for pair in range(len(source)):
+        given, kept = taste[source[pair]], best[target[pair]]
+        for member in range(len(kept)):
+            kept[member] = given[member] if given[member] > kept[member] else kept[member]
+    return best
 
 
 @njit(cache=True, nogil=True)

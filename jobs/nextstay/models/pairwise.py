@@ -38,17 +38,27 @@ def train_pairwise(members: Members, config: BprSettings, sampler: Sampler, offs
     A hotel's vector starts at its row of ``offset``, and the penalty pulls it back there instead of to zero.
     """
     width = offset.shape[1]
-    padded = np.zeros((len(offset), -(-width // LANES) * LANES), np.float32)
-    padded[:, :width] = offset
-    factors = Factors(np.zeros((len(members), padded.shape[1]), np.float32), padded.copy(), np.zeros(len(offset), "f4"))
+    # The length of a tuple is part of its type, so Numba compiles the loops for this very width.
+    blocks = (0,) * -(-width // LANES)
+    own, hotels, padded = (
+        _aligned_zeros(rows, len(blocks) * LANES) for rows in (len(members), len(offset), len(offset))
+    )
+    hotels[:, :width] = padded[:, :width] = offset
+    factors = Factors(own, hotels, np.zeros(len(offset), np.float32))
     random = np.random.default_rng(seed)
     factors.hotels[:, :width] += 0.1 * random.standard_normal(offset.shape, np.float32)
     stays = members.starts.astype(np.int64), members.hotel.astype(np.uint32)
     for epoch in range(config.epochs):
         rate = np.float32(config.learning_rate * (1 - epoch / config.epochs))
         rival = _draw_rivals(*stays, len(offset), sampler, random.random((2, len(members.hotel)), np.float32))
-        _descend(*stays, rival, *factors, padded, rate, np.float32(config.regularisation))
+        _descend(*stays, rival, *factors, padded, rate, np.float32(config.regularisation), blocks)
     return Factors(factors.members[:, :width], factors.hotels[:, :width], factors.bias)
+
+
+def _aligned_zeros(rows: int, width: int) -> Floats:
+    """No SIMD step then straddles two cache lines."""
+    spare = np.zeros(rows * width + LANES, np.float32)
+    return spare[-spare.ctypes.data // spare.itemsize % LANES :][: rows * width].reshape(rows, width)
 
 
 @njit(cache=True, nogil=True)
@@ -87,29 +97,28 @@ def _descend(
     offset: Floats,
     rate: np.float32,
     regularisation: np.float32,
+    blocks: tuple[int, ...],
 ) -> None:
     """One step for each stay. Members are walked in order, so only the small hotel arrays are read at random."""
-    width, one, pull = vectors.shape[1], np.float32(1), rate * regularisation
+    width, one, pull = len(blocks) * LANES, np.float32(1), rate * regularisation
     keep = one - pull
-    before = np.empty(width, np.float32)
     for member in range(len(starts) - 1):
         for stay in range(starts[member], starts[member + 1]):
             liked, other = hotel[stay], rival[stay]
             if liked == other:
                 continue
+            own, up, down = member_vectors[member], vectors[liked], vectors[other]
             margin, leverage = bias[liked] - bias[other], np.float32(2)
             for k in range(width):
-                taste, gap = member_vectors[member, k], vectors[liked, k] - vectors[other, k]
-                margin += taste * gap
-                leverage += gap * gap + np.float32(2) * taste * taste
+                gap = up[k] - down[k]
+                margin += own[k] * gap
+                leverage += gap * gap + np.float32(2) * own[k] * own[k]
             step = min(rate / (one + np.exp(min(margin, np.float32(30)))), MAX_MOVE / leverage)
             bias[liked] = keep * bias[liked] + step
             bias[other] = keep * bias[other] - step
-            # One loop for each row written: the compiler cannot tell that two rows of one array do not overlap.
+            up_offset, down_offset = offset[liked], offset[other]
             for k in range(width):
-                before[k] = member_vectors[member, k]
-                member_vectors[member, k] = keep * before[k] + step * (vectors[liked, k] - vectors[other, k])
-            for k in range(width):
-                vectors[liked, k] = keep * vectors[liked, k] + pull * offset[liked, k] + step * before[k]
-            for k in range(width):
-                vectors[other, k] = keep * vectors[other, k] + pull * offset[other, k] - step * before[k]
+                taste, of_liked, of_other = own[k], up[k], down[k]
+                own[k] = keep * taste + step * (of_liked - of_other)
+                up[k] = keep * of_liked + pull * up_offset[k] + step * taste
+                down[k] = keep * of_other + pull * down_offset[k] - step * taste

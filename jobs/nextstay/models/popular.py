@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_matrix, diags
+from scipy.sparse import csr_matrix, diags, identity
 
 from nextstay.models.base import Model
 from nextstay.models.data import Floats, Ints, Members
 from nextstay.models.histories import decay
+from nextstay.models.scores import Scores
 from nextstay.models.world import World
 from nextstay.settings import Settings
 
@@ -31,8 +32,8 @@ class RecentPopular(Model):
     def fit(cls, members: Members, world: World, settings: Settings) -> Self:
         return cls(booking_shares(members, world.day, settings.models.recent_popular.half_life_days))
 
-    def score(self, members: Members) -> Floats:
-        return np.tile(self.shares, (len(members), 1))
+    def rate(self, members: Members) -> Scores:
+        return Scores.of_rows(self.shares[None], np.zeros(len(members), np.int64))
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,9 @@ class OwnHistory(RecentPopular):
     def fit(cls, members: Members, world: World, settings: Settings) -> Self:
         return cls(booking_shares(members, world.day, settings.models.own_history.half_life_days))
 
-    def score(self, members: Members) -> Floats:
-        scores = super().score(members)
-        stays = members.matrix.tocoo()
-        scores[stays.row, stays.col] += 2 * stays.data  # A share can reach 1, and must not outweigh a stay.
-        return scores
+    def rate(self, members: Members) -> Scores:
+        # A share can reach 1, and must not outweigh a stay.
+        return super().rate(members).plus(2 * members.matrix, identity(members.hotel_count, np.float32, "csr"))
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class MostPopular(Model):
             backoff=(config.smoothing * scale).astype(np.float32),
         )
 
-    def score(self, members: Members) -> Floats:
+    def rate(self, members: Members) -> Scores:
         keys = _profile_keys(members)
         _, first, position = np.unique(keys[-1], return_index=True, return_inverse=True)
         scores = np.tile(self.shares, (len(first), 1))
@@ -90,7 +89,7 @@ class MostPopular(Model):
             rows = np.where(np.isin(key, self.profiles), np.searchsorted(self.profiles, key), len(self.profiles))
             scores *= self.backoff[rows, None]
             scores += self.own_part[rows].toarray()
-        return scores[position]
+        return Scores.of_rows(scores, position)
 
 
 def _profile_keys(members: Members) -> Ints:

@@ -10,7 +10,8 @@ from scipy.sparse import csr_matrix
 
 from nextstay.models.base import Model
 from nextstay.models.context.places import Places
-from nextstay.models.data import Floats, Hotels, Ints, Members, run_positions
+from nextstay.models.data import Floats, Hotels, Ints, Members
+from nextstay.models.scores import Scores
 from nextstay.models.searching import Points, latest, open_searches
 from nextstay.models.world import World
 from nextstay.settings import Settings
@@ -62,22 +63,20 @@ class SearchAffinity(Model):
         """β3·C, for one member."""
         return Points(np.zeros_like(searched), searched, len(searched) * TODAY_POINTS[self.places.level(searched)])
 
-    def score(self, members: Members) -> Floats:
+    def rate(self, members: Members) -> Scores:
         """At night nobody has searched today. The hotels of the place last searched for are lifted above the rest."""
-        scores = np.column_stack([self.tastes(members), np.ones(len(members), np.float32)]) @ self._hotel_terms
-        past = self.past_points(members, self.day)
-        np.add.at(scores, (past.member, past.place), past.value)
+        factors = np.column_stack([self.tastes(members), np.ones(len(members), np.float32)])
+        shape, within = (len(members), len(self.places)), self.places.hotels
+        past = self.past_points(members, self.day).matrix(shape)
 
-        looking, within = latest(open_searches(members, self.day - self.recent_days)), self.places.hotels
-        scope = self.places.scope[looking.place]
-        sizes = within.indptr[scope + 1] - within.indptr[scope]
-        hotel = within.indices[run_positions(within.indptr[scope], sizes)]
-        scores[looking.member.repeat(sizes), hotel] += (scores[looking.member].max(axis=1) + 1).repeat(sizes)
-        return scores
+        looking = latest(open_searches(members, self.day - self.recent_days))
+        unlifted = Scores.of_factors(factors[looking.member], self._hotel_terms).plus(past[looking.member], within)
+        lift = Points(looking.member, self.places.scope[looking.place], unlifted.whole().max(axis=1) + 1)
+        return Scores.of_factors(factors, self._hotel_terms).plus(past + lift.matrix(shape), within)
 
     @cached_property
     def _hotel_terms(self) -> Floats:
-        return np.vstack([self.directions.T, self.popularity], dtype=np.float32)
+        return np.column_stack([self.directions, self.popularity]).astype(np.float32, order="C")
 
 
 def amenity_vectors(hotels: Hotels, most: int) -> Floats:

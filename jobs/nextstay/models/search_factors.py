@@ -40,7 +40,7 @@ class SearchFactors(FactorModel):
         places, members = world.places, latest_stays(members)
         own = _searches_per_booking(members, places)
         usual = np.where(own.any(axis=0), own.sum(axis=0) / np.maximum((own > 0).sum(axis=0), 1), 1)
-        points = _as_matrix(_points(members, places, usual), len(members), places)
+        points = _points(members, places, usual).matrix((len(members), len(places)))
         hotels = np.flatnonzero(places.hotels.T @ points.getnnz(axis=0))
         rank = max(1, min(settings.search.factors, len(hotels) // HOTELS_PER_FACTOR))
         vectors = _leading_vectors(points, places.hotels[:, hotels], rank, settings.seed)
@@ -58,7 +58,7 @@ class SearchFactors(FactorModel):
         return Points(np.zeros_like(place), place, search_factor(TODAY_SURGE, level, times, y))
 
     def member_factors(self, members: Members) -> Floats:
-        return _as_matrix(self.points(members), len(members), self.places) @ self._place_factors
+        return self.points(members).matrix((len(members), len(self.places))) @ self._place_factors
 
     @cached_property
     def _place_factors(self) -> Floats:
@@ -88,10 +88,6 @@ def _points(members: Members, places: Places, usual: Floats) -> Points:
     y = np.where(members.counts[member] > 0, own[member, level], usual[level])
     searched = (member, place, search_factor(surge, level, times, y))
     return Points(*map(np.concatenate, zip(booked, searched, strict=True)))
-
-
-def _as_matrix(points: Points, member_count: int, places: Places) -> csr_matrix:
-    return csr_matrix((points.value.astype(np.float32), (points.member, points.place)), (member_count, len(places)))
 
 
 def _leading_vectors(points: csr_matrix, spread: csr_matrix, rank: int, seed: int) -> Floats:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from nextstay.models.data import Floats, Ints, Members, Searches
 
@@ -15,6 +16,10 @@ class Points(NamedTuple):
     member: Ints
     place: Ints
     value: Floats
+
+    def matrix(self, shape: tuple[int, int]) -> csr_matrix:
+        """Members × places."""
+        return csr_matrix((self.value.astype(np.float32), (self.member, self.place)), shape)
 
 
 def open_searches(members: Members, since_day: int) -> Searches:

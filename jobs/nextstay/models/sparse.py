@@ -1,4 +1,4 @@
-"""The product of two sparse matrices as dense scores, without SciPy's sparse result in between."""
+"""The product of two sparse matrices, added to dense rows without SciPy's sparse result in between."""
 
 import numpy as np
 from numba import njit
@@ -15,19 +15,17 @@ def parts(matrix: csr_matrix) -> CsrParts:
     return starts, columns, np.asarray(matrix.data, np.float32)
 
 
-def dense_product(left: csr_matrix, right: csr_matrix, onto: Floats | None = None) -> Floats:
-    """``left @ right``, added in place to ``onto`` if that is given."""
-    scores = np.zeros((left.shape[0], right.shape[1]), np.float32) if onto is None else onto
-    _add_product(*parts(left), *parts(right), scores)
-    return scores
+@njit(cache=True, nogil=True, inline="always")
+def add_row(left: CsrParts, right: CsrParts, position: int, row: Floats) -> None:
+    """Adds one row of ``left @ right`` to ``row``."""
+    (starts, columns, values), (right_starts, right_columns, right_values) = left, right
+    for entry in range(starts[position], starts[position + 1]):
+        middle, value = columns[entry], values[entry]
+        for other in range(right_starts[middle], right_starts[middle + 1]):
+            row[right_columns[other]] += value * right_values[other]
 
 
 @njit(cache=True, nogil=True)
-def _add_product(
-    starts: Ints, columns: Ints, values: Floats, right_starts: Ints, right_columns: Ints, right: Floats, scores: Floats
-) -> None:
-    for row in range(len(scores)):
-        for entry in range(starts[row], starts[row + 1]):
-            middle, value = columns[entry], values[entry]
-            for other in range(right_starts[middle], right_starts[middle + 1]):
-                scores[row, right_columns[other]] += value * right[other]
+def add_product(left: CsrParts, right: CsrParts, onto: Floats) -> None:
+    for position in range(len(onto)):
+        add_row(left, right, position, onto[position])

@@ -8,8 +8,10 @@ from numba import njit
 
 from nextstay.models.base import Model
 from nextstay.models.data import UNKNOWN, Bools, Floats, Ints, Members
+from nextstay.models.sparse import CsrParts, add_row
 
-STRIDE = 64
+CELLS_PER_TILE = 2**19  # Factors are multiplied out this many scores at a time, which stay in the cache.
+LANES = 128
 
 
 @dataclass(frozen=True)
@@ -35,25 +37,30 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
     quotas = [min(quota, allowed_count) for quota in quotas]
     best_new = np.full((len(members), len(models), max(quotas)), UNKNOWN, np.int32)
     best_past = np.full((len(members), len(models), repeats), UNKNOWN, np.int32)
-    scales = np.empty((len(models), len(members), 2))
-    scores = [np.ascontiguousarray(model.score(members), np.float32) for model in models]
-    for position, quota in enumerate(quotas):
-        is_first = position == 0
-        _scan(scores[position], indptr, indices, allowed, position, quota, is_first, best_new, best_past, scales)
+    scales = np.empty((len(models), 2, len(members)), np.float32)
+    barrier = np.full(-(-members.hotel_count // LANES) * LANES, -np.inf, np.float32)
+    barrier[: members.hotel_count][allowed] = 0
+    scores, tile = [model.rate(members) for model in models], max(32, CELLS_PER_TILE // members.hotel_count)
+    for position, (own, quota) in enumerate(zip(scores, quotas, strict=True)):
+        results = best_new, best_past, scales
+        for first in range(0, len(members), tile):
+            rows = *own.base.between(first, first + tile), own.weights, own.links
+            _scan(first, *rows, indptr, indices, barrier, position, quota, *results)
 
     member, hotel, is_repeat, is_drawn_by = _merge(best_new, best_past, members.hotel_count)
-    standardised = np.empty((len(member), len(models)), np.float32)
-    for position in range(len(models)):
-        mean, spread = scales[position, member].T
+    standardised, counts = np.empty((len(models), len(member)), np.float32), np.bincount(member, minlength=len(members))
+    for own, (mean, spread), row in zip(scores, scales, standardised, strict=True):
+        values = own.at(member, hotel, members.hotel_count)
         # A past hotel can stand thousands of deviations above the rest; asinh keeps the order and tames the size.
-        standardised[:, position] = np.arcsinh((scores[position][member, hotel] - mean) / spread)
-    return Candidates(member, hotel, is_repeat, is_drawn_by, standardised)
+        np.arcsinh((values - mean.repeat(counts)) / spread.repeat(counts), out=row)
+    return Candidates(member, hotel, is_repeat, is_drawn_by, standardised.T)
 
 
 @njit(cache=True, inline="always")
 def _insert(best: Ints, values: Floats, count: int, hotel: int, value: float) -> None:
+    """Of equal values, the lower hotel comes first."""
     slot = count - 1
-    while slot and values[slot - 1] < value:
+    while slot and (values[slot - 1] < value or (values[slot - 1] == value and best[slot - 1] > hotel)):
         best[slot], values[slot] = best[slot - 1], values[slot - 1]
         slot -= 1
     best[slot], values[slot] = hotel, value
@@ -70,67 +77,85 @@ def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
 
 
 @njit(cache=True)
-def _pick(row: Floats, allowed: Bools, bar: np.float32, best: Ints, values: Floats) -> None:
-    """Fills ``best`` with the allowed hotels that score highest above ``bar``. Of equals, the first wins."""
-    values[:] = bar
-    for start in range(0, len(row), STRIDE):
-        # Most stretches hold no contender, which vector instructions show far sooner than a look at each hotel.
-        stretch, contenders = row[start : start + STRIDE], np.int32(0)
-        for offset in range(len(stretch)):
-            contenders = np.int32(contenders + np.int32(stretch[offset] > bar))
-        if contenders:
-            for offset in range(len(stretch)):
-                if stretch[offset] > bar and allowed[start + offset]:
-                    _insert(best, values, len(best), start + offset, stretch[offset])
-                    bar = values[len(best) - 1]
+def _pick(row: Floats, barrier: Floats, bar: np.float32, best: Ints, values: Floats, tops: Floats) -> None:
+    """Fills ``best`` with the hotels that score highest above ``bar``, of those whose ``barrier`` is 0.
+
+    Hotels are dealt into lanes, whose maxima vector instructions find. Only the best few lanes can hold a winner.
+    """
+    last = len(best) - 1
+    tops.fill(-np.inf)
+    for start in range(0, len(row), LANES):
+        stretch, barred = row[start : start + LANES], barrier[start : start + LANES]
+        for lane in range(LANES):
+            value = stretch[lane] + barred[lane]
+            tops[lane] = value if value > tops[lane] else tops[lane]
+    values.fill(bar)
+    for lane in range(LANES):
+        if tops[lane] > values[last]:
+            _insert(best, values, len(best), lane, tops[lane])
+    least = values[last]
+
+    values.fill(bar)
+    best.fill(UNKNOWN)
+    for lane in range(LANES):
+        if tops[lane] >= least and tops[lane] > bar:
+            for hotel in range(lane, len(row), LANES):
+                value = row[hotel] + barrier[hotel]
+                if value >= least and (value > values[last] or (value == values[last] and hotel < best[last])):
+                    _insert(best, values, len(best), hotel, value)
 
 
 @njit(cache=True)
 def _scan(
-    scores: Floats,
+    first: int,
+    table: Floats,
+    table_row: Ints,
+    weights: CsrParts,
+    links: CsrParts,
     indptr: Ints,
     indices: Ints,
-    allowed: Bools,
+    barrier: Floats,
     model: int,
     quota: int,
-    must_fill: bool,
     best_new: Ints,
     best_past: Ints,
     scales: Floats,
 ) -> None:
-    hotel_count, repeats = scores.shape[1], best_past.shape[2]
-    values = np.empty(max(quota, repeats), np.float32)
-    past_scores = np.empty(hotel_count, np.float32)
-    for member in range(len(scores)):
-        row, past = scores[member], indices[indptr[member] : indptr[member + 1]]
+    """Writes out one member's scores at a time, from member ``first`` on."""
+    hotel_count, repeats, must_fill = table.shape[1], best_past.shape[2], model == 0
+    values, tops = np.empty(max(quota, repeats), np.float32), np.empty(LANES, np.float32)
+    row, own_barrier = np.zeros(len(barrier), np.float32), barrier.copy()
+    for member in range(first, first + len(table_row)):
+        base, past = table[table_row[member - first]], indices[indptr[member] : indptr[member + 1]]
+        for hotel in range(hotel_count):
+            row[hotel] = base[hotel]
+        add_row(weights, links, member, row)
         first_new = 0
         while first_new < min(len(past), hotel_count - 1) and past[first_new] == first_new:
             first_new += 1
         # Measured from one new hotel's score, so that a constant row has a spread of exactly zero.
         origin = row[first_new]
-        values[:] = -np.inf
+        values.fill(-np.inf)
         reach = 0.0
-        for position, hotel in enumerate(past):
-            past_scores[position] = row[hotel]
+        for hotel in past:
             reach = max(reach, abs(row[hotel] - origin))
-            if repeats and allowed[hotel] and row[hotel] > values[repeats - 1]:
+            if repeats and row[hotel] + barrier[hotel] > values[repeats - 1]:
                 _insert(best_past[member, model], values, repeats, hotel, row[hotel])
-            row[hotel] = origin
-        total, squares = _moments(row, origin)
+            row[hotel], own_barrier[hotel] = origin, -np.inf
+        total, squares = _moments(row[:hotel_count], origin)
         new_count = max(hotel_count - len(past), 1)
         mean = origin + total / new_count
         spread = np.sqrt(max(squares / new_count - (total / new_count) ** 2, 0.0))
-        scales[model, member, 0] = mean
-        scales[model, member, 1] = max(spread, reach * 1e-6) if spread or reach else 1.0
+        scales[model, 0, member] = mean
+        scales[model, 1, member] = max(spread, reach * 1e-6) if spread or reach else 1.0
 
         if not (spread or reach or must_fill):
             best_past[member, model] = UNKNOWN
         if quota and (spread or must_fill):
-            for hotel in past:
-                row[hotel] = -np.inf
-            _pick(row, allowed, np.float32(-np.inf if must_fill else mean), best_new[member, model, :quota], values)
-        for position, hotel in enumerate(past):
-            row[hotel] = past_scores[position]
+            bar = np.float32(-np.inf if must_fill else mean)
+            _pick(row, own_barrier, bar, best_new[member, model, :quota], values, tops)
+        for hotel in past:
+            own_barrier[hotel] = barrier[hotel]
 
 
 @njit(cache=True)

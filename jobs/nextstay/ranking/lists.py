@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+from numba import njit
 from scipy.special import expit
 
 from nextstay.models.data import Bools, Floats, Ints, Members, run_positions
@@ -14,8 +15,9 @@ from nextstay.ranking.ranker import Ranker
 from nextstay.ranking.reasons import choose_reasons
 from nextstay.ranking.segments import segment_of
 
-# Each source's scores for a block are held at once; this keeps them near the processor's cache.
-CELLS_PER_BLOCK = 2**21
+# A larger block shares the cost of each call into NumPy, but a source may have to write its scores out whole.
+CELLS_PER_BLOCK = 2**23
+MEMBERS_PER_BLOCK = 2048
 
 
 @dataclass(frozen=True)
@@ -106,10 +108,10 @@ class Recommender:
             score = self.method.chances(features, describe_members(block, self.world.day), candidates.member)
             pull, typical = self.method.pull, self.method.typical
 
-        order = np.lexsort((candidates.hotel, -score, candidates.member))
-        member, is_new = candidates.member[order], ~candidates.is_repeat[order]
-        rank, new_rank = running_count(member, np.ones_like(is_new)), running_count(member, is_new) * is_new
-        is_kept = whole | (rank <= depth) | (is_new & (new_rank <= depth))
+        if np.isnan(score).any():
+            raise ValueError("A score is not a number, so the hotels have no order.")
+        order, rank, new_rank = _ranks(candidates.member, candidates.hotel, score, candidates.is_repeat)
+        is_kept = whole | (rank <= depth) | ((new_rank > 0) & (new_rank <= depth))
         kept = order[is_kept]
         reason, reason_hotel = choose_reasons(described, kept, list(quotas), pull, typical, self.world, local)
         # Of the models that put a hotel forward: the routed one, or else the one that rates it highest.
@@ -117,7 +119,7 @@ class Recommender:
         credited = np.where(candidates.is_drawn_by[kept], credit, -np.inf).argmax(axis=1)
         source = np.array([self.method.sources.index(name) for name in quotas])[credited]
         return Lists(
-            rows[member[is_kept]],
+            rows[candidates.member[kept]],
             candidates.hotel[kept],
             rank[is_kept],
             new_rank[is_kept],
@@ -144,8 +146,8 @@ def source_quotas(sources: Sequence[str], per_source: int, depth: int) -> dict[s
 
 
 def blocks(members: Members, group: Ints) -> Iterator[Ints]:
-    """Rows of members who share a cluster and a group, a cache-sized block at a time."""
-    size = max(16, CELLS_PER_BLOCK // members.hotel_count)
+    """Rows of members who share a cluster and a group, a block at a time."""
+    size = min(max(16, CELLS_PER_BLOCK // members.hotel_count), MEMBERS_PER_BLOCK)
     order = np.lexsort((group, members.cluster))
     changes = np.flatnonzero((np.diff(members.cluster[order]) != 0) | (np.diff(group[order]) != 0)) + 1
     for rows in np.split(order, changes):
@@ -153,8 +155,28 @@ def blocks(members: Members, group: Ints) -> Iterator[Ints]:
             yield rows[start : start + size]
 
 
-def running_count(member: Ints, is_counted: Bools) -> Ints:
-    """How many of the member's rows up to this one are counted. Rows are in order of member."""
-    total = np.cumsum(is_counted, dtype=np.int32)
-    first = np.searchsorted(member, member)
-    return total - total[first] + is_counted[first]
+@njit(cache=True, nogil=True)
+def _ranks(member: Ints, hotel: Ints, score: Floats, is_repeat: Bools) -> tuple[Ints, Ints, Ints]:
+    """The rows by member and best first, and in that order each one's rank and its rank among the new hotels.
+
+    Counting the better rows takes vector steps and no branches, which is quicker on short lists than sorting.
+    """
+    order, (rank, new_rank) = np.empty(len(member), np.int64), np.empty((2, len(member)), np.int32)
+    first = 0
+    for end in range(1, len(member) + 1):
+        if end < len(member) and member[end] == member[first]:
+            continue
+        scores, hotels = score[first:end], hotel[first:end]
+        for row in range(len(scores)):
+            own_score, own_hotel, better = scores[row], hotels[row], np.int32(0)
+            for other in range(len(scores)):
+                is_better = (scores[other] > own_score) | ((scores[other] == own_score) & (hotels[other] < own_hotel))
+                better = np.int32(better + np.int32(is_better))
+            order[first + better] = first + row
+        new_count = 0
+        for place in range(first, end):
+            is_new = not is_repeat[order[place]]
+            new_count += is_new
+            rank[place], new_rank[place] = place - first + 1, new_count * is_new
+        first = end
+    return order, rank, new_rank

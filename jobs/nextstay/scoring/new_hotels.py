@@ -11,7 +11,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from nextstay.models.context.places import Places
-from nextstay.models.data import UNKNOWN, Floats, Ints, Members
+from nextstay.models.data import UNKNOWN, Ints, Members
+from nextstay.models.scores import Scores
 from nextstay.models.world import World
 from nextstay.ranking.facts import HOTEL_FEATURES, HotelFacts
 from nextstay.ranking.features import LocalModels
@@ -66,7 +67,7 @@ class _Widened:
     hotels: NewHotels
     stand_in: int
 
-    def score(self, members: Members) -> Floats:
+    def rate(self, members: Members) -> Scores:
         count, is_new = self.hotels.trained_count, members.hotel >= self.hotels.trained_count
         known = self.model.score(self.hotels.as_trained(members.keep_stays(~is_new)))
         scores = np.hstack([known, np.repeat(known.min(axis=1, keepdims=True), self.hotels.hotel_count - count, 1)])
@@ -76,7 +77,7 @@ class _Widened:
             scores[rows[row], members.hotel[is_new]] = self.model.score(self.hotels.as_trained(as_if))[
                 row, self.stand_in
             ]
-        return scores
+        return Scores.of_rows(scores)
 
 
 def _with_places(members: Members, numbers: Ints) -> Members:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextstay.errors import NextstayError
-from nextstay.models.data import UNKNOWN, Bools, day_number
+from nextstay.models.data import UNKNOWN, Bools, Ints, day_number
 from nextstay.models.world import World
 from nextstay.ranking.features import LocalModels
 from nextstay.ranking.lists import Lists, Recommender
@@ -43,6 +43,11 @@ class Scorer:
 
         The columns are those of ``recommendations``, and ``new_rank``, which is null for a past hotel.
         """
+        rows = self.encoded(histories, hotels, depth)
+        return rows.cast(pa.schema((each.name, getattr(each.type, "value_type", each.type)) for each in rows.schema))
+
+    def encoded(self, histories: pa.Table, hotels: Sequence[str] | None = None, depth: int | None = None) -> pa.Table:
+        """The same, with repeated texts as dictionaries."""
         members = to_members(histories, len(self._hotels))
         members = self._new_hotels.as_now(members) if self._new_hotels else members
         lists = self._recommender.lists(members, self._allowed(hotels), depth or self._list_length)
@@ -51,9 +56,9 @@ class Scorer:
                 "member_id": histories["member_id"].take(lists.member),
                 "rank": lists.rank,
                 "new_rank": pa.array(lists.new_rank, mask=lists.new_rank == 0),
-                "hotel_id": self._hotels["hotel_id"].take(lists.hotel),
+                "hotel_id": _encode(lists.hotel, self._hotels["hotel_id"].to_pylist()),
                 "score": lists.score.astype(np.float32),
-                "source": pa.array(self._recommender.method.sources).take(lists.source),
+                "source": _encode(lists.source, self._recommender.method.sources),
                 **self._reasons(lists),
                 "is_repeat": lists.new_rank == 0,
             }
@@ -82,4 +87,8 @@ class Scorer:
         ]
         texts = [ENGLISH[code].format(detail=detail) for code, detail in zip(codes, details, strict=True)]
         columns = {"reason_code": codes, "reason": texts, "reason_detail": details}
-        return {name: pa.array(values, pa.string()).take(encoded.indices) for name, values in columns.items()}
+        return {name: _encode(encoded.indices, texts) for name, texts in columns.items()}
+
+
+def _encode(positions: Ints | pa.Array, texts: list[str | None] | list[str]) -> pa.DictionaryArray:
+    return pa.array(texts, pa.string()).dictionary_encode().take(positions)

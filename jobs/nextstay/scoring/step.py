@@ -1,6 +1,5 @@
 """The step that writes both recommendation tables, a part of the members per Spark task."""
 
-from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -8,26 +7,27 @@ import pyarrow.compute as pc
 
 from nextstay.errors import NextstayError
 from nextstay.models.data import day_number
-from nextstay.night.job import Job
+from nextstay.night.job import Job, PerWorker
 from nextstay.scoring.scorer import Scorer
 from nextstay.settings import Settings
 from nextstay.training.arrays import load_hotels, read_histories
-from nextstay.warehouse.tables import Tables, write_part
+from nextstay.warehouse.tables import write_part
 
 
 def score(job: Job) -> None:
     if not load_hotels(job.tables).is_open(day_number(job.as_of)).any():
         raise NextstayError(f"No hotel is open on {job.as_of}. Check opened_on and closed_on in the hotels file.")
     parts = list(enumerate(job.tables.files("member_histories")))
-    job.map(partial(_score_part, job.tables, job.settings, job.as_of, job.folder), parts)
+    scorer = PerWorker(partial(Scorer, job.tables, job.settings, job.as_of))
+    job.map(partial(_score_part, scorer, job.settings, job.folder), parts)
     job.add_written("recommendations")
     job.add_written("new_hotel_recommendations")
 
 
-def _score_part(tables: Tables, settings: Settings, as_of: date, folder: Path, part: tuple[int, str]) -> None:
+def _score_part(scorer: PerWorker[Scorer], settings: Settings, folder: Path, part: tuple[int, str]) -> None:
     number, file = part
     # In order of id, so that a lookup of one member skips nearly every row group.
-    scored = Scorer(tables, settings, as_of).score(read_histories(file).sort_by("member_id"))
+    scored = scorer.get().encoded(read_histories(file).sort_by("member_id"))
     write_part(folder, "recommendations", number, scored.filter(pc.field("rank") <= settings.list_length))
     new = scored.filter(pc.field("new_rank") <= settings.list_length).drop_columns("rank")
     write_part(folder, "new_hotel_recommendations", number, new.rename_columns({"new_rank": "rank"}))

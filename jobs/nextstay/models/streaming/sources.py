@@ -13,6 +13,7 @@ from nextstay.models.data import Floats, Ints, Members
 from nextstay.models.factors import FactorModel
 from nextstay.models.histories import later_stays, latest_stays
 from nextstay.models.links import RECENT_STAYS
+from nextstay.models.scores import Scores
 from nextstay.models.streaming.factors import StreamFactors
 from nextstay.models.streaming.neighbours import StreamNeighbours
 from nextstay.models.streaming.rows import Rows
@@ -60,8 +61,8 @@ class Dolores(Streaming):
         learner, _ = StreamNeighbours.start(batch, config, settings.seed).learn(rest, config)
         return cls(config.model_dump_json(), int(members.key.max(initial=-1)), _without_members(learner, config))
 
-    def score(self, members: Members) -> Floats:
-        return self._folded_in(members).scores(self._config)
+    def rate(self, members: Members) -> Scores:
+        return Scores.of_rows(self._folded_in(members).scores(self._config))
 
     def _follow(self, members: Members, stream: Stream) -> Self:
         learner, _ = self._folded_in(members).learn(stream, self._config)
