@@ -2,7 +2,7 @@ description: >-
   One row per stay and possible event. The hotel is in the reach of the event's venue, and the event starts between the day before check-in and the day after check-out.
 kind: output
 step: events
-key: [booking_id, event_id]
+key: [member_id, booking_id, event_id]
 columns:
   member_id:
     type: text

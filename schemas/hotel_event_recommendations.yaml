@@ -48,9 +48,6 @@ checks:
     SEMI JOIN (SELECT event_id FROM major_events WHERE starts_at::date <= getvariable('as_of')) USING (event_id)
   hotels are open: SELECT 1 FROM hotel_event_recommendations ANTI JOIN open_hotels USING (hotel_id)
   hotels are in reach, and still open on the day: >-
-    SELECT 1 FROM (SELECT DISTINCT event_id, hotel_id, distance_km FROM hotel_event_recommendations)
-    ANTI JOIN (
-      SELECT event_id, hotel_id, distance_km
-      FROM major_events JOIN venue_hotels USING (venue_id) JOIN hotels USING (hotel_id)
-      WHERE coalesce(closed_on > starts_at::date, true)
-    ) USING (event_id, hotel_id, distance_km)
+    SELECT 1 FROM hotel_event_recommendations AS offers
+    JOIN major_events USING (event_id) JOIN hotels USING (hotel_id) LEFT JOIN venue_hotels USING (venue_id, hotel_id)
+    WHERE offers.distance_km IS DISTINCT FROM venue_hotels.distance_km OR closed_on <= starts_at::date

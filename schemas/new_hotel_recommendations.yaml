@@ -46,13 +46,14 @@ checks:
   every member has a full list of distinct hotels: >-
     SELECT member_id FROM members
     LEFT JOIN (
-      SELECT member_id, list(hotel_id) AS hotel_ids, max(rank) AS last FROM new_hotel_recommendations GROUP BY member_id
+      SELECT member_id, count(*) AS listed, count(DISTINCT hash(hotel_id)) AS different, max(rank) AS last
+      FROM new_hotel_recommendations GROUP BY member_id
     ) USING (member_id)
     LEFT JOIN (
       SELECT member_id, count(DISTINCT hotel_id) AS booked FROM bookings SEMI JOIN open_hotels USING (hotel_id)
       WHERE NOT is_cancelled GROUP BY member_id
     ) USING (member_id)
-    WHERE last != len(hotel_ids) OR last != list_unique(hotel_ids) OR coalesce(last, 0) != least(
+    WHERE last != listed OR last != different OR coalesce(last, 0) != least(
       (SELECT count(*) FROM open_hotels) - coalesce(booked, 0), getvariable('list_length')
     )
   hotels are open: SELECT 1 FROM new_hotel_recommendations ANTI JOIN open_hotels USING (hotel_id)

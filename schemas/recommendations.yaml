@@ -46,9 +46,11 @@ columns:
 checks:
   every member has a full list of distinct hotels: >-
     SELECT member_id FROM members
-    LEFT JOIN (SELECT member_id, list(hotel_id) AS hotel_ids, max(rank) AS last FROM recommendations GROUP BY member_id)
-    USING (member_id)
-    WHERE last IS NULL OR last != len(hotel_ids) OR last != list_unique(hotel_ids) OR last != (
+    LEFT JOIN (
+      SELECT member_id, count(*) AS listed, count(DISTINCT hash(hotel_id)) AS different, max(rank) AS last
+      FROM recommendations GROUP BY member_id
+    ) USING (member_id)
+    WHERE last IS NULL OR last != listed OR last != different OR last != (
       SELECT least(count(*), getvariable('list_length')) FROM open_hotels
     )
   hotels are open: SELECT 1 FROM recommendations ANTI JOIN open_hotels USING (hotel_id)

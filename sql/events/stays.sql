@@ -1,13 +1,14 @@
--- The dated stays at hotels that a venue reaches, within the days on which there are events, with a hash of the member.
+-- DuckDB. The dated stays at hotels that a venue reaches, of a share of the members, by member and date.
 SELECT
     bookings.member_id,
     bookings.booking_id,
     hotels.hotel_index,
-    unix_date(bookings.check_in) AS check_in_day,
-    unix_date(bookings.check_out) AS check_out_day,
-    xxhash64(bookings.member_id) AS key
-FROM {bookings} AS bookings
-JOIN {hotels} AS hotels USING (hotel_id)
+    (bookings.check_in - DATE '1970-01-01')::INT AS check_in_day,
+    (bookings.check_out - DATE '1970-01-01')::INT AS check_out_day
+FROM bookings
+JOIN (FROM hotels SEMI JOIN venue_hotels USING (hotel_id)) AS hotels USING (hotel_id)
 WHERE NOT bookings.is_cancelled
-    AND unix_date(bookings.check_out) >= :first_day
-    AND unix_date(bookings.check_in) <= :last_day
+    AND bookings.check_in IS NOT NULL
+    AND bookings.check_out IS NOT NULL
+    AND hash(bookings.member_id) % 1000000 < 1000000 * $share::DOUBLE
+ORDER BY bookings.member_id, check_in_day, bookings.booking_id

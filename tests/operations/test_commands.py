@@ -16,9 +16,10 @@ from nextstay.night.runner import run_steps, start_run
 from nextstay.settings import Settings, load_settings
 from nextstay.training.arrays import to_members
 from nextstay.training.stored import load_model
-from nextstay.warehouse.audit import check_tables, prepare_checks
+from nextstay.warehouse.audit import prepare_checks
 from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.rankers import file_ranker, find_ranker
+from tests.support.audits import check_tables
 from tests.support.environments import CHECKOUT
 from tests.support.nights import nextstay
 from tests.support.warehouses import AS_OF, Bench

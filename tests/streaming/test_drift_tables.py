@@ -9,8 +9,8 @@ from nextstay.drift.load import load_streamed_topics
 from nextstay.drift.step import follow_drift
 from nextstay.models.data import Members, day_number
 from nextstay.settings import Settings
-from nextstay.warehouse.audit import check_tables
 from nextstay.warehouse.contracts import contract
+from tests.support.audits import check_tables
 from tests.support.warehouses import AS_OF
 
 TODAY = day_number(AS_OF)

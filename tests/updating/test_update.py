@@ -18,10 +18,11 @@ from nextstay.settings import Settings
 from nextstay.training.stored import load_model
 from nextstay.updating import draft
 from nextstay.updating.update import update_live_run
-from nextstay.warehouse.audit import check_tables, prepare_checks
+from nextstay.warehouse.audit import prepare_checks
 from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.erasure import forget
 from nextstay.warehouse.store import Warehouse
+from tests.support.audits import check_tables
 from tests.support.nights import Night
 from tests.support.warehouses import AS_OF, Bench
 

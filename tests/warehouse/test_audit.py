@@ -6,8 +6,9 @@ import pytest
 from nextstay.errors import NextstayError
 from nextstay.night.runner import publish
 from nextstay.night.steps import STEPS
-from nextstay.warehouse.audit import audit, check_tables, prepare_checks
+from nextstay.warehouse.audit import audit, prepare_checks
 from nextstay.warehouse.contracts import Contract, contract, contracts
+from tests.support.audits import check_tables
 from tests.support.warehouses import Bench
 
 

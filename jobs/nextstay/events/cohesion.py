@@ -112,24 +112,24 @@ def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_bu
     if edges[-1] > MAX_SEARCHED_OPTIONS:
         return False
 
-    signed, settled = np.empty(len(signs), np.float32), np.zeros(len(signs), np.float32)
-    event, choice = np.empty(edges[-1], np.int64), np.empty(len(open_stays), np.int64)
+    settled, choice = np.zeros(len(signs), np.float32), np.empty(len(open_stays), np.int64)
+    plain = np.empty((edges[-1], len(signs)), np.float32)
+    signed = np.empty_like(plain)
     for stay in range(len(pick)):
         if starts[stay + 1] - starts[stay] == 1:
             for k in range(len(signs)):
-                settled[k] += vectors[options[starts[stay]], k] * signs[k]
+                settled[k] += vectors[options[starts[stay]], k]
     for level, stay in enumerate(open_stays):
         choice[level] = edges[level] + pick[stay] - starts[stay]
         for option in range(edges[level], edges[level + 1]):
-            event[option] = options[starts[stay] + option - edges[level]]
-    gain, pairs = np.empty(len(event)), np.empty((len(event), len(event)))
-    for level in range(len(open_stays)):
-        for option in range(edges[level], edges[level + 1]):
-            gain[option] = _dot(settled, vectors[event[option]])
+            vector, own, own_signed = (
+                vectors[options[starts[stay] + option - edges[level]]],
+                plain[option],
+                signed[option],
+            )
             for k in range(len(signs)):
-                signed[k] = vectors[event[option], k] * signs[k]
-            for later in range(edges[level + 1], len(event)):
-                pairs[option, later] = _dot(signed, vectors[event[later]])
+                own[k], own_signed[k] = vector[k], vector[k] * signs[k]
+    gain, pairs = signed @ settled, signed @ plain.T
 
     is_complete = _branch_and_bound(edges, gain, pairs, node_budget, TIE * len(pick), choice)
     for level, stay in enumerate(open_stays):
@@ -139,27 +139,33 @@ def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_bu
 
 @njit(cache=True, nogil=True)
 def _branch_and_bound(edges: Ints, gain: Floats, pairs: Floats, node_budget: int, tie: float, choice: Ints) -> bool:
-    """Maximises the ``gain`` of one option per level plus the ``pairs`` among them (earlier option, later option).
+    """Maximises the ``gain`` of one option per level plus the ``pairs`` among them, which are symmetric.
 
     Options are tried in order, so among equal solutions the first that the search itself finds is the preferred one.
     """
     depth = len(choice)
     best = 0.0
     hope = np.zeros(len(gain))  # What an option would add if each later level took the option most like it.
+    heaviest = np.empty(len(gain), np.float32)
     for level in range(depth):
         best += gain[choice[level]]
-        for later in range(level + 1, depth):
-            best += pairs[choice[level], choice[later]]
-            for option in range(edges[level], edges[level + 1]):
-                heaviest = -np.inf
-                for other in range(edges[later], edges[later + 1]):
-                    heaviest = max(heaviest, pairs[option, other])
-                hope[option] += heaviest
+        for earlier in range(level):
+            best += pairs[choice[earlier], choice[level]]
+        heaviest.fill(-np.inf)
+        for other in range(edges[level], edges[level + 1]):
+            likeness = pairs[other]
+            for option in range(edges[level]):
+                heaviest[option] = likeness[option] if likeness[option] > heaviest[option] else heaviest[option]
+        for option in range(edges[level]):
+            hope[option] += heaviest[option]
     to_beat = best - tie
 
-    gains = np.empty((depth + 1, len(gain)))  # Per level: what each option adds to the options taken above it.
+    # Per level: what each option adds to the options taken above it, and its hope.
+    gains = np.empty((depth + 1, len(gain)))
     for option in range(len(gain)):
-        gains[0, option] = gain[option]
+        gains[0, option] = gain[option] + hope[option]
+    ceiling = np.full(depth + 1, np.inf)  # Per level: the most that the levels after it can add to any of its options.
+    ends = edges.astype(np.uint64)  # Unsigned, which indexes faster.
     value, path = np.zeros(depth + 1), np.zeros(depth, np.int64)
     level, nodes = 0, 0
     while level >= 0:
@@ -168,13 +174,19 @@ def _branch_and_bound(edges: Ints, gain: Floats, pairs: Floats, node_budget: int
             nodes += 1
             if nodes > node_budget:
                 return False
-            value[level + 1] = bound = value[level] + gains[level, option]
-            for later in range(level + 1, depth):
-                most = -np.inf
-                for other in range(edges[later], edges[later + 1]):
-                    gains[level + 1, other] = gains[level, other] + pairs[option, other]
-                    most = max(most, gains[level + 1, other] + hope[other])
-                bound += most
+            value[level + 1] = bound = value[level] + gains[level, option] - hope[option]
+            # Most options fail against a looser bound that is known already.
+            if value[level] + gains[level, option] + ceiling[level] <= to_beat:
+                bound = -np.inf
+            else:
+                next_most = 0.0
+                for later in range(depth - 1, level, -1):
+                    next_most = -np.inf
+                    for other in range(ends[later], ends[later + 1]):
+                        added = gains[level + 1, other] = gains[level, other] + pairs[option, other]
+                        next_most = added if added > next_most else next_most
+                    bound += next_most
+                ceiling[level + 1] = bound - value[level + 1] - next_most
             if bound > to_beat and level + 1 < depth:
                 level += 1
                 path[level] = edges[level]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # Letters that Unicode does not take apart into a base and an accent, and marks that do not divide a word.
 _PLAIN = str.maketrans(
@@ -21,6 +22,7 @@ def words(text: str) -> list[str]:
     return _WORD.findall(fold(text))
 
 
+@lru_cache(maxsize=2**16)
 def name_key(text: str) -> str:
     """What two spellings of one name have in common. A name of marks alone stays as it is."""
     return " ".join(words(text)) or text.strip()

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nextstay.events.pairing import Packages
-from nextstay.night.job import Job
+from nextstay.night.job import Job, PerWorker
 from nextstay.settings import Settings
 from nextstay.training.arrays import read_histories
 from nextstay.warehouse.contracts import contract
@@ -24,7 +24,8 @@ def recommend_packages(job: Job) -> None:
         return job.skip("packages", "coming events near an open hotel")
     # The score step writes one part of the recommendations for each part of the histories.
     parts = zip(job.tables.files("member_histories"), job.tables.files("recommendations"), strict=True)
-    job.map(partial(_write_part, job.tables, job.settings, job.as_of, job.folder), list(enumerate(parts)))
+    packages = PerWorker(partial(coming_packages, job.tables, job.settings, job.as_of))
+    job.map(partial(_write_part, packages, job.settings.events.package_count, job.folder), list(enumerate(parts)))
     return job.add_written(TABLE)
 
 
@@ -47,12 +48,9 @@ def package_rows(packages: Packages, histories: pa.Table, recommendations: pa.Ta
     )
 
 
-def _write_part(
-    tables: Tables, settings: Settings, as_of: date, folder: Path, part: tuple[int, tuple[str, str]]
-) -> None:
+def _write_part(packages: PerWorker[Packages], count: int, folder: Path, part: tuple[int, tuple[str, str]]) -> None:
     number, (histories_file, recommendations_file) = part
     # In order of id, so that a lookup of one member skips nearly every row group.
     histories = read_histories(histories_file).sort_by("member_id")
     recommendations = pq.ParquetFile(recommendations_file).read(["member_id", "rank", "hotel_id", "score"])
-    packages = coming_packages(tables, settings, as_of)
-    write_part(folder, TABLE, number, package_rows(packages, histories, recommendations, settings.events.package_count))
+    write_part(folder, TABLE, number, package_rows(packages.get(), histories, recommendations, count))

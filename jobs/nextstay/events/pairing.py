@@ -12,13 +12,14 @@ from scipy.sparse import csr_matrix
 
 from nextstay.events import picks
 from nextstay.events.load import days, hotel_order, load_events, positions, venue_order
+from nextstay.models.bpr import BPR
 from nextstay.models.data import UNKNOWN, Floats, Ints, Members, day_number, starts_of
 from nextstay.models.local import EVERYONE
 from nextstay.models.mfev import BLOCK_CELLS, EventTastes, MFev
 from nextstay.models.world import World
 from nextstay.settings import Settings
 from nextstay.training.arrays import load_hotels, to_members
-from nextstay.training.stored import load_model
+from nextstay.training.stored import has_model, load_model
 from nextstay.warehouse.tables import Tables
 
 
@@ -41,6 +42,7 @@ class Packages:
         tables = tables.as_trained("hotels")  # One that an update has added is in no venue's reach yet.
         self._tables, self._settings, self._first_day = tables, settings, first_day
         self._hotels, self._hotel_ids = load_hotels(tables), hotel_order(tables)
+        self._hotel_models: dict[int, BPR | None] = {}
         events = tables.arrow("major_events")
         day, venues = days(events["starts_at"]), venue_order(tables)
         is_offered = (day >= day_number(first_day)) & (day <= day_number(last_day))
@@ -136,11 +138,11 @@ class Packages:
         reach, block = self._by_event, max(1, BLOCK_CELLS // len(self._hotels))
         distance = self._distance_km[reach.data - 1]
         for cluster in np.unique(members.cluster[lacks_hotel]):
-            model = self._stored(int(cluster), MFev.name)
+            model = self._hotel_model(int(cluster))
             waiting = np.flatnonzero(lacks_hotel & (members.cluster == cluster))
             for rows in np.split(waiting, range(block, len(waiting), block)):
                 shape = (len(rows), len(self._hotels))
-                scores = model.hotels.score(members.take(rows)) if model else np.zeros(shape, np.float32)
+                scores = model.score(members.take(rows)) if model else np.zeros(shape, np.float32)
                 picks.best_hotels(rows, scores, reach.indptr, reach.indices, distance, event, hotel)
 
     def _has_event(self, hotel: Ints) -> np.ndarray:
@@ -168,11 +170,14 @@ class Packages:
         nobody = to_members(self._tables.arrow("member_histories", where=pc.scalar(False)), len(self._hotels))
         return EventTastes.fit(nobody, world, self._settings)
 
+    def _hotel_model(self, cluster_id: int) -> BPR | None:
+        if cluster_id not in self._hotel_models:
+            mfev = self._stored(cluster_id, MFev.name)
+            self._hotel_models[cluster_id] = mfev and mfev.hotels
+        return self._hotel_models[cluster_id]
+
     def _stored(self, cluster_id: int, name: str) -> Any:
-        trained = self._tables.arrow("models", ["cluster_id", "model"]).to_pylist()
-        return (
-            load_model(self._tables, cluster_id, name) if {"cluster_id": cluster_id, "model": name} in trained else None
-        )
+        return load_model(self._tables, cluster_id, name) if has_model(self._tables, cluster_id, name) else None
 
     @cached_property
     def _acts(self) -> Ints:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Billing(NamedTuple):
     listed: Sequence[str] | None = None
 
 
+@lru_cache(maxsize=2**16)
 def performer_key(name: str) -> str:
     """The same for "Liverpool FC" and "liverpool"."""
     return " ".join(word for word in words(name) if word not in _CLUB_WORDS) or name_key(name)
@@ -34,7 +36,7 @@ def performer_key(name: str) -> str:
 def find_performers(billings: Sequence[Billing], artists: Iterable[str]) -> list[list[str]]:
     """Each billing's performers, headliner first, with one spelling for each performer throughout."""
     titles = [" ".join(billing.title[:MAX_TITLE_LENGTH].split()) for billing in billings]
-    teams = {title: _opponents(title) for title in titles}
+    teams = {title: _opponents(title) for title in dict.fromkeys(titles)}
     bills = dict(zip(teams, find_artists(list(teams), artists), strict=True))
     known_teams = {performer_key(team) for pair in teams.values() for team in pair}
     found = []
@@ -75,6 +77,7 @@ def _likely_opponents(title: str, known_teams: set[str], is_sport: bool) -> list
     return parts if is_sport and is_plain_pair else []
 
 
+@lru_cache(maxsize=2**16)
 def _could_be_team(side: str) -> bool:
     """Not so for what follows "Henry V" in "Henry V Live", or for an opponent yet to be drawn."""
     name = words(side)

@@ -33,13 +33,20 @@ def best_near(
 @njit(cache=True, nogil=True)
 def best_liked(rows: Ints, taste: Floats, acts: Ints, event: Ints, liking: Floats) -> None:
     """Fills the ranks with the best-liked events, each of another act."""
+    last = event.shape[1] - 1
     for i, member in enumerate(rows):
-        for rank in range(event.shape[1]):
-            for candidate in range(len(acts)):
-                if taste[i, candidate] > liking[member, rank] and _is_new(acts, candidate, event[member, :rank]):
-                    event[member, rank], liking[member, rank] = candidate, taste[i, candidate]
-            if event[member, rank] == UNKNOWN:
-                break
+        own, chosen, liked, bar = taste[i], event[member], liking[member], np.float32(0)
+        for candidate in range(len(acts)):
+            if own[candidate] > bar:
+                rank = 0  # It takes the place of its act's event, or else an empty one or the last.
+                while rank < last and chosen[rank] != UNKNOWN and acts[chosen[rank]] != acts[candidate]:
+                    rank += 1
+                if own[candidate] > liked[rank]:
+                    while rank and liked[rank - 1] < own[candidate]:
+                        chosen[rank], liked[rank] = chosen[rank - 1], liked[rank - 1]
+                        rank -= 1
+                    chosen[rank], liked[rank] = candidate, own[candidate]
+                    bar = liked[last]
 
 
 @njit(cache=True, nogil=True)

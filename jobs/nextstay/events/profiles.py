@@ -1,4 +1,4 @@
-"""Both kinds of profile for a block of members. Spark hands over the blocks; nothing here needs a JVM."""
+"""Both kinds of profile for a block of members."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,11 +6,17 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
 
 from nextstay.events.cohesion import choose_events
 from nextstay.events.reach import Calendar
 from nextstay.events.similarity import Similarity
 from nextstay.models.data import Ints, starts_of
+from nextstay.resources import read_sql
+
+
+def read_stays(connection: DuckDBPyConnection, share: float = 1) -> pa.Table:
+    return connection.sql(read_sql("events/stays"), params={"share": share}).to_arrow_table()
 
 
 @dataclass(frozen=True)
@@ -24,13 +30,11 @@ class LinkedStays:
 
     @classmethod
     def of(cls, stays: pa.Table, calendar: Calendar) -> Self:
-        """``stays`` has the columns of ``sql/events/stays.sql``."""
-        stays = stays.filter(np.subtract(*calendar.slices(*_places_and_days(stays))) < 0)
-        stays = stays.sort_by([(name, "ascending") for name in ("member_id", "check_in_day", "booking_id")])
+        """``stays`` are rows from ``read_stays``."""
+        starts, possible = calendar.possible_events(*_places_and_days(stays))
+        stays = stays.filter(np.diff(starts) > 0)
         owner = np.array(pc.dictionary_encode(stays["member_id"].combine_chunks()).indices)
-        return cls(
-            stays.select(["member_id", "booking_id"]), owner, *calendar.possible_events(*_places_and_days(stays))
-        )
+        return cls(stays.select(["member_id", "booking_id"]), owner, np.unique(starts), possible)
 
     def all_inclusive(self, event_ids: pa.Array) -> pa.Table:
         stay = np.repeat(np.arange(len(self.owner)), np.diff(self.starts))

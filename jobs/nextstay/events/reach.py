@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from nextstay.geo import EARTH_RADIUS_KM, distance_km, unit_vectors
 from nextstay.models.context.events import Events
-from nextstay.models.data import Floats, Ints, starts_of
+from nextstay.models.data import Floats, Ints, run_positions, starts_of
 from nextstay.settings.events import EventSettings
 
 # A stay can be for an event from the day before check-in to the day after check-out.
@@ -55,17 +55,14 @@ class Calendar:
         order = np.argsort(slot, kind="stable")
         return cls(slot[order], pairs.row[order].astype(np.int32))
 
-    def slices(self, hotel: Ints, check_in_day: Ints, check_out_day: Ints) -> tuple[Ints, Ints]:
-        """Where each stay's possible events begin and end."""
-        first = np.searchsorted(self.slot, _slot(hotel, check_in_day - MARGIN_DAYS), side="left")
-        return first, np.searchsorted(self.slot, _slot(hotel, check_out_day + MARGIN_DAYS), side="right")
-
     def possible_events(self, hotel: Ints, check_in_day: Ints, check_out_day: Ints) -> tuple[Ints, Ints]:
         """``starts`` and ``events``: stay ``s`` could be for ``events[starts[s]:starts[s + 1]]``."""
-        first, end = self.slices(hotel, check_in_day, check_out_day)
+        order = np.argsort(_slot(hotel, check_in_day))  # Searches in this order stay in the cache.
+        first, end = np.empty((2, len(order)), np.int64)
+        first[order] = self.slot.searchsorted(_slot(hotel, check_in_day - MARGIN_DAYS)[order], side="left")
+        end[order] = self.slot.searchsorted(_slot(hotel, check_out_day + MARGIN_DAYS)[order], side="right")
         counts = np.maximum(end - first, 0)
-        starts = starts_of(counts)
-        return starts, self.event[np.repeat(first - starts[:-1], counts) + np.arange(starts[-1])]
+        return starts_of(counts), self.event[run_positions(first, counts)]
 
 
 def _slot(hotel: Ints, day: Ints) -> Ints:

@@ -8,22 +8,18 @@ from scipy.sparse import csr_matrix
 
 from nextstay.models.context.events import Events
 from nextstay.models.data import Floats, Ints, starts_of
-from nextstay.models.mfev import BLOCK_CELLS, learn_factors, unit_rows
-from nextstay.settings import Settings
+from nextstay.models.mfev import BLOCK_CELLS, unit_rows
 
 
-def learn_vectors(events: Events, owner: Ints, starts: Ints, possible: Ints, settings: Settings) -> list[Floats]:
-    """The venues' and the performers' vectors. Member ``owner[s]`` may have come for any of stay ``s``'s events."""
+def interests(events: Events, owner: Ints, starts: Ints, possible: Ints) -> list[csr_matrix]:
+    """Members × venues and members × performers. Member ``owner[s]`` may have come for any of stay ``s``'s events."""
     event_count, counts = len(events.day), np.diff(starts)
     # A stay counts once, however busy its city is.
     cells = (np.repeat(owner, counts), possible)
     interest = csr_matrix((1 / np.repeat(counts, counts), cells), shape=(owner.max(initial=-1) + 1, event_count))
     ones = np.ones(event_count, int)
     venues = csr_matrix((ones, events.venue, starts_of(ones)), shape=(event_count, events.venue_hotels.shape[0]))
-    return [
-        learn_factors(interest @ things, settings.events.factors, settings.seed)
-        for things in (venues, events.performers)
-    ]
+    return [interest @ things for things in (venues, events.performers)]
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,26 @@
 """The step that finds the major events and links stays to them (modules 1 to 3)."""
 
-import numpy as np
+from functools import partial
+from pathlib import Path
+
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from pyspark import Broadcast
+from scipy.sparse import csr_matrix
 
 from nextstay.events.load import load_events, performer_order, venue_order
 from nextstay.events.prepare import prepare
-from nextstay.events.profiles import LinkedStays
-from nextstay.events.reach import MARGIN_DAYS, Calendar, find_reach
-from nextstay.events.similarity import Similarity, learn_vectors, nearest
+from nextstay.events.profiles import LinkedStays, read_stays
+from nextstay.events.reach import Calendar, find_reach
+from nextstay.events.similarity import Similarity, interests, nearest
 from nextstay.models.context.events import Events
-from nextstay.night.job import Job, run_sql
+from nextstay.models.data import Floats, Ints
+from nextstay.models.mfev import learn_factors
+from nextstay.night.job import Job
+from nextstay.settings import Settings
 from nextstay.warehouse.contracts import contract
-from nextstay.warehouse.tables import write_part
-
-# A task links about this many stays, or fewer where they would have more possible events than this.
-STAYS_PER_BLOCK = 400_000
-POSSIBLE_EVENTS_PER_BLOCK = 4_000_000
-_SAMPLE_RANGE = 2**20
+from nextstay.warehouse.parts import member_parts
+from nextstay.warehouse.tables import Part, Tables, write_part
 
 
 def link_events(job: Job) -> None:
@@ -68,46 +69,34 @@ def _write_frame(job: Job, table: str, rows: pd.DataFrame) -> None:
 
 
 def _write_profiles(job: Job, events: Events) -> None:
-    settings, folder, calendar = job.settings.events, job.folder, Calendar.of(events)
-    stays, booking_count = _stays(job, events), job.tables.rows("bookings")
-
+    settings, calendar = job.settings.events, Calendar.of(events)
     # Whole members, and a bounded number of stays whatever the size of the group.
-    share = min(1.0, settings.max_training_stays / booking_count)
-    is_sampled = F.pmod("key", F.lit(_SAMPLE_RANGE)) < share * _SAMPLE_RANGE
-    sample = LinkedStays.of(stays.where(is_sampled).drop("key").toArrow(), calendar)
-    venues, performers = learn_vectors(events, sample.owner, sample.starts, sample.possible, job.settings)
-    for table, ids, vectors in [
-        ("venue_neighbours", venue_order(job.tables), venues),
-        ("performer_neighbours", performer_order(job.tables), performers),
-    ]:
-        thing, rank, neighbour, cosine = nearest(vectors, settings.neighbour_count)
-        columns = [ids.take(thing), rank, ids.take(neighbour), cosine]
+    with job.tables.connect() as connection:
+        stays = read_stays(connection, share=settings.max_training_stays / job.tables.rows("bookings"))
+    sample = LinkedStays.of(stays, calendar)
+    learnt = job.map(partial(_learn, job.settings), interests(events, sample.owner, sample.starts, sample.possible))
+    ids = {"venue_neighbours": venue_order(job.tables), "performer_neighbours": performer_order(job.tables)}
+    for table, (_, (thing, rank, neighbour, cosine)) in zip(ids, learnt, strict=True):
+        columns = [ids[table].take(thing), rank, ids[table].take(neighbour), cosine]
         job.write(table, pa.table(columns, names=contract(table).arrow_schema.names))
 
     event_ids = job.tables.arrow("major_events").sort_by("event_index")["event_id"].combine_chunks()
-    similarity = Similarity.of(events, venues, performers, settings.venue_weight)
+    similarity = Similarity.of(events, learnt[0][0], learnt[1][0], settings.venue_weight)
     shared = job.spark.sparkContext.broadcast((calendar, similarity, event_ids, events.venue))
-
-    def link_block(block: tuple[pa.Scalar, ...], block_stays: pa.Table) -> pa.Table:
-        calendar, similarity, event_ids, venue = shared.value
-        linked, part = LinkedStays.of(block_stays, calendar), block[0].as_py()
-        write_part(folder, "all_inclusive_profiles", part, linked.all_inclusive(event_ids))
-        write_part(folder, "limited_profiles", part, linked.limited(event_ids, similarity, venue, settings.node_budget))
-        return pa.table({"part": pa.array([part], pa.int64())})
-
-    blocks = max(booking_count / STAYS_PER_BLOCK, len(sample.possible) / share / POSSIBLE_EVENTS_PER_BLOCK)
-    block_count = 2 * int(1 + blocks / 2)
-    stays = stays.withColumn("block", F.pmod("key", F.lit(block_count)).cast("int")).drop("key")
-    # One task for each block: left to itself, Spark would give one core several and another none.
-    by_block = stays.repartitionById(block_count, "block").groupBy("block")
-    if by_block.applyInArrow(link_block, "part long").collect():
-        job.add_written("all_inclusive_profiles")
-        job.add_written("limited_profiles")
-    shared.unpersist()
+    job.map(partial(_link_part, job.tables, job.folder, shared, settings.node_budget), member_parts(job.tables))
+    job.add_written("all_inclusive_profiles")
+    job.add_written("limited_profiles")
+    shared.destroy()
 
 
-def _stays(job: Job, events: Events) -> DataFrame:
-    reached = job.read("hotels").join(job.read("venue_hotels"), "hotel_id", how="left_semi")
-    frames = {"bookings": job.read("bookings"), "hotels": F.broadcast(reached)}
-    first_day, last_day = int(np.min(events.day)) - MARGIN_DAYS, int(np.max(events.day)) + MARGIN_DAYS
-    return run_sql(job.spark, "events/stays", frames, first_day=first_day, last_day=last_day)
+def _learn(settings: Settings, interest: csr_matrix) -> tuple[Floats, tuple[Ints, Ints, Ints, Floats]]:
+    vectors = learn_factors(interest, settings.events.factors, settings.seed)
+    return vectors, nearest(vectors, settings.events.neighbour_count)
+
+
+def _link_part(tables: Tables, folder: Path, shared: Broadcast, node_budget: int, part: Part) -> None:
+    calendar, similarity, event_ids, venue = shared.value
+    with tables.connect(part) as connection:
+        linked = LinkedStays.of(read_stays(connection), calendar)
+    write_part(folder, "all_inclusive_profiles", part.number, linked.all_inclusive(event_ids))
+    write_part(folder, "limited_profiles", part.number, linked.limited(event_ids, similarity, venue, node_budget))

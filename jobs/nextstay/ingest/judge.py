@@ -12,11 +12,14 @@ from pyspark.sql import functions as F
 
 from nextstay.ingest.cells import CellReader, spark_type
 from nextstay.ingest.coordinates import swap_condition
-from nextstay.ingest.faults import AFTER_AS_OF, DUPLICATE, ERASED, SHARED_ID, raw, row_faults
+from nextstay.ingest.faults import AFTER_AS_OF, ERASED, raw, row_faults
+from nextstay.ingest.plain import plain_columns
 from nextstay.ingest.quoting import identifier, literal, literals, matches
+from nextstay.ingest.repeats import reject_repeats, set_repeats_aside
 from nextstay.ingest.rules import RULES, Rules
 from nextstay.ingest.sources import Source
-from nextstay.inputs.columns import column_of, file_columns
+from nextstay.ingest.storing import Judged, store_judged
+from nextstay.inputs.columns import column_of, file_columns, is_id
 from nextstay.inputs.rows import IS_RAGGED
 from nextstay.night.job import Job
 from nextstay.warehouse.contracts import contract
@@ -27,7 +30,7 @@ SPELLED_DATE = r"(?:^|\D)(?:\d\d?|\d{4})[-/. ]+(?:\d\d?|[A-Za-z]{3,})[-/., ]+\d"
 HOLDS_A_YEAR = r"(?:^|\D)(?:19|20)\d\d(?:\d{4})?(?:\D|$)"
 
 
-def judge_rows(job: Job, table: str, sources: list[Source], cells: CellReader) -> DataFrame:
+def judge_table(job: Job, table: str, sources: list[Source], cells: CellReader, folder: Path) -> Judged:
     rules = RULES.get(table, Rules())
     names = [name for name, column in file_columns(table).items() if not column.private]
     names += sorted({name for source in sources for name in source.types} - set(names))
@@ -36,21 +39,22 @@ def judge_rows(job: Job, table: str, sources: list[Source], cells: CellReader) -
     rows = _reject_unknown_references(job, table, reduce(DataFrame.union, frames))
     if rules.derive:
         rows = rules.derive(job, rows)
-    if key := list(given) if rules.whole_row_is_key else contract(table).key:
-        fullest = " + ".join(f"int({name} IS NULL)" for name in given.values())
-        order = ["_is_crawled", *rules.preference, fullest, f"xxhash64({', '.join(given.values())})", "_file"]
-        # Spark sorts by the first eight bytes of the first column before it compares rows, and ids often share theirs.
-        columns = ", ".join(map(identifier, key))
-        window = f"PARTITION BY xxhash64({columns}), {columns}, _reason ORDER BY {', '.join(order)}"
-        # The row before stands for the key's other rows, and is cheaper to reach than the first.
-        differs = " AND ".join(f"lag({name}) OVER ({window}) != {name}" for name in rules.identity) or "false"
-        repeat = f"if({differs}, '{SHARED_ID}', '{DUPLICATE}')"
-        reason = f"coalesce(_reason, if(row_number() OVER ({window}) > 1, {repeat}, NULL))"
-        rows = rows.selectExpr("* EXCEPT (_reason)", f"{reason} AS _reason")
-    # The cells of sound rows, which are most, are not carried through the shuffle. Their values stand in.
+    key = [identifier(name) for name in (given if rules.whole_row_is_key else contract(table).key)]
+    if key:
+        rows = rows.selectExpr("*", f"xxhash64({', '.join(key)}) AS _key")
+    count, size = sum(source.rows for source in sources), sum(p.stat().st_size for s in sources for p in s.paths)
+    judged = store_judged(table, _with_cells(rows, table, given), folder / "all", count, size)
+    if not (divided := key and set_repeats_aside(job, judged, folder / "divided")):
+        return judged
+    single, repeated = divided
+    rows = _with_cells(reject_repeats(repeated.frame(job), key, list(given.values()), rules), table, given)
+    return single.with_rows(rows)
+
+
+def _with_cells(rows: DataFrame, table: str, given: dict[str, str]) -> DataFrame:
+    """A row that is sound in itself does not carry its cells. If it is rejected after all, its values stand in."""
     shown = f"coalesce(_cells, if(_reason IS NULL, NULL, {_as_json(table, given)}))"
-    shown = f"if(_reason = '{ERASED}', '{{}}', {shown})"
-    return rows.selectExpr("* EXCEPT (_cells)", f"{shown} AS _cells")
+    return rows.withColumn("_cells", F.expr(f"if(_reason = '{ERASED}', '{{}}', {shown})"))
 
 
 def referenced_tables(table: str) -> set[str]:
@@ -78,11 +82,14 @@ def _as_json(table: str, cells: dict[str, str]) -> str:
 
 def _judge_source(job: Job, table: str, source: Source, cells: CellReader, names: list[str]) -> DataFrame:
     carried, given = ["_file", IS_RAGGED], [name for name in names if name in source.types]
-    types = source.types
+    types, plain = source.types, plain_columns(source)
+    trimmed = {n: identifier(n) if n in plain else cells.trimmed(identifier(n), n, types[n]) for n in given}
+    cleaned = {n: raw(n) if n in plain else cells.cleaned(raw(n), n, types[n]) for n in given}
+    parsed = {n: raw(n) if n in plain and is_id(n) else cells.parsed(raw(n), n, types[n]) for n in given}
     rows = source.frame(job.spark, Path(job.run.input_dir))
-    rows = rows.selectExpr(*carried, *(f"{cells.trimmed(identifier(n), n, types[n])} AS {raw(n)}" for n in given))
-    rows = rows.selectExpr(*carried, *(f"{cells.cleaned(raw(n), n, types[n])} AS {raw(n)}" for n in given))
-    rows = rows.selectExpr("*", *(f"{cells.parsed(raw(n), n, types[n])} AS {identifier(n)}" for n in given))
+    for stage in (trimmed, cleaned):
+        rows = rows.selectExpr(*carried, *(f"{cell} AS {raw(name)}" for name, cell in stage.items()))
+    rows = rows.selectExpr("*", *(f"{value} AS {identifier(name)}" for name, value in parsed.items()))
     if "latitude" in given and "longitude" in given:
         is_swapped = swap_condition(cells.countries.values() if "country" in given else [])
         rows = rows.selectExpr("*", f"{is_swapped} AS _is_swapped").selectExpr(

@@ -8,9 +8,12 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from nextstay.ingest.storing import Judged
+from nextstay.ingest.storing import Judged, write_used
 from nextstay.inputs.columns import AMENITY_PREFIX
-from nextstay.night.job import Job, run_sql, spark_schema
+from nextstay.night.job import Job, run_sql
+from nextstay.resources import read_sql
+from nextstay.warehouse.contracts import contract
+from nextstay.warehouse.tables import ROWS_PER_SMALL_GROUP
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Rules:
     preference: tuple[str, ...] = ()  # Orders the rows of one key. The fullest row comes next.
     identity: tuple[str, ...] = ()  # Rows of one key that differ in all of these are not about one thing.
     whole_row_is_key: bool = False
-    finish: Callable[[Job, Judged], DataFrame | pa.Table] | None = None  # Makes the table, if it is not the used rows.
+    write: Callable[[Job, Judged], None] = write_used  # Makes the table from the judged rows.
 
 
 def cancelled_pattern(statuses: list[str]) -> str:
@@ -34,7 +37,7 @@ def _as_known_then(job: Job, rows: DataFrame) -> DataFrame:
     return run_sql(job.spark, "ingest/bookings", {"rows": rows}, as_of=as_of, cancelled=cancelled)
 
 
-def number_hotels(job: Job, judged: Judged) -> pa.Table:
+def number_hotels(judged: Judged) -> pa.Table:
     hotels = judged.used_arrow().sort_by("hotel_id")
     names = [name for name in hotels.column_names if name.startswith(AMENITY_PREFIX)]
     values = np.array([hotels[name].to_numpy() for name in names], float).reshape(len(names), len(hotels)).T
@@ -45,17 +48,17 @@ def number_hotels(job: Job, judged: Judged) -> pa.Table:
     return hotels.append_column("hotel_index", [np.arange(len(hotels))]).append_column("amenity_values", amenity_values)
 
 
-def all_members(job: Job, judged: Judged | None) -> DataFrame:
+def write_members(job: Job, judged: Judged | None) -> None:
     """``judged`` is the members file, if there is one."""
-    listed = judged.used_frame(job) if judged else _no_rows(job, "members").drop("is_listed")
-    # A check of the input goes on after bookings that cannot be read.
-    bookings = job.read("bookings") if "bookings" in job.record.tables else _no_rows(job, "bookings")
-    return run_sql(job.spark, "ingest/members", {"listed": listed, "bookings": bookings})
-
-
-def _no_rows(job: Job, table: str) -> DataFrame:
-    nulls = [f"cast(NULL AS {field.dataType.simpleString()}) AS {field.name}" for field in spark_schema(table)]
-    return job.spark.sql(f"SELECT {', '.join(nulls)} WHERE false")
+    schema = contract("members").arrow_schema
+    columns = [name for name in schema.names if name != "is_listed"]
+    with job.tables.connect() as connection:
+        nobody = connection.from_arrow(schema.empty_table())
+        rows = connection.read_parquet(list(map(str, judged.files)), hive_partitioning=False) if judged else None
+        (nobody if rows is None else rows.filter("_reason IS NULL")).select(*columns).create_view("listed")
+        # A check of the input goes on after bookings that cannot be read.
+        (connection.view("bookings") if "bookings" in job.record.tables else nobody).create_view("booked")
+        job.write_sorted("members", connection.sql(read_sql("ingest/members")), ROWS_PER_SMALL_GROUP)
 
 
 RULES = {
@@ -70,8 +73,8 @@ RULES = {
             "is_cancelled DESC",
         ),
     ),
-    "hotels": Rules(finish=number_hotels),
-    "members": Rules(finish=all_members),
+    "hotels": Rules(write=lambda job, judged: job.write("hotels", number_hotels(judged))),
+    "members": Rules(write=write_members),
     # Of two counts for one night, the lower cannot advertise a full hotel.
     "availability": Rules(preference=("rooms_available",)),
     "reviews": Rules(whole_row_is_key=True),

@@ -11,11 +11,11 @@ import duckdb
 from nextstay.errors import NextstayError
 from nextstay.ingest.cells import CellReader
 from nextstay.ingest.findings import review_member_ids, review_missing_tables, review_table
-from nextstay.ingest.judge import judge_rows, referenced_tables
+from nextstay.ingest.judge import judge_table, referenced_tables
 from nextstay.ingest.prepare import prepare_table
-from nextstay.ingest.rules import RULES, Rules, all_members
+from nextstay.ingest.rules import RULES, Rules, write_members
 from nextstay.ingest.sources import Source
-from nextstay.ingest.storing import Judged, store_judged
+from nextstay.ingest.storing import Judged
 from nextstay.inputs.columns import input_tables
 from nextstay.inputs.text import path_list
 from nextstay.night.job import Job
@@ -75,7 +75,7 @@ def _ingest_in_spark(
         for part, table in enumerate(tables):
             for name in prepared:
                 if name not in judging and (name == table or referenced_tables(name).isdisjoint(tables[part:])):
-                    judging[name] = pool.submit(_judge, job, name, *prepared[name], scratch / name)
+                    judging[name] = pool.submit(judge_table, job, name, *prepared[name], scratch / name)
             if table in prepared:
                 rows = sum(source.rows for source in prepared[table][0])
                 log.info("ingest: reading %s rows of %s", f"{rows:,}", table)
@@ -84,7 +84,7 @@ def _ingest_in_spark(
                 except NextstayError as error:
                     problems.append(str(error))
             elif table == "members" and "bookings" in job.record.tables:
-                job.write("members", all_members(job, None))
+                write_members(job, None)
             if problems and stop_early:
                 break
     finally:
@@ -92,20 +92,11 @@ def _ingest_in_spark(
     return problems
 
 
-def _judge(job: Job, table: str, sources: list[Source], cells: CellReader, folder: Path) -> Judged:
-    size = sum(path.stat().st_size for source in sources for path in source.paths)
-    rows = judge_rows(job, table, sources, cells)
-    return store_judged(table, rows, folder, sum(source.rows for source in sources), size)
-
-
 def _write(job: Job, connection: duckdb.DuckDBPyConnection, judged: Judged, rows: int, part: int) -> list[str]:
     table, files = judged.table, path_list(judged.files)
     connection.execute(f"CREATE OR REPLACE VIEW judged AS FROM read_parquet({files}, hive_partitioning = false)")
     problems = review_table(job, connection, table, rows)
-    if finish := RULES.get(table, Rules()).finish:
-        job.write(table, finish(job, judged))
-    else:
-        judged.write_used(job)
+    RULES.get(table, Rules()).write(job, judged)
     if job.record.facts["rows"][table]["rejected"]:
         judged.write_rejects(job, part)
     return problems + (review_member_ids(job, connection) if table == "members" else [])

@@ -4,9 +4,11 @@ The files are parsed once. The counts, the table and its rejects all come from t
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -17,16 +19,17 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
-from nextstay.ingest.quoting import literal
 from nextstay.inputs.layout import damaged_file
 from nextstay.night.job import Job
 from nextstay.warehouse.contracts import contract
-from nextstay.warehouse.tables import write_part
+from nextstay.warehouse.files import replacing
+from nextstay.warehouse.tables import ROWS_PER_SMALL_GROUP, write_part
 
 # Up to here, setting up a Spark write costs more than moving the rows through the driver.
 SMALL_TABLE_ROWS = 200_000
 SMALL_TABLE_BYTES = 32 * 2**20
 ROWS_PER_FILE = 1_000_000  # A task holds one file in memory.
+PARTS_PER_TABLE = 100_000
 REJECT_COLUMNS = {"_file": "file", "_reason": "reason", "_cells": "row_values"}
 
 
@@ -44,52 +47,70 @@ class Judged:
     def frame(self, job: Job) -> DataFrame:
         return job.spark.read.schema(self.schema).parquet(str(self.folder))
 
-    def used_frame(self, job: Job) -> DataFrame:
-        return self.frame(job).where("_reason IS NULL")
-
     def used_arrow(self) -> pa.Table:
         return pq.read_table(self.files, filters=pc.field("_reason").is_null(), partitioning=None)
 
-    def write_used(self, job: Job) -> None:
-        """Arrow copies columns several times as fast as Spark copies rows, so each task copies one file with it."""
-        copy, parts = partial(_copy_used, job.folder, self.table), list(enumerate(self.files))
+    def map(self, job: Job, function: Callable[[tuple[int, Path]], None]) -> None:
+        """Call it with each file and its number. Arrow copies columns several times as fast as Spark copies rows."""
         if self.is_small:
-            copy(*parts)
+            for part in enumerate(self.files):
+                function(part)
         else:
-            job.map(copy, parts)
-        job.add_written(self.table)
+            job.map(function, list(enumerate(self.files)))
 
-    def write_rejects(self, job: Job, part: int) -> None:
-        if self.is_small:
-            rows = pq.read_table(self.files, filters=pc.field("_reason").is_valid(), partitioning=None)
-            rows = rows.rename_columns(REJECT_COLUMNS).append_column("table_name", pa.repeat(self.table, len(rows)))
-            write_part(job.folder, "rejected_rows", part, rows)
-        else:
-            renamed = [f"{ours} AS {name}" for ours, name in REJECT_COLUMNS.items()]
-            rejects = self.frame(job).where("_reason IS NOT NULL")
-            rejects = rejects.selectExpr(f"{literal(self.table)} AS table_name", *renamed)
-            rejects.write.parquet(str(job.folder / "rejected_rows"), mode="append")
+    def moved_to(self, folder: Path) -> Self:
+        return replace(self, folder=folder)
+
+    def with_rows(self, rows: DataFrame) -> Self:
+        """After adding these to its files."""
+        _store(rows.select(self.schema.names), self.folder, self.is_small)
+        return self
+
+    def write_rejects(self, job: Job, number: int) -> None:
+        """``number`` keeps this table's parts apart from other tables'."""
+        self.map(job, partial(_copy_rejects, job.folder, self.table, number * PARTS_PER_TABLE))
         job.add_written("rejected_rows")
+
+
+def write_used(job: Job, judged: Judged) -> None:
+    judged.map(job, partial(_copy_used, job.folder, judged.table))
+    job.add_written(judged.table)
+
+
+def _copy_rejects(step_folder: Path, table: str, first_part: int, part: tuple[int, Path]) -> None:
+    is_rejected = pc.field("_reason").is_valid()
+    if len(rows := pq.read_table(part[1], columns=list(REJECT_COLUMNS), filters=is_rejected, partitioning=None)):
+        rows = rows.rename_columns(REJECT_COLUMNS).append_column("table_name", pa.repeat(table, len(rows)))
+        write_part(step_folder, "rejected_rows", first_part + part[0], rows)
 
 
 def _copy_used(step_folder: Path, table: str, part: tuple[int, Path]) -> None:
     columns, is_used = contract(table).arrow_schema.names, pc.field("_reason").is_null()
-    write_part(step_folder, table, part[0], pq.read_table(part[1], columns=columns, filters=is_used, partitioning=None))
+    rows = pq.read_table(part[1], columns=columns, filters=is_used, partitioning=None)
+    if "member_id" in columns:
+        write_part(step_folder, table, part[0], rows.sort_by("member_id"), ROWS_PER_SMALL_GROUP)
+    else:
+        write_part(step_folder, table, part[0], rows)
 
 
 def store_judged(table: str, rows: DataFrame, folder: Path, count: int, size: int) -> Judged:
     """``count`` and ``size`` are the rows and bytes of the table's files."""
     is_small = count <= SMALL_TABLE_ROWS and size <= SMALL_TABLE_BYTES
     try:
-        if is_small:
-            folder.mkdir(parents=True)
-            pq.write_table(rows.toArrow(), folder / "rows.parquet")
-        else:
-            # Read once and deleted, so not worth the time that dictionaries take.
-            writer = rows.write.option("maxRecordsPerFile", ROWS_PER_FILE).option("parquet.enable.dictionary", False)
-            writer.parquet(str(folder), compression="snappy")
+        _store(rows, folder, is_small)
     except (PySparkException, Py4JJavaError) as error:
         if damaged := re.search(r"\[FAILED_READ_FILE.*?file:/*(/\S+?)\.\s", str(error)):
             raise damaged_file(table, Path(unquote(damaged[1]))) from None
         raise
     return Judged(table, folder, rows.schema, is_small)
+
+
+def _store(rows: DataFrame, folder: Path, is_small: bool) -> None:
+    if is_small:
+        with replacing(folder / f"rows-{len(list(folder.glob('*.parquet')))}.parquet") as draft:
+            pq.write_table(rows.toArrow(), draft)
+    else:
+        # Read once and deleted, so not worth the time that dictionaries and statistics take.
+        options = {"parquet.enable.dictionary": False, "parquet.column.statistics.enabled": False}
+        writer = rows.write.options(maxRecordsPerFile=ROWS_PER_FILE, **options)
+        writer.parquet(str(folder), mode="append", compression="snappy")

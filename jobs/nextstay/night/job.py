@@ -1,11 +1,13 @@
 """What a step's function is given: the run's date and settings, its tables so far, and a place to write."""
 
 import logging
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,9 +18,13 @@ from pyspark.sql.types import StructType
 from nextstay.resources import read_sql
 from nextstay.settings import Settings
 from nextstay.warehouse.contracts import contract, contracts
+from nextstay.warehouse.files import replacing
 from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Tables, write_part
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +33,22 @@ TASKS_PER_CORE = 8
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class PerWorker(Generic[Result]):
+    """A value that each Python worker makes once, however many tasks it runs, and keeps until it needs another."""
+
+    make: Callable[[], Result] = field(compare=False)
+    identity: uuid.UUID = field(default_factory=uuid.uuid4)
+
+    def get(self) -> Result:
+        return _made(self)
+
+
+@lru_cache(maxsize=1)
+def _made(value: PerWorker[Result]) -> Result:
+    return value.make()
 
 
 def spark_schema(table: str) -> StructType:
@@ -89,6 +111,12 @@ class Job:
             write_part(self.folder, table, 0, rows)
         else:
             rows.to(spark_schema(table)).write.parquet(str(self.folder / table))
+        self.add_written(table)
+
+    def write_sorted(self, table: str, rows: "DuckDBPyRelation", group_rows: int) -> None:
+        """As one file. DuckDB streams the rows and spills to disk, so the driver never holds them."""
+        with replacing(self.folder / table / "part-00000.parquet") as draft:
+            rows.write_parquet(str(draft), compression="snappy", row_group_size=group_rows)
         self.add_written(table)
 
     def add_written(self, table: str) -> None:

@@ -15,6 +15,13 @@ from nextstay.settings import SparkSettings
 SMALL_INPUT_BYTES = 30 * 2**20
 MEMORY_MB_PER_CORE = 2048
 INPUT_BYTES_PER_PARTITION = 32 * 2**20
+# Left alone, the JVM spends a fifth of the ingest optimising the query planner, which is soon done with.
+LATE_OPTIMISING = [
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=20000",
+    "-XX:Tier4CompileThreshold=150000",
+    "-XX:Tier4BackEdgeThreshold=200000",
+]
 
 
 def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
@@ -73,7 +80,9 @@ def _embedded_conf(input_bytes: int) -> dict[str, str]:
     cores = max(1, min(joblib.cpu_count(), memory_mb // MEMORY_MB_PER_CORE))
     is_small = input_bytes < SMALL_INPUT_BYTES
     java_options = [f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
-    java_options += ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"] if is_small else ["-XX:+UseParallelGC"]
+    java_options += (
+        ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"] if is_small else ["-XX:+UseParallelGC", *LATE_OPTIMISING]
+    )
     return {
         "spark.master": f"local[{cores}]",
         "spark.driver.host": "127.0.0.1",

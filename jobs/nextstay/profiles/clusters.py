@@ -1,17 +1,20 @@
 """The step that clusters countries of residence."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from nextstay.models.local import EVERYONE, cluster_trips
-from nextstay.night.job import Job, run_sql
+from nextstay.night.job import Job
+from nextstay.resources import read_sql
+from nextstay.warehouse.parts import member_parts
+from nextstay.warehouse.tables import Part, Tables
 
 
 def cluster_countries(job: Job) -> None:
-    frames = {table: job.read(table) for table in ("members", "bookings", "hotels")}
-    trips = run_sql(job.spark, "profiles/trips", frames).toArrow()
+    trips = pa.concat_tables(job.map(partial(_count_trips, job.tables), member_parts(job.tables)))
     if not len(trips):
         job.skip("local models", "countries of residence")
         return
@@ -29,6 +32,11 @@ def cluster_countries(job: Job) -> None:
     )
     columns = {"country": names, "cluster_id": [cluster[name] for name in names], "booking_count": booking_count}
     job.write("country_clusters", pa.table(columns))
+
+
+def _count_trips(tables: Tables, part: Part) -> pa.Table:
+    with tables.connect(part) as connection:
+        return connection.sql(read_sql("profiles/trips")).to_arrow_table()
 
 
 def keep_ids(found: dict[str, int], previous: dict[str, int], weight: dict[str, int]) -> dict[str, int]:

@@ -15,7 +15,9 @@ from nextstay.warehouse.contracts import contract
 
 
 def prepare_suggestions(job: Job) -> None:
-    _write_members(job)
+    with job.tables.connect() as connection:
+        rows = connection.sql(query("suggestion_members"), params={"most": MAX_STAYS})
+        job.write_sorted("suggestion_members", rows, ROWS_PER_GROUP)
     settings, hotels = job.settings, load_hotels(job.tables)
     limit = key_limit(settings.clusters.max_training_members, job.tables.rows("suggestion_members"))
     recent_seconds, most = settings.search.recent_days * DAY_SECONDS, settings.search.max_examples
@@ -27,13 +29,3 @@ def prepare_suggestions(job: Job) -> None:
     weights = dict(zip(STARTING_WEIGHTS, hybrid.weights[1].tolist(), strict=True))
     row = {"booking_count": booking_count, "weights": weights, "arrays": hybrid.to_bytes()}
     job.write("suggestion_model", pa.Table.from_pylist([row], contract("suggestion_model").arrow_schema))
-
-
-def _write_members(job: Job) -> None:
-    """One sorted file. DuckDB streams it and spills to disk, so the driver never holds the members."""
-    folder = job.folder / "suggestion_members"
-    folder.mkdir(parents=True)
-    with job.tables.connect() as connection:
-        rows = connection.sql(query("suggestion_members"), params={"most": MAX_STAYS})
-        rows.write_parquet(str(folder / "part-00000.parquet"), compression="snappy", row_group_size=ROWS_PER_GROUP)
-    job.add_written("suggestion_members")

@@ -4,12 +4,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nextstay.models.base import Composite, Model, Stored
 from nextstay.models.data import Members
 from nextstay.models.local import EVERYONE
 from nextstay.models.registry import MODELS
@@ -43,8 +44,17 @@ def train(job: Job, also: Sequence[str] = ()) -> None:
     sizes[EVERYONE] = sum(sizes.values())
     limits = {cluster: key_limit(job.settings.clusters.max_training_members, size) for cluster, size in sizes.items()}
     trainer = _Trainer(job.tables, with_tuning(job.settings, method), job.as_of, job.folder, limits)
-    job.map(trainer.fit, list(enumerate(tasks)))
+    # A model that is made of others shares a task with them, so that each is fitted once.
+    shared = {part.name for _, name in tasks for part in _parts(name)}
+    groups: dict[tuple[int, str], list[tuple[int, str]]] = {}
+    for number, (cluster, name) in enumerate(tasks):
+        groups.setdefault((cluster, "" if name in shared or _parts(name) else name), []).append((number, name))
+    job.map(trainer.fit, [(cluster, names) for (cluster, _), names in groups.items()])
     job.add_written("models")
+
+
+def _parts(name: str) -> tuple[type[Model], ...]:
+    return getattr(MODELS.get(name), "parts", ())
 
 
 @dataclass(frozen=True)
@@ -58,15 +68,24 @@ class _Trainer:
     def __hash__(self) -> int:
         return hash(self.folder)
 
-    def fit(self, task: tuple[int, tuple[int, str]]) -> None:
-        number, (cluster, name) = task
+    def fit(self, task: tuple[int, list[tuple[int, str]]]) -> None:
+        """``task`` is a cluster and some of its models, each with the number of its file."""
+        cluster, names = task
         members, world = _members(self, cluster), _world(self)
-        started = time.perf_counter()
-        model = HotelFacts.fit(members, world) if name == FACTS else MODELS[name].fit(members, world, self.settings)
-        row = {"cluster_id": cluster, "model": name, "member_count": len(members), "arrays": model.to_bytes()}
-        write_part(
-            self.folder, "models", number, pa.Table.from_pylist([row | {"seconds": time.perf_counter() - started}])
-        )
+
+        @cache
+        def fitted(name: str) -> Stored:
+            if name == FACTS:
+                return HotelFacts.fit(members, world)
+            if issubclass(kind := MODELS[name], Composite):
+                return kind.of_parts([fitted(part.name) for part in kind.parts], self.settings)
+            return kind.fit(members, world, self.settings)
+
+        for number, name in names:
+            started, arrays = time.perf_counter(), fitted(name).to_bytes()
+            row = {"cluster_id": cluster, "model": name, "member_count": len(members), "arrays": arrays}
+            rows = pa.Table.from_pylist([row | {"seconds": time.perf_counter() - started}])
+            write_part(self.folder, "models", number, rows)
 
 
 # Spark reuses its Python workers, and consecutive tasks share a cluster.

@@ -33,6 +33,10 @@ def _file_of_each_model(files: tuple[str, ...]) -> dict[tuple[int, str], str]:
     return {(row["cluster_id"], row["model"]): file for file, rows in listed for row in rows}
 
 
+def has_model(tables: Tables, cluster_id: int, name: str) -> bool:
+    return (cluster_id, name) in _file_of_each_model(tuple(tables.files("models")))
+
+
 def load_model(tables: Tables, cluster_id: int, name: str) -> Model:
     return MODELS[name].from_bytes(_arrays(tables, cluster_id, name))
 

@@ -11,11 +11,11 @@ from nextstay.errors import NextstayError
 from nextstay.ingest.cells import CellReader
 from nextstay.ingest.faults import NOT_FAULTS, WRONG_FIELD_COUNT
 from nextstay.ingest.findings import Finding, find_faults
-from nextstay.ingest.judge import judge_rows
+from nextstay.ingest.judge import judge_table
 from nextstay.ingest.prepare import prepare_table
 from nextstay.ingest.rules import number_hotels
 from nextstay.ingest.sources import Source
-from nextstay.ingest.storing import Judged, store_judged
+from nextstay.ingest.storing import Judged
 from nextstay.inputs.text import path_list
 from nextstay.night.job import Job
 from nextstay.resources import read_sql
@@ -56,7 +56,7 @@ def new_hotels(job: Job, connection: duckdb.DuckDBPyConnection, unsettled: Unset
     if not (judged := _judge(job, connection, unsettled)):
         return schema.empty_table()
     known = job.tables.arrow("hotels", ["hotel_id"])["hotel_id"]
-    hotels = number_hotels(job, judged)
+    hotels = number_hotels(judged)
     hotels = hotels.filter(~pc.field("hotel_id").isin(known)).drop_columns("hotel_index")
     numbers = pa.array(range(len(known), len(known) + len(hotels)), pa.int32())
     return hotels.append_column("hotel_index", numbers).select(schema.names).cast(schema)
@@ -92,9 +92,7 @@ def _judge(job: Job, connection: duckdb.DuckDBPyConnection, unsettled: Unsettled
         return None
     table, judged, faults = unsettled.table, None, []
     if unsettled.sources:
-        rows = judge_rows(job, table, unsettled.sources, unsettled.cells)
-        count = sum(source.rows for source in unsettled.sources)
-        judged = store_judged(table, rows, job.folder / f"{table}-judged", count, unsettled.size)
+        judged = judge_table(job, table, unsettled.sources, unsettled.cells, job.folder / f"{table}-judged")
         files = f"read_parquet({path_list(judged.files)}, hive_partitioning = false)"
         connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW judged AS FROM {files}")
         is_faulty = f"_reason NOT IN {NOT_FAULTS}"

@@ -13,7 +13,7 @@ from pyspark.sql import SparkSession
 from nextstay.models.data import day_number
 from nextstay.night.job import Item, Job, Result
 from nextstay.night.steps import STEPS
-from nextstay.profiles.members import history_rows, summarise
+from nextstay.profiles.histories import history_rows, summarise
 from nextstay.regions.load import load_grid
 from nextstay.settings import Settings
 from nextstay.updating.models import follow_bookings, in_trained_clusters
@@ -85,14 +85,13 @@ class Draft:
         """For these members, whose changed ``bookings`` are in the tables already."""
         for table in MEMBER_TABLES:
             self._narrow(table, self.tables.arrow(table, where=pc.field("member_id").isin(member_ids)))
-        job = self.job("profiles")
-        histories = in_trained_clusters(self.tables, history_rows(job, part_count=1).toArrow())
+        narrowed = self.job("profiles").tables
+        with narrowed.connect() as connection:
+            histories = history_rows(connection, narrowed.arrow("member_searches"), self.run.as_of)
+        histories = in_trained_clusters(self.tables, histories)
         if models := follow_bookings(self.tables, histories, bookings, self.overlay_folder):
             self.overlays["models"] = models
-        profiles = summarise(
-            job.spark.createDataFrame(histories.select(["member_id", "cluster", "hotel", "booked_day"]))
-        )
-        self._narrow("member_profiles", profiles.toArrow())
+        self._narrow("member_profiles", summarise(histories))
         self._narrow("member_histories", _booked_by(histories, day_number(self.run.as_of)))
         remade = ["member_profiles", "member_histories"]
         for step in LIST_STEPS:

@@ -2,7 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import date
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -11,6 +15,8 @@ from nextstay.errors import NextstayError
 from nextstay.settings import Settings
 from nextstay.warehouse.contracts import Contract, contract
 from nextstay.warehouse.manifest import CheckResult
+from nextstay.warehouse.parts import member_parts
+from nextstay.warehouse.tables import Part, Tables
 
 if TYPE_CHECKING:
     from nextstay.night.job import Job
@@ -22,14 +28,30 @@ OPEN_HOTELS = """
 """
 
 
+@dataclass(frozen=True)
+class Query:
+    """It gives one row, with a count of offending rows for each of the checks."""
+
+    table: str
+    checks: list[str]
+    sql: str
+    is_per_member: bool  # Then it can be run on each part of the members, and the counts added.
+
+
+# A query with its counts, or with the message of its crash.
+Counted = tuple[Query, tuple[int, ...] | str]
+
+
 def audit(job: "Job", names: Iterable[str] | None = None) -> None:
     """Check the named tables, or all of the run's."""
-    with job.tables.connect() as connection:
-        prepare_checks(connection, job.as_of, job.settings)
-        tables = [contract(name) for name in names or job.tables.records]
-        results = check_tables(
-            connection, [table for table in tables if table.not_empty or job.tables.rows(table.name)]
-        )
+    tables = [contract(name) for name in names or job.tables.records]
+    queries = [query for t in tables if t.not_empty or job.tables.rows(t.name) for query in counting_queries(t)]
+    count = partial(_count_part, job.tables, job.as_of, job.settings)
+    with ThreadPoolExecutor() as pool:
+        whole = pool.submit(count, [query for query in queries if not query.is_per_member], None)
+        pool.submit(import_module, "great_expectations")
+        by_part = job.map(partial(count, [q for q in queries if q.is_per_member]), member_parts(job.tables))
+    results = judge([counted for part in [whole.result(), *by_part] for counted in part])
     job.record.checks = results
     if problems := [result for result in results if result.outcome != "passed"]:
         raise NextstayError(
@@ -45,23 +67,39 @@ def prepare_checks(connection: duckdb.DuckDBPyConnection, as_of: date, settings:
     connection.execute(OPEN_HOTELS)
 
 
-def check_tables(connection: duckdb.DuckDBPyConnection, tables: list[Contract]) -> list[CheckResult]:
-    counts: dict[str, dict[str, int]] = {table.name: {} for table in tables}
-    crashed = []
-    for table in tables:
-        for checks, query in _counting_queries(table):
-            try:
-                counts[table.name].update(zip(checks, connection.execute(query).fetchall()[0], strict=True))
-            except duckdb.Error as error:
-                detail = str(error).partition("\n")[0]
-                crashed += [CheckResult(table=table.name, check=c, outcome="crashed", detail=detail) for c in checks]
-    return _judge(counts) + crashed
+def _count_part(
+    tables: Tables, as_of: date, settings: Settings, queries: list[Query], part: Part | None
+) -> list[Counted]:
+    with tables.connect(part) as connection:
+        prepare_checks(connection, as_of, settings)
+        return count_offences(connection, queries)
 
 
-def _counting_queries(table: Contract) -> list[tuple[list[str], str]]:
-    """Queries that each give one row, with a count of offending rows for each of the named checks."""
-    in_one_scan = {"has rows": "(count(*) = 0)::int"} if table.not_empty else {}
-    offending_rows = dict(table.checks)
+def count_offences(connection: duckdb.DuckDBPyConnection, queries: list[Query]) -> list[Counted]:
+    counted: list[Counted] = []
+    for query in queries:
+        try:
+            counted.append((query, connection.execute(query.sql).fetchall()[0]))
+        except duckdb.Error as error:
+            counted.append((query, str(error).partition("\n")[0]))
+    return counted
+
+
+def judge(counted: list[Counted]) -> list[CheckResult]:
+    counts: dict[str, dict[str, int]] = {}
+    crashes = {(q.table, check): result for q, result in counted if isinstance(result, str) for check in q.checks}
+    for query, result in counted:
+        for check, rows in zip(query.checks, result, strict=False):
+            if (query.table, check) not in crashes:
+                of_table = counts.setdefault(query.table, {})
+                of_table[check] = of_table.get(check, 0) + int(rows)
+    crashed = [CheckResult(table=t, check=c, outcome="crashed", detail=detail) for (t, c), detail in crashes.items()]
+    return _validate(counts) + crashed
+
+
+def counting_queries(table: Contract) -> list[Query]:
+    """On a table with a member_id, the schema's own ``checks`` must never compare one member's rows with another's."""
+    in_one_scan, offending_rows = {}, dict(table.checks)
     for name in table.arrow_schema.names:
         column, quoted = table.columns[name], f'"{name}"'
         broken = {
@@ -69,9 +107,9 @@ def _counting_queries(table: Contract) -> list[tuple[list[str], str]]:
             "is finite": column.type in ("float", "double") and f"NOT isfinite({quoted})",
             f"is at least {column.min}": column.min is not None and f"{quoted} < {column.min}",
             f"is at most {column.max}": column.max is not None and f"{quoted} > {column.max}",
-            "has a known value": column.values and f"NOT list_contains({column.values}, {quoted})",
+            "has a known value": column.values and f"{quoted} NOT IN {column.values}",
         }
-        in_one_scan |= {f"{name} {rule}": f"count(*) FILTER ({test})" for rule, test in broken.items() if test}
+        in_one_scan |= {f"{name} {rule}": test for rule, test in broken.items() if test}
         if column.references:
             other = column.references.partition(".")[0]
             offending_rows[f"{name} is in {other}"] = (
@@ -80,14 +118,33 @@ def _counting_queries(table: Contract) -> list[tuple[list[str], str]]:
             )
     if table.key:
         key = ", ".join(f'"{name}"' for name in table.key)
-        offending_rows["key is unique"] = f"SELECT 1 FROM {table.name} GROUP BY {key} HAVING count(*) > 1"
-    queries = [([check], f"SELECT count(*) FROM ({rows}\n)") for check, rows in offending_rows.items()]
+        # Grouping by a hash is several times as quick, and leaves few rows to group by the key itself.
+        suspects = f"SELECT hash({key}) FROM {table.name} GROUP BY 1 HAVING count(*) > 1"
+        offending_rows["key is unique"] = (
+            f"SELECT 1 FROM {table.name} WHERE hash({key}) IN ({suspects}) GROUP BY {key} HAVING count(*) > 1"
+        )
+    if table.not_empty:
+        offending_rows["has rows"] = f"SELECT 1 WHERE NOT EXISTS (FROM {table.name})"
+    # The statistics of a Parquet file answer these, if each is asked alone.
+    for check in [check for check in in_one_scan if check.endswith("is present")]:
+        offending_rows[check] = f"FROM {table.name} WHERE {in_one_scan.pop(check)}"
+
+    def is_per_member(check: str) -> bool:
+        needs_everyone = check == "has rows" or check.endswith("is present")
+        return "member_id" in (table.key if check == "key is unique" else table.columns) and not needs_everyone
+
+    queries = [
+        Query(table.name, [check], f"SELECT count(*) FROM ({rows}\n)", is_per_member(check))
+        for check, rows in offending_rows.items()
+    ]
     if in_one_scan:
-        queries.append((list(in_one_scan), f"SELECT {', '.join(in_one_scan.values())} FROM {table.name}"))
+        counts = ", ".join(f"count(*) FILTER ({test})" for test in in_one_scan.values())
+        sql = f"SELECT {counts} FROM {table.name}"
+        queries.append(Query(table.name, list(in_one_scan), sql, "member_id" in table.columns))
     return queries
 
 
-def _judge(counts: dict[str, dict[str, int]]) -> list[CheckResult]:
+def _validate(counts: dict[str, dict[str, int]]) -> list[CheckResult]:
     """Validate each table's counts against its suite, which expects none of them to exceed zero."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"  # Left alone, it reports usage to its maker.
     import great_expectations as gx

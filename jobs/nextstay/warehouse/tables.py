@@ -17,6 +17,20 @@ if TYPE_CHECKING:
     import duckdb
 
 
+ROWS_PER_GROUP = 2**17
+# For files that are sorted, and of which each task wants a slice.
+ROWS_PER_SMALL_GROUP = 2**14
+
+
+@dataclass(frozen=True)
+class Part:
+    """The members whose ids run from ``first`` to just before ``end``."""
+
+    number: int = 0
+    first: str = ""
+    end: str | None = None
+
+
 @dataclass(frozen=True)
 class Tables:
     """Table names and their files. Small enough to send to an executor."""
@@ -26,7 +40,7 @@ class Tables:
 
     def files(self, table: str) -> list[str]:
         """The files that the night wrote. Only ``arrow`` and ``connect`` show what updates have changed since."""
-        return [str(self.root / file) for file in self.records[table].files]
+        return [f"{self.root}/{file}" for file in self.records[table].files]
 
     def rows(self, table: str) -> int:
         return self.records[table].rows
@@ -40,15 +54,22 @@ class Tables:
         shown = read(self.files(table), filters=is_shown if where is None else where & is_shown)
         return pa.concat_tables([shown, read(self.root / overlay.added, filters=where)])
 
-    def connect(self) -> "duckdb.DuckDBPyConnection":
-        """A DuckDB connection with a view for each table."""
+    def connect(self, part: Part | None = None) -> "duckdb.DuckDBPyConnection":
+        """A DuckDB connection with a view for each table. A task passes its ``part``, and sees no other members."""
+        from duckdb import ColumnExpression, ConstantExpression
+
         connection = connect()
-        read = partial(connection.read_parquet, hive_partitioning=False)
+        if part:
+            connection.execute("SET threads = 1; SET parquet_metadata_cache = true")
+        read, member = partial(connection.read_parquet, hive_partitioning=False), ColumnExpression("member_id")
         for table, record in self.records.items():
             rows = read(self.files(table))
             if overlay := record.overlay:
                 rows = rows.join(read(str(self.root / overlay.hidden)), overlay.column, how="anti")
                 rows = rows.union(read(str(self.root / overlay.added)))
+            if part and "member_id" in rows.columns:
+                rows = rows.filter(member >= ConstantExpression(part.first))
+                rows = rows if part.end is None else rows.filter(member < ConstantExpression(part.end))
             rows.create_view(table)
         return connection
 
@@ -60,11 +81,20 @@ class Tables:
         return replace(self, records=self.records | {table: TableRecord(files=self.records[table].files, rows=rows)})
 
 
-def write_part(step_folder: Path, table: str, part: int, rows: pa.Table) -> None:
+def write_part(step_folder: Path, table: str, part: int, rows: pa.Table, group_rows: int = ROWS_PER_GROUP) -> None:
     """Store the contract's columns of ``rows``. Writing a part again replaces it, so a task can be retried."""
     schema = contract(table).arrow_schema
+    rows = rows.select(schema.names)
+    # Parquet stores encoded text as it stores any, and need not look up each value again.
+    encoded = [
+        given
+        for given in rows.schema
+        if pa.types.is_dictionary(given.type) and schema.field(given.name).type == given.type.value_type
+    ]
+    for given in encoded:
+        schema = schema.set(schema.get_field_index(given.name), given)
     with replacing(step_folder / table / f"part-{part:05}.parquet") as draft:
-        pq.write_table(rows.select(schema.names).cast(schema), draft, compression="zstd", row_group_size=2**17)
+        pq.write_table(rows.cast(schema), draft, group_rows, compression="zstd", store_schema=not encoded)
 
 
 def connect() -> "duckdb.DuckDBPyConnection":
