@@ -14,5 +14,5 @@ CREATE MACRO addresses_in(text) AS
         lambda found: list_distinct([found, trim(found, '''.[]')])
     ));
 
--- What an id and a spreadsheet's version of it, without leading zeros, have in common.
-CREATE MACRO loose_id(id) AS lower(ltrim(id, '0'));
+-- What an id has in common with its other spellings: without leading zeros, or with its accents stored another way.
+CREATE MACRO loose_id(id) AS lower(ltrim(nfc_normalize(id), '0'));

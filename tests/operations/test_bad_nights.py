@@ -99,9 +99,11 @@ def refusal(site):
 
 
 def test_night_killed_in_each_step_and_while_publishing_goes_on_from_there(site):
-    before = site.run.run_id
+    before, last_nights = site.run.run_id, set(site.warehouse.root.glob("data/*/*/step.json"))
     with reader(site) as seen:
         for finished, fatal in enumerate([*(f"{step}/step.json" for step in STEPS), "current.json"]):
+            for marker in set(site.warehouse.root.glob(f"data/*/{fatal}")) - last_nights:
+                marker.unlink()  # A step that starts early can have finished in an attempt meant for another.
             command = [sys.executable, "-c", DYING, fatal, *map(str, night_of(site))]
             result = subprocess.run(command, capture_output=True, text=True, start_new_session=True, timeout=600)
             assert result.returncode == -signal.SIGKILL, result.stderr

@@ -8,6 +8,7 @@ import pyarrow as pa
 from nextstay.campaigns import suppression_files
 from nextstay.campaigns.draft import Draft
 from nextstay.errors import NextstayError
+from nextstay.inputs.encoding import open_text
 from nextstay.inputs.layout import find_layout
 from nextstay.inputs.locate import file_format, locate_table
 from nextstay.inputs.text import read_text_table
@@ -90,7 +91,7 @@ def read_id_list(draft: Draft, file: Path, table: str) -> None:
         find_layout("suppressions", path, settings.of("suppressions"))
     except NextstayError:
         listed = "bare_list"
-        draft.db.register(listed, _read_bare_list(path))
+        draft.db.register(listed, _read_bare_list(path, settings))
     else:
         listed = read_text_table(draft.db, "suppressions", [path], settings)
     _name_members(draft, listed, table)
@@ -101,14 +102,15 @@ def read_id_list(draft: Draft, file: Path, table: str) -> None:
         draft.warnings.append(f"{path} has {rows:,} different rows, which name {found:,} known members.")
 
 
-def _read_bare_list(path: Path) -> pa.Table:
+def _read_bare_list(path: Path, settings: InputSettings) -> pa.Table:
     """A list with no header: one id or address on each line."""
     remedy = "Save it as UTF-8 text with one member id on each line, or give it a header row with member_id."
     try:
-        text = path.read_text(encoding="utf-8-sig") if file_format(path) in ("csv", None) else None
+        with open_text(path, settings.encoding) as file:
+            text = file.read() if file_format(path) in ("csv", None) else ""
     except UnicodeError:
-        text = None
-    cells = [line.strip(f'{BLANKS},;"') for line in (text or "").splitlines()]
+        text = ""
+    cells = [line.strip(f'{BLANKS},;"') for line in text.splitlines()]
     ids = [re.sub(WRAPPED_ID, r"\1\2", cell) for cell in cells if cell]
     if not ids or any(re.search(rf"[,;\t|\x00]|{ROUNDED_ID}", member_id) for member_id in ids):
         raise NextstayError(f"{path} cannot be read as a list of members. {remedy}")

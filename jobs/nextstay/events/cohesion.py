@@ -62,42 +62,39 @@ def _sort(values: Ints) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _dot(one: Floats, other: Floats) -> np.float32:
-    total = np.float32(0)
-    for k in range(len(one)):
-        total += one[k] * other[k]
-    return total
-
-
-@njit(cache=True, nogil=True)
 def _greedy(starts: Ints, options: Ints, vectors: Floats, signs: Floats, pick: Ints) -> None:
     """Each stay in turn takes the event most like the other stays' events, or the mean of those still undecided."""
     count, width = len(pick), vectors.shape[1]
     held, total, others = np.zeros((count, width), np.float32), np.zeros(width), np.zeros(width, np.float32)
     for stay in range(count):
-        share = np.float32(1 / (starts[stay + 1] - starts[stay]))
+        own, share = held[stay], np.float32(1 / (starts[stay + 1] - starts[stay]))
         for option in range(starts[stay], starts[stay + 1]):
+            event = np.uint32(options[option])
             for k in range(width):
-                held[stay, k] += share * vectors[options[option], k]
+                own[k] += share * vectors[event, k]
         for k in range(width):
-            total[k] += held[stay, k]
-    for sweep in range(MAX_SWEEPS):
-        has_changed = sweep == 0
-        for stay in range(count):
+            total[k] += own[k]
+    settled = 0  # Stays in a row that have kept their event. Once that is all but one, none would change again.
+    for turn in range(MAX_SWEEPS * count):
+        stay = turn % count
+        own = held[stay]
+        for k in range(width):
+            others[k] = (total[k] - own[k]) * signs[k]
+        best, best_gain = 0, np.float32(0)
+        for option in range(starts[stay], starts[stay + 1]):
+            event, gain = np.uint32(options[option]), np.float32(0)
             for k in range(width):
-                others[k] = (total[k] - held[stay, k]) * signs[k]
-            best, best_gain = 0, np.float32(-np.inf)
-            for option in range(starts[stay], starts[stay + 1]):
-                gain = _dot(others, vectors[options[option]])
-                if gain > best_gain + TIE * count:
-                    best, best_gain = option, gain
-            has_changed |= best != pick[stay]
-            pick[stay] = best
-            for k in range(width):
-                total[k] += vectors[options[best], k] - held[stay, k]
-                held[stay, k] = vectors[options[best], k]
-        if not has_changed:
+                gain += others[k] * vectors[event, k]
+            if option == starts[stay] or gain > best_gain + TIE * count:
+                best, best_gain = option, gain
+        settled = settled + 1 if turn >= count and best == pick[stay] else 0
+        if settled == count - 1:
             return
+        if not settled:
+            pick[stay], chosen = best, vectors[options[best]]
+            for k in range(width):
+                total[k] += chosen[k] - own[k]
+                own[k] = chosen[k]
 
 
 @njit(cache=True, nogil=True)

@@ -3,7 +3,6 @@
 import logging
 import shutil
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -65,9 +64,7 @@ def _ingest_in_spark(
     stop_early: bool,
 ) -> list[str]:
     """A table is judged as soon as those that it refers to are written. Findings come in a fixed order."""
-    # Spark's active session belongs to one thread.
-    spark = job.spark
-    job = replace(job, start_spark=lambda: spark)
+    _ = job.spark  # Started by the main thread, it also stops its jobs at Ctrl-C.
     problems: list[str] = []
     judging: dict[str, Future[Judged]] = {}
     pool = ThreadPoolExecutor(TABLES_AT_ONCE)

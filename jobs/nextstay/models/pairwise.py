@@ -41,7 +41,7 @@ def train_pairwise(members: Members, config: BprSettings, sampler: Sampler, offs
     # The length of a tuple is part of its type, so Numba compiles the loops for this very width.
     blocks = (0,) * -(-width // LANES)
     own, hotels, padded = (
-        _aligned_zeros(rows, len(blocks) * LANES) for rows in (len(members), len(offset), len(offset))
+        aligned_zeros(rows, len(blocks) * LANES) for rows in (len(members), len(offset), len(offset))
     )
     hotels[:, :width] = padded[:, :width] = offset
     factors = Factors(own, hotels, np.zeros(len(offset), np.float32))
@@ -55,7 +55,7 @@ def train_pairwise(members: Members, config: BprSettings, sampler: Sampler, offs
     return Factors(factors.members[:, :width], factors.hotels[:, :width], factors.bias)
 
 
-def _aligned_zeros(rows: int, width: int) -> Floats:
+def aligned_zeros(rows: int, width: int) -> Floats:
     """No SIMD step then straddles two cache lines."""
     spare = np.zeros(rows * width + LANES, np.float32)
     return spare[-spare.ctypes.data // spare.itemsize % LANES :][: rows * width].reshape(rows, width)

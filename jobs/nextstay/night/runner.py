@@ -6,7 +6,8 @@ import logging
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cache
@@ -22,7 +23,7 @@ from nextstay.errors import NextstayError
 from nextstay.inputs.locate import locate_inputs
 from nextstay.night.job import Job
 from nextstay.night.spark import start_spark
-from nextstay.night.steps import STEPS
+from nextstay.night.steps import STARTS_AFTER, STEPS
 from nextstay.night.watch import watching
 from nextstay.resources import SCHEMAS, SQL
 from nextstay.settings import Settings
@@ -83,21 +84,40 @@ def start_run(
     return run
 
 
-def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, steps: Iterable[str]) -> None:
-    for step in steps:
-        try:
-            run_step(warehouse, run, settings, step, resolve_name(STEPS[step]))
-        except NextstayError as error:
-            run.failure = str(error)
-            with suppress(OSError):  # The cause may be a full disk.
-                warehouse.save(run)
-            raise
+def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, steps: Collection[str]) -> None:
+    early: dict[str, Future[StepRecord]] = {}
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            for step in steps:
+                if step in early:
+                    _add_step(warehouse, run, step, early[step].result())
+                else:
+                    run_step(warehouse, run, settings, step, resolve_name(STEPS[step]))
+                for name in (name for name in steps if STARTS_AFTER.get(name) == step):
+                    so_far = run.model_copy(update={"steps": dict(run.steps)})
+                    early[name] = pool.submit(_execute, warehouse, so_far, settings, name, resolve_name(STEPS[name]))
+    except NextstayError as error:
+        run.failure = str(error)
+        with suppress(OSError):  # The cause may be a full disk.
+            warehouse.save(run)
+        raise
 
 
 def run_step(
     warehouse: Warehouse, run: Manifest, settings: Settings, step: str, function: Callable[[Job], None]
 ) -> None:
-    """Execute one step and add it to the manifest. What a run with the same fingerprint finished is reused."""
+    _add_step(warehouse, run, step, _execute(warehouse, run, settings, step, function))
+
+
+def _add_step(warehouse: Warehouse, run: Manifest, step: str, record: StepRecord) -> None:
+    run.steps[step], run.failure = record, None
+    warehouse.save(run)
+
+
+def _execute(
+    warehouse: Warehouse, run: Manifest, settings: Settings, step: str, function: Callable[[Job], None]
+) -> StepRecord:
+    """What a run with the same fingerprint finished is reused."""
     folder = warehouse.step_folder(run.fingerprint, step)
     finished = folder / "step.json"
     with warehouse.lock_step(run.fingerprint, step):
@@ -117,8 +137,7 @@ def run_step(
             write_text(finished, record.model_dump_json())
             counts = "".join(f", {table.rows:,} {name}" for name, table in record.tables.items() if table.rows)
             log.info("%s: done in %.1f s%s", step, record.seconds, counts)
-    run.steps[step], run.failure = record, None
-    warehouse.save(run)
+    return record
 
 
 def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:

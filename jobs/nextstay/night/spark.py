@@ -3,9 +3,11 @@
 import os
 import shutil
 import sys
+import threading
 from pathlib import Path
 
 import joblib
+from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from nextstay.errors import NextstayError
@@ -22,11 +24,19 @@ LATE_OPTIMISING = [
     "-XX:Tier4CompileThreshold=150000",
     "-XX:Tier4BackEdgeThreshold=200000",
 ]
+_STARTING = threading.Lock()
 
 
 def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
-    if active := SparkSession.getActiveSession():
-        return active
+    """The process's one session, whichever thread asks."""
+    with _STARTING:
+        try:
+            return SparkSession.active()
+        except PySparkRuntimeError:
+            return _new_session(settings, input_bytes)
+
+
+def _new_session(settings: SparkSettings, input_bytes: int) -> SparkSession:
     conf = {
         "spark.app.name": "nextstay",
         "spark.sql.session.timeZone": "UTC",

@@ -8,8 +8,8 @@ STEPS: dict[str, str] = {
     "ingest": "nextstay.ingest.step:ingest",
     "regions": "nextstay.regions.step:build_regions",
     "topics": "nextstay.topics.step:learn_topics",
-    "events": "nextstay.events.step:link_events",
     "clusters": "nextstay.profiles.clusters:cluster_countries",
+    "events": "nextstay.events.step:link_events",
     "profiles": "nextstay.profiles.members:profile_members",
     "drift": "nextstay.drift.step:follow_drift",
     "ranker": "nextstay.training.ranker:choose_ranker",
@@ -21,3 +21,5 @@ STEPS: dict[str, str] = {
     "outcomes": "nextstay.backtest.outcomes:measure_outcomes",
     "audit": "nextstay.warehouse.audit:audit",
 }
+# These spend a while on one core of the driver. `nextstay run` starts each beside the others, after the step named.
+STARTS_AFTER = {"events": "ingest", "suggestions": "ranker"}

@@ -8,10 +8,12 @@ from numba import njit
 
 from nextstay.models.base import Model
 from nextstay.models.data import UNKNOWN, Bools, Floats, Ints, Members
+from nextstay.models.pairwise import aligned_zeros
 from nextstay.models.sparse import CsrParts, add_row
 
 CELLS_PER_TILE = 2**19  # Factors are multiplied out this many scores at a time, which stay in the cache.
 LANES = 128
+GROUPS = LANES // 4
 
 
 @dataclass(frozen=True)
@@ -38,21 +40,22 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
     best_new = np.full((len(members), len(models), max(quotas)), UNKNOWN, np.int32)
     best_past = np.full((len(members), len(models), repeats), UNKNOWN, np.int32)
     scales = np.empty((len(models), 2, len(members)), np.float32)
-    barrier = np.full(-(-members.hotel_count // LANES) * LANES, -np.inf, np.float32)
-    barrier[: members.hotel_count][allowed] = 0
+    permitted = allowed, np.flatnonzero(~allowed).astype(np.uint32)
+    row = aligned_zeros(1, -(-members.hotel_count // LANES) * LANES)[0]
+    row.fill(-np.inf)
     scores, tile = [model.rate(members) for model in models], max(32, CELLS_PER_TILE // members.hotel_count)
     for position, (own, quota) in enumerate(zip(scores, quotas, strict=True)):
         results = best_new, best_past, scales
         for first in range(0, len(members), tile):
             rows = *own.base.between(first, first + tile), own.weights, own.links
-            _scan(first, *rows, indptr, indices, barrier, position, quota, *results)
+            _scan(first, *rows, indptr, indices, *permitted, row, position, quota, *results)
 
     member, hotel, is_repeat, is_drawn_by = _merge(best_new, best_past, members.hotel_count)
     standardised, counts = np.empty((len(models), len(member)), np.float32), np.bincount(member, minlength=len(members))
-    for own, (mean, spread), row in zip(scores, scales, standardised, strict=True):
+    for own, (mean, spread), column in zip(scores, scales, standardised, strict=True):
         values = own.at(member, hotel, members.hotel_count)
         # A past hotel can stand thousands of deviations above the rest; asinh keeps the order and tames the size.
-        np.arcsinh((values - mean.repeat(counts)) / spread.repeat(counts), out=row)
+        np.arcsinh((values - mean.repeat(counts)) / spread.repeat(counts), out=column)
     return Candidates(member, hotel, is_repeat, is_drawn_by, standardised.T)
 
 
@@ -77,30 +80,33 @@ def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
 
 
 @njit(cache=True)
-def _pick(row: Floats, barrier: Floats, bar: np.float32, best: Ints, values: Floats, tops: Floats) -> None:
-    """Fills ``best`` with the hotels that score highest above ``bar``, of those whose ``barrier`` is 0.
+def _pick(row: Floats, bar: np.float32, best: Ints, values: Floats, tops: Floats) -> None:
+    """Fills ``best`` with the hotels that score highest above ``bar``.
 
     Hotels are dealt into lanes, whose maxima vector instructions find. Only the best few lanes can hold a winner.
     """
     last = len(best) - 1
     tops.fill(-np.inf)
     for start in range(0, len(row), LANES):
-        stretch, barred = row[start : start + LANES], barrier[start : start + LANES]
         for lane in range(LANES):
-            value = stretch[lane] + barred[lane]
+            value = row[np.uint64(start + lane)]
             tops[lane] = value if value > tops[lane] else tops[lane]
-    values.fill(bar)
-    for lane in range(LANES):
-        if tops[lane] > values[last]:
-            _insert(best, values, len(best), lane, tops[lane])
-    least = values[last]
+    # The last winner scores no less than the group of lanes that has its rank. Counting finds that without a branch.
+    for group in range(GROUPS):
+        tops[LANES + group] = max(tops[group], tops[group + GROUPS], tops[group + 2 * GROUPS], tops[group + 3 * GROUPS])
+    least = np.float32(-np.inf)
+    for group in range(GROUPS):
+        top, as_good = tops[LANES + group], np.int32(0)
+        for other in range(GROUPS):
+            as_good = np.int32(as_good + np.int32(tops[LANES + other] >= top))
+        least = max(least, top if as_good > last else np.float32(-np.inf))
 
     values.fill(bar)
     best.fill(UNKNOWN)
     for lane in range(LANES):
         if tops[lane] >= least and tops[lane] > bar:
-            for hotel in range(lane, len(row), LANES):
-                value = row[hotel] + barrier[hotel]
+            for hotel in range(np.uint32(lane), np.uint32(len(row)), np.uint32(LANES)):
+                value = row[hotel]
                 if value >= least and (value > values[last] or (value == values[last] and hotel < best[last])):
                     _insert(best, values, len(best), hotel, value)
 
@@ -114,17 +120,18 @@ def _scan(
     links: CsrParts,
     indptr: Ints,
     indices: Ints,
-    barrier: Floats,
+    allowed: Bools,
+    barred: Ints,
+    row: Floats,
     model: int,
     quota: int,
     best_new: Ints,
     best_past: Ints,
     scales: Floats,
 ) -> None:
-    """Writes out one member's scores at a time, from member ``first`` on."""
+    """Writes out one member's scores at a time into ``row``, from member ``first`` on."""
     hotel_count, repeats, must_fill = table.shape[1], best_past.shape[2], model == 0
-    values, tops = np.empty(max(quota, repeats), np.float32), np.empty(LANES, np.float32)
-    row, own_barrier = np.zeros(len(barrier), np.float32), barrier.copy()
+    values, tops = np.empty(max(quota, repeats), np.float32), np.empty(LANES + GROUPS, np.float32)
     for member in range(first, first + len(table_row)):
         base, past = table[table_row[member - first]], indices[indptr[member] : indptr[member + 1]]
         for hotel in range(hotel_count):
@@ -139,9 +146,9 @@ def _scan(
         reach = 0.0
         for hotel in past:
             reach = max(reach, abs(row[hotel] - origin))
-            if repeats and row[hotel] + barrier[hotel] > values[repeats - 1]:
+            if repeats and allowed[hotel] and row[hotel] > values[repeats - 1]:
                 _insert(best_past[member, model], values, repeats, hotel, row[hotel])
-            row[hotel], own_barrier[hotel] = origin, -np.inf
+            row[hotel] = origin
         total, squares = _moments(row[:hotel_count], origin)
         new_count = max(hotel_count - len(past), 1)
         mean = origin + total / new_count
@@ -153,9 +160,11 @@ def _scan(
             best_past[member, model] = UNKNOWN
         if quota and (spread or must_fill):
             bar = np.float32(-np.inf if must_fill else mean)
-            _pick(row, own_barrier, bar, best_new[member, model, :quota], values, tops)
-        for hotel in past:
-            own_barrier[hotel] = barrier[hotel]
+            for hotel in past:
+                row[hotel] = -np.inf
+            for hotel in barred:
+                row[hotel] = -np.inf
+            _pick(row, bar, best_new[member, model, :quota], values, tops)
 
 
 @njit(cache=True)

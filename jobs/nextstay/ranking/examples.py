@@ -97,8 +97,12 @@ def training_members(members: Members, cluster: int) -> Members:
 
 def prepare_trial(window: Window, count: int, sources: Sequence[str], settings: Settings) -> Trial:
     """Train the sources on what was known, for the first ``count`` members who booked."""
-    window = with_own_clusters(window, settings)
-    world, rows = window.world, window.bookers[:count]
+    return trial_for(with_own_clusters(window, settings), window.bookers[:count], sources, settings)
+
+
+def trial_for(window: Window, rows: Ints, sources: Sequence[str], settings: Settings) -> Trial:
+    """The same for these members, of a window that has its own clusters."""
+    world = window.world
     everyone_facts = HotelFacts.fit(training_members(window.known, EVERYONE), world)
     local, seconds = {}, dict.fromkeys(sources, 0.0)
     for cluster in np.unique(window.known.cluster[rows]).tolist():
@@ -122,7 +126,7 @@ def make_examples(trial: Trial, sources: Sequence[str], settings: Settings) -> E
     for rows in blocks(bookers, np.zeros(len(bookers), np.int64)):
         models_there = local[bookers.cluster[rows[0]]]
         described = describe(bookers.take(rows), world, models_there, quotas, allowed, TRAINING_DEPTH)
-        features.append(described.features)
+        features.append(np.ascontiguousarray(described.features))
         booker.append(rows[described.candidates.member])
         hotel.append(described.candidates.hotel)
     order = np.argsort(np.concatenate(booker), kind="stable")

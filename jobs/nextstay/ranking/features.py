@@ -91,16 +91,19 @@ def describe(
     models = [local.models[source] for source in quotas]
     candidates = draw(members, models, list(quotas.values()), allowed, repeats)
     pairs, anchors = relate(members, candidates, world, local.facts)
-    columns = [
-        candidates.standardised,
-        pairs,
-        describe_searches(members, candidates.member, candidates.hotel, world.places, world.day),
-        local.facts.values[candidates.hotel],
-        np.column_stack([local.everyone_facts.column(name)[candidates.hotel] for name in EVERYONE_FEATURES]),
-        describe_members(members, world.day)[candidates.member],
-        candidates.is_repeat[:, None],
+    of_hotels = [*local.facts.values.T, *map(local.everyone_facts.column, EVERYONE_FEATURES)]
+    counts = np.bincount(candidates.member, minlength=len(members))
+    # Each feature lies in one piece of memory, as the trees read it.
+    features = [
+        candidates.standardised.T,
+        pairs.T,
+        describe_searches(members, candidates.member, candidates.hotel, world.places, world.day).T,
+        np.array(of_hotels).take(candidates.hotel, axis=1),
+        describe_members(members, world.day).T.repeat(counts, axis=1),
+        candidates.is_repeat[None],
     ]
-    return Described(candidates, np.concatenate(columns, axis=1, dtype=np.float32), anchors)
+    joined = np.empty((sum(map(len, features)), len(candidates.member)), np.float32)
+    return Described(candidates, np.concatenate(features, out=joined).T, anchors)
 
 
 def describe_members(members: Members, day: int) -> Floats:

@@ -36,7 +36,7 @@ def choose_reasons(
 ) -> tuple[Ints, Ints]:
     """For these rows, positions in REASONS, and the past hotel that the reason names, if it names one."""
     contexts = feature_contexts(sources)
-    features, hotel = described.features[rows], described.candidates.hotel[rows]
+    features, hotel = described.features.T.take(rows, axis=1).T, described.candidates.hotel[rows]
     column = dict(zip(contexts, features.T, strict=True))
     together, nearest = described.anchors[rows].T
 

@@ -49,7 +49,7 @@ class Trees(Stored):
     def predict(self, features: Floats) -> Floats:
         total = np.zeros(len(features), np.float32)
         if len(self.splits):
-            _evaluate(np.ascontiguousarray(features, np.float32), self.splits, self.values, total)
+            _evaluate(np.ascontiguousarray(features.T, np.float32), self.splits, self.values, total)
         return total
 
 
@@ -58,20 +58,24 @@ NO_TREES = Trees.of([])
 
 @njit(cache=True, nogil=True)
 def _evaluate(features: Floats, splits: Ints, values: Floats, total: Floats) -> None:
-    columns = np.zeros((features.shape[1], TILE), np.float32)
-    slots = np.zeros((splits[:, 1].max() + 1, TILE), np.float32)
-    for start in range(0, len(features), TILE):
-        tile, sums = features[start : start + TILE], total[start : start + TILE]
-        for row in range(len(tile)):
-            for feature in range(features.shape[1]):
-                columns[feature, row] = tile[row, feature]
+    """``features`` has a row for each feature."""
+    columns = np.zeros((len(features), TILE), np.float32)
+    slots, sums = np.zeros((splits[:, 1].max() + 1, TILE), np.float32), np.empty(TILE, np.float32)
+    for start in range(0, len(total), TILE):
+        count = min(TILE, len(total) - start)
+        for feature in range(len(features)):
+            given, column = features[feature, start : start + count], columns[feature]
+            for row in range(count):
+                column[row] = given[row]
+        sums.fill(0)
         for split in range(len(splits)):
             feature, own, left, right = splits[split, 0], splits[split, 1], splits[split, 2], splits[split, 3]
             threshold, left_leaf, right_leaf = values[split, 0], values[split, 1], values[split, 2]
             column, result, lefts, rights = columns[feature], slots[own], slots[left], slots[right]
-            for row in range(len(column)):
+            for row in range(TILE):
                 if_left, if_right = lefts[row] + left_leaf, rights[row] + right_leaf
                 result[row] = if_left if column[row] <= threshold else if_right
             if splits[split, 4]:
-                for row in range(len(sums)):
+                for row in range(TILE):
                     sums[row] += result[row]
+        total[start : start + count] = sums[:count]

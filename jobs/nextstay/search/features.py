@@ -20,7 +20,7 @@ OLDEST_DAYS = 60
 
 def describe_searches(members: Members, member: Ints, hotel: Ints, places: Places, day: int) -> Floats:
     """Rows × SEARCH_FEATURES, for these pairs of a member and a hotel."""
-    features = np.zeros((len(member), len(SEARCH_FEATURES)), np.float32)
+    features = np.zeros((len(member), len(SEARCH_FEATURES)), np.float32, order="F")
     searches = open_searches(members, day - OLDEST_DAYS)
     if not len(searches):
         return features

@@ -20,7 +20,7 @@ class RankerSettings(Section):
         "ease",
         "bprx3",
         "ctrk_plus",
-        "regions",
+        "cd",
         "event_tastes",
         "search_factors",
         "search_affinity",

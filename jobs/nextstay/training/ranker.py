@@ -3,17 +3,21 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from nextstay.errors import NextstayError
+from nextstay.models.data import Ints, Members
+from nextstay.models.local import EVERYONE
 from nextstay.models.registry import MODELS
 from nextstay.models.world import World
 from nextstay.ranking.activity import with_expected_drift
-from nextstay.ranking.examples import Examples, cut, make_examples, plan_windows, pool, prepare_trial
+from nextstay.ranking.examples import Examples, cut, make_examples, plan_windows, pool, trial_for, with_own_clusters
 from nextstay.ranking.features import FALLBACK, FEATURES_VERSION, feature_contexts
 from nextstay.ranking.learning import learn_ranker, untrained_ranker
 from nextstay.ranking.lists import Routing
@@ -50,8 +54,12 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
         trained_as_of = date.fromordinal(job.as_of.toordinal() - age_days)
         members = sample_members(job.tables, job.settings.ranker.max_members)
         then = world.before(world.day - age_days)
-        plan = plan_windows(members, then, job.settings)
-        windows = job.map(partial(_window_task, job.tables, job.settings, job.as_of, sources), plan)
+        tasks = [
+            task
+            for window in plan_windows(members, then, job.settings)
+            for task in _halves(members, then, *window, job.settings)
+        ]
+        windows = job.map(partial(_label, job.tables, job.settings, job.as_of, sources), tasks)
         ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
         ranker = with_expected_drift(ranker, members, then, job.settings)
     if not is_trained(ranker):
@@ -96,9 +104,26 @@ def ranker_purpose(sources: Sequence[str], settings: Settings) -> str:
     return f"{settings.horizon_days}-days-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
 
-def _window_task(
-    tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], window: tuple[int, int]
-) -> Examples:
-    day, count = window
+class _Task(NamedTuple):
+    day: int  # The window's first.
+    cluster: Ints  # Of each member in the window.
+    rows: Ints  # The members to label.
+
+
+def _halves(members: Members, world: World, day: int, count: int, settings: Settings) -> list[_Task]:
+    """One window is often enough, so its clusters are dealt to two tasks, the largest first to the lighter one."""
+    window = with_own_clusters(cut(members, world, day), settings)
+    cluster, rows = window.known.cluster, window.bookers[:count]
+    stays = np.bincount(cluster, window.known.counts)
+    stays[EVERYONE] = stays.sum()
+    halves: list[list[int]] = [[], []]
+    for each in sorted(np.unique(cluster[rows]).tolist(), key=lambda each: -stays[each]):
+        min(halves, key=lambda half: (stays[half].sum(), len(half))).append(each)
+    return [_Task(day, cluster, rows[np.isin(cluster[rows], half)]) for half in halves if half]
+
+
+def _label(tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], task: _Task) -> Examples:
     members, world = sample_members(tables, settings.ranker.max_members), load_world(tables, settings, as_of)
-    return make_examples(prepare_trial(cut(members, world, day), count, sources, settings), sources, settings)
+    window = cut(members, world, task.day)
+    window = replace(window, known=replace(window.known, cluster=task.cluster))
+    return make_examples(trial_for(window, task.rows, sources, settings), sources, settings)

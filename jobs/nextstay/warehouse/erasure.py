@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +21,8 @@ from nextstay.warehouse.tables import Tables
 
 def forget(warehouse: Warehouse, member_ids: list[str]) -> int:
     """Returns how many stored rows were erased. If it is interrupted, running it again finishes the job."""
+    # An accent can be stored in two ways, and a keyboard gives only one of them.
+    member_ids = sorted({*member_ids, *(normalize(form, each) for each in member_ids for form in ("NFC", "NFD"))})
     with warehouse.lock("update"), warehouse.lock("ledger"), warehouse.lock("runs"):
         warehouse.add_erasures(member_ids)
         warehouse.discard_unpublished_runs()
