@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,21 @@ from threadpoolctl import threadpool_limits
 from benchmarks.tables import print_table
 from nextstay.models.bpr import BPR
 from nextstay.models.data import Floats, Ints, Members
+from nextstay.models.pairwise import UNIFORM, train_pairwise
 from nextstay.ranking.candidates import draw
 from nextstay.ranking.examples import Window, cut, has_booked
 from nextstay.ranking.lists import blocks
 from nextstay.ranking.metrics import accuracy
 from nextstay.settings import Settings
+from nextstay.settings.models import BprSettings
 from nextstay.training.arrays import sample_members
 from nextstay.training.world import load_world
 from nextstay.warehouse.store import Warehouse
 
 FACTORS = Settings().models.bpr.factors
+# Learning rate, penalty and epochs. The first of each is its default.
+PEER_SETTINGS = [(0.01, 0.01, 100), *product([0.1, 0.3], [0.01, 0.003], [15, 50])]
+OWN_SETTINGS = [(0.3, 0.05, 30), *product([0.5], [0.01, 0.003], [5, 10, 15, 20, 30, 60])]
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -52,19 +58,39 @@ def main(root: str) -> None:
     members, rows = window.known, window.bookers[window.known.counts[window.bookers] > 0][:4000]
     top_ten(BPR.fit(members.take(rows), window.world, Settings()), members.take(rows))  # Loads the compiled code.
 
-    results = []
-    for rate, epochs in [(0.01, 100), (0.05, 10), (0.05, 30), (0.05, 100)]:
-        peer = BayesianPersonalizedRanking(FACTORS, rate, iterations=epochs, num_threads=1, random_state=0)
+    theirs, ours = {}, {}
+    for rate, penalty, epochs in PEER_SETTINGS:
+        peer = BayesianPersonalizedRanking(FACTORS, rate, penalty, iterations=epochs, num_threads=1, random_state=0)
         _, seconds = timed(partial(peer.fit, members.matrix, show_progress=False))
-        quality = ndcg(window, rows, peer.user_factors[rows] @ peer.item_factors.T)
-        results.append([f"implicit, rate {rate}, {epochs} epochs", f"{seconds:.2f}", f"{quality:.4f}"])
-    for epochs in (3, 10, 30):
-        settings = Settings.model_validate({"models": {"bpr": {"epochs": epochs}}})
-        model, seconds = timed(partial(BPR.fit, members, window.world, settings))
-        quality = ndcg(window, rows, model.score(members.take(rows)))
-        results.append([f"nextstay, {epochs} epochs", f"{seconds:.2f}", f"{quality:.4f}"])
-    print_table(f"BPR on {len(members.hotel):,} stays, {FACTORS} factors", ["", "seconds", "NDCG@10"], results)
+        theirs[rate, penalty, epochs] = seconds, ndcg(window, rows, peer.user_factors[rows] @ peer.item_factors.T)
+    offset = np.zeros((members.hotel_count, FACTORS), np.float32)
+    for rate, penalty, epochs in OWN_SETTINGS:
+        config = BprSettings(learning_rate=rate, regularisation=penalty, epochs=epochs)
+        trained, seconds = timed(partial(train_pairwise, members, config, UNIFORM, offset, 0))
+        ours[rate, penalty, epochs] = (
+            seconds,
+            ndcg(window, rows, trained.members[rows] @ trained.hotels.T + trained.bias),
+        )
 
+    def lead(seconds: float, quality: float) -> str:
+        as_good = [own_seconds for own_seconds, own_quality in ours.values() if own_quality >= quality]
+        return f"{seconds / min(as_good):.1f}" if as_good else "not reached"
+
+    cells = (
+        [
+            name,
+            *map(str, settings),
+            f"{seconds:.2f}",
+            f"{quality:.4f}",
+            lead(seconds, quality) if runs is theirs else "",
+        ]
+        for name, runs in {"implicit": theirs, "nextstay": ours}.items()
+        for settings, (seconds, quality) in runs.items()
+    )
+    header = ["", "rate", "penalty", "epochs", "seconds", "NDCG@10", "times our quickest that is as good"]
+    print_table(f"BPR on {len(members.hotel):,} stays, {FACTORS} factors", header, cells)
+
+    model = BPR.fit(members, window.world, Settings())
     work = {
         "implicit": partial(peer.recommend, np.arange(len(members)), members.matrix),
         "nextstay, with fold-in": partial(top_ten, model, members),

@@ -12,12 +12,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import psutil
 import typer
 
 from benchmarks.tables import print_table
+from nextstay.resources import DAGS
 from nextstay.simulate.folder import simulate
 from nextstay.warehouse.store import Warehouse
 
@@ -45,6 +47,16 @@ def measure(*arguments: object) -> Cost:
     return Cost(time.perf_counter() - started, peak / 2**30)
 
 
+def dag_seconds(path: Path) -> float:
+    code = (
+        "import runpy, sys, time; from airflow.sdk import DAG, BaseOperator; started = time.perf_counter(); "
+        "runpy.run_path(sys.argv[1]); print(time.perf_counter() - started)"
+    )
+    with TemporaryDirectory() as home:
+        printed = subprocess.check_output([sys.executable, "-c", code, path], env=os.environ | {"AIRFLOW_HOME": home})
+    return float(printed.split()[-1])
+
+
 def main(
     folder: Path,
     members: int = 780_000,
@@ -52,6 +64,7 @@ def main(
     hotels: int | None = None,
     peers: Annotated[bool, typer.Option(help="Also run Spark MLlib's ALS and implicit.")] = True,
     routine: Annotated[bool, typer.Option(help="Also run a second night, and the other commands.")] = True,
+    pruned: Annotated[bool, typer.Option(help="Also tune, and run a night with the sources that remain.")] = True,
 ) -> None:
     source, root = folder / "input", folder / "warehouse"
     if not source.exists():
@@ -72,10 +85,16 @@ def main(
 
     if routine:
         costs["--help"] = measure("nextstay", "--help")
+        print(f"The slowest DAG file imports in {max(map(dag_seconds, DAGS.glob('*.py'))):.2f} s after Airflow.\n")
         costs["sql, one member"] = nextstay("sql", "member", "--param", "member_id=M00000003")
         costs["campaign export"] = nextstay("campaign", "export", EXAMPLES / "hotels.toml", "--out", folder / "outbox")
         costs["report"] = nextstay("report")
         costs["update, a day's bookings"] = nextstay("update", "--input", source, "--until", f"{AS_OF}T00:00:00")
+    if routine and pruned:
+        costs["tune"] = nextstay("tune")
+        costs["night pruned by tuning"] = nextstay("run", "--input", source, "--as-of", AS_OF)
+        kept = Warehouse(root).tables(Warehouse(root).live_run()).arrow("ranker")["models"][0].as_py()
+        print(f"Tuning kept {', '.join(kept)}.\n")
     if peers:
         costs["MLlib ALS, train and score"] = measure("benchmarks.mllib", source, folder / "als")
     peer = costs.get("MLlib ALS, train and score")

@@ -57,6 +57,12 @@ def test_suppressions_match_however_they_are_written(group):
     assert list(group.lists()) == ["kept"]
 
 
+def test_a_suppressed_id_matches_however_its_accent_is_stored(group):
+    give(group, ("kept", "kept@example.com", "yes"), ("zo\u00e9", "zoe@example.com", "yes"))
+    group.suppress({"member_id": "zoe\u0301"})
+    assert list(group.lists()) == ["kept"]
+
+
 def test_an_address_or_id_that_cannot_be_written_safely_is_left_out_not_mended(group):
     bad = ["=cmd@example.com", "+1@example.com", "a@b@example.com", "a@example", "a@example.com, b@example.com", ""]
     rows = [(f"bad{n}", email, "yes") for n, email in enumerate(bad)]

@@ -94,8 +94,10 @@ def test_member_filters(group):
     "text",
     ["m1\r\n\r\n m2 \r\n", "\ufeffVIPs\n\nName;Member ID\nAnn;m1\nBo;m2\n", "Email\nM1@example.com\nm2@example.com"],
 )
-def test_a_file_of_ids_includes_or_excludes(group, text):
-    group.publish().file().with_name("ids.csv").write_text(text, encoding="utf-8", newline="")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_file_of_ids_includes_or_excludes(group, text, encoding):
+    text = text.removeprefix("\ufeff") if encoding == "utf-16" else text
+    group.publish().file().with_name("ids.csv").write_text(text, encoding=encoding, newline="")
     assert list(group.lists(members={"include_file": "ids.csv"})) == ["m1", "m2"]
     assert list(group.lists(on=1, members={"exclude_file": "ids.csv"})) == ["m0"]
 

@@ -86,7 +86,7 @@ def test_an_event_far_from_the_recommended_hotels_gets_the_one_that_the_cluster_
     model = MFev.fit(make_members([[0, 1]] * 50 + [[4], [5], [6]], 7), world, Settings())
     town.put("models", [{"cluster_id": 1, "model": "mfev", "arrays": model.to_bytes()}])
     packages, tables = coming_packages(town.tables, Settings(), AS_OF), town.tables
-    rows = packages.event_centric(tables.arrow("member_histories"), tables.arrow("recommendations"), 1)
+    rows = packages.approaches(tables.arrow("member_histories"), tables.arrow("recommendations"), 1)["event_centric"]
     assert rows["hotel_id"].to_pylist() == ["far-loved", "second"]
 
 

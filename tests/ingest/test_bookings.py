@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.ingest import judge, sources, storing
+from nextstay.ingest import judge, plain, sources, storing
 
 HOTELS = "hotel_id\nh1\nh2\n"
 HEADER = "booking_id,member_id,hotel_id,booked_at,status,cancelled_at,updated_at\n"
@@ -190,3 +190,24 @@ def test_parquet_that_is_damaged_inside_is_named(ingested):
     whole = sink.getvalue().to_pybytes()
     with pytest.raises(NextstayError, match=r"night 0/input/bookings.parquet is cut short, damaged"):
         ingested({"hotels.csv": HOTELS, "bookings.parquet": whole[:4] + b"\xff" * 40 + whole[44:]})
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "b3,m1,h1,2026-05-30,ok",
+        "b3, m1 ,h1,2026-05-30,NULL",
+        "b3,12.0,h1,2026-05-30,ask ann@example.com",
+        "b3,ann@example.com,h1,2026-05-30,ok,ragged",
+    ],
+)
+def test_large_table_that_skips_cleaning_its_plain_columns_is_read_the_same(ingested, monkeypatch, odd):
+    text = f"booking_id,member_id,hotel_id,booked_at,status\nb1,m1,h1,2026-05-30,ok\nb2,m2,h2,2026-05-31,\n{odd}\n"
+    files = {"hotels.csv": HOTELS, "bookings.csv": text}
+    cleaned = ingested(files, max_rejected_share=0.5)
+    monkeypatch.setattr(plain, "SMALL_TABLE_ROWS", 0)
+    skipped = ingested(files, max_rejected_share=0.5)
+    assert skipped.rows("bookings") == cleaned.rows("bookings")
+    assert skipped.rows("rejected_rows", "reason", "row_values") == cleaned.rows(
+        "rejected_rows", "reason", "row_values"
+    )

@@ -67,6 +67,12 @@ def test_nobody_can_be_scored(model):
     checked_scores(model, make_members([], HOTELS))
 
 
+def test_scores_of_single_pairs_equal_the_whole_table(model, strangers):
+    member, hotel = np.nonzero(np.random.default_rng(0).random((len(strangers), HOTELS)) < 0.3)
+    found = model.rate(strangers).at(member, hotel, HOTELS)
+    np.testing.assert_allclose(found, model.score(strangers)[member, hotel], rtol=1e-4, atol=1e-5)
+
+
 def test_a_row_does_not_depend_on_who_else_is_scored(model, strangers):
     rows = np.array([7, 3, 7, *range(len(strangers))])
     alone = np.vstack([model.score(strangers.take(np.array([row]))) for row in rows])

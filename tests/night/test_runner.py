@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.night.runner import run_night, run_step, start_run
+from nextstay.night.runner import run_night, run_step, run_steps, start_run
 from nextstay.night.watch import explain
 from nextstay.settings import Settings, load_settings
 from nextstay.training.ranker import choose_ranker
@@ -49,6 +49,19 @@ def test_later_night_reuses_the_ranker_and_an_earlier_one_does_not(night, tmp_pa
         )
         run_step(warehouse, run, night.settings, "ranker", choose_ranker)
         assert warehouse.tables(run).arrow("ranker")["trained_as_of"].to_pylist() == [trained_as_of]
+
+
+def fail(job):
+    raise NextstayError(f"It saw {', '.join(job.run.steps)}.")
+
+
+def test_step_that_starts_early_sees_only_what_it_waits_for_and_fails_in_its_turn(bench, monkeypatch):
+    steps = ["ingest", "regions", "events", "profiles"]
+    monkeypatch.setattr("nextstay.night.runner.resolve_name", lambda name: fail if ".events." in name else id)
+    with pytest.raises(NextstayError):
+        run_steps(bench.warehouse, bench.run, Settings(), steps)
+    stored = bench.warehouse.run(bench.run.run_id)
+    assert (list(stored.steps), stored.failure) == (["given", "ingest", "regions"], "It saw given, ingest.")
 
 
 def test_failure_inside_spark_is_one_line_with_the_cause_and_no_address(bench, spark):

@@ -91,6 +91,13 @@ def test_forget_is_not_stopped_by_what_a_killed_night_left(bench):
     assert bench.rows("members", "member_id") == [("m2",)] and not half_written.exists()
 
 
+def test_forget_finds_an_id_however_its_accent_is_stored(bench):
+    bench.put("members", [{"member_id": "zoe\u0301"}, {"member_id": "zoe"}])
+    bench.publish()
+    command("forget", "--warehouse", bench.warehouse.root, "zo\u00e9")
+    assert bench.rows("members", "member_id") == [("zoe",)]
+
+
 def test_run_that_began_before_an_erasure_is_not_published(bench):
     bench.warehouse.save(bench.run)
     command("forget", "--warehouse", bench.warehouse.root, "m1")
@@ -154,7 +161,7 @@ def test_forget_blanks_their_rejected_rows_and_no_one_else_s(bench):
 
 def test_files_are_not_world_readable(night, tmp_path):
     root = night.copy(tmp_path).warehouse.root
-    written_by_spark = night.tables.files("member_histories")
-    assert not [path for path in (night.warehouse.root, *written_by_spark) if Path(path).stat().st_mode & 0o007]
+    files = [file for table in night.run.tables for file in night.tables.files(table)]
+    assert not [path for path in (night.warehouse.root, *files) if Path(path).stat().st_mode & 0o007]
     result = nextstay("report", "--warehouse", root, "--out", tmp_path / "page.html", preexec_fn=lambda: os.umask(0))
     assert result.returncode == 0 and not (tmp_path / "page.html").stat().st_mode & 0o007

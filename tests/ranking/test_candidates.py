@@ -1,10 +1,12 @@
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 
 from nextstay.models.scores import Scores
-from nextstay.ranking.candidates import draw
+from nextstay.ranking.candidates import CELLS_PER_TILE, draw
 from tests.support.arrays import make_members
 
 
@@ -56,3 +58,18 @@ def test_member_who_has_booked_every_hotel_gets_only_repeats():
     drawn = draw(make_members([[0, 1, 2]], 3), [Given([[1, 3, 2]])], [5], np.ones(3, bool), repeats=5)
     assert drawn.hotel.tolist() == [1, 2, 0]
     assert drawn.is_repeat.all() and np.isfinite(drawn.standardised).all()
+
+
+@pytest.mark.parametrize("quota", [1, 8, 32, 33, 200])
+def test_factors_plus_links_give_the_best_of_their_whole_table_in_every_tile(quota):
+    random, hotel_count = np.random.default_rng(quota), 9000
+    count = 2 * CELLS_PER_TILE // hotel_count + 5
+    factors = [random.integers(-9, 10, (rows, 3)) for rows in (count, hotel_count)]  # Whole numbers add up exactly.
+    weights, links = (csr_matrix(40 * (random.random(shape) < 0.02)) for shape in ((count, 50), (50, hotel_count)))
+    model = SimpleNamespace(rate=lambda members: Scores.of_factors(*factors).plus(weights, links))
+    allowed = random.random(hotel_count) < 0.9
+
+    drawn = draw(make_members([[]] * count, hotel_count), [model], [quota], allowed, repeats=0)
+
+    whole = np.where(allowed, factors[0] @ factors[1].T + (weights @ links).toarray(), -np.inf)
+    assert drawn.hotel.reshape(count, quota).tolist() == np.argsort(-whole, kind="stable")[:, :quota].tolist()

@@ -38,13 +38,9 @@ def coming_packages(tables: Tables, settings: Settings, as_of: date) -> Packages
 def package_rows(packages: Packages, histories: pa.Table, recommendations: pa.Table, count: int) -> pa.Table:
     """These members' rows of ``hotel_event_recommendations``, from their rows of ``recommendations``."""
     schema = contract(TABLE).arrow_schema
-    approaches = {
-        "event_centric": packages.event_centric(histories, recommendations, count),
-        "hotel_centric": packages.hotel_centric(histories, recommendations, count),
-    }
     return pa.concat_tables(
         rows.append_column("approach", pa.repeat(approach, len(rows))).select(schema.names).cast(schema)
-        for approach, rows in approaches.items()
+        for approach, rows in packages.approaches(histories, recommendations, count).items()
     )
 
 

@@ -81,6 +81,9 @@ class Packages:
 
     def near_hotels(self, histories: pa.Table, pairs: pa.Table) -> pa.Table:
         """The rows of ``pairs`` (member_id, hotel_id, …) whose hotel has an event in reach, with the best of them."""
+        return self._near_hotels(histories, pairs, self._taste_blocks(to_members(histories, len(self._hotels))))
+
+    def _near_hotels(self, histories: pa.Table, pairs: pa.Table, tastes: Iterator[tuple[Ints, Floats]]) -> pa.Table:
         hotel = positions(pairs["hotel_id"], self._hotel_ids)
         has_event = self._has_event(hotel)
         pairs, hotel = pairs.filter(has_event), hotel[has_event]
@@ -90,7 +93,7 @@ class Packages:
         starts = starts_of(np.bincount(owner, minlength=len(histories)))
         event = self._by_hotel.indices[self._by_hotel.indptr[hotel]]
         liking = np.zeros(len(pairs), np.float32)
-        for rows, taste in self._taste_blocks(to_members(histories, len(self._hotels))):
+        for rows, taste in tastes:
             picks.best_near(
                 rows, taste, starts, order, hotel, self._by_hotel.indptr, self._by_hotel.indices, event, liking
             )
@@ -98,31 +101,34 @@ class Packages:
             pairs = pairs.append_column(name, column)
         return pairs
 
-    def hotel_centric(self, histories: pa.Table, recommendations: pa.Table, count: int) -> pa.Table:
-        """Each member's first ``count`` recommended hotels that have an event in reach, with the best event of each."""
-        listed, hotel, starts = self._lists(histories, recommendations)
-        rank = np.arange(len(hotel)) - np.repeat(starts[:-1], np.diff(starts)) + 1
-        listed = listed.select(["member_id", "hotel_id", "score"]).append_column("rank", pa.array(rank))
-        return self.near_hotels(histories, listed.filter(rank <= count))
+    def approaches(self, histories: pa.Table, recommendations: pa.Table, count: int) -> dict[str, pa.Table]:
+        """Each member's ``count`` packages by both approaches, which share one pass over the tastes.
 
-    def event_centric(self, histories: pa.Table, recommendations: pa.Table, count: int) -> pa.Table:
-        """Each member's best ``count`` events, no two with one headliner, with the best hotel in reach of each.
-
-        The biggest events near their recommended hotels fill the ranks that their tastes leave.
+        Hotel-centric: the first recommended hotels that have an event in reach, with the best event of each.
+        Event-centric: the best events, no two with one headliner, with the best hotel in reach of each. The biggest
+        events near the recommended hotels fill the ranks that tastes leave.
         """
         members = to_members(histories, len(self._hotels))
-        _, listed, starts = self._lists(histories, recommendations)
+        listed, listed_hotel, starts = self._lists(histories, recommendations)
         event = np.full((len(members), count), UNKNOWN, np.int32)
         hotel, liking = event.copy(), np.zeros(event.shape, np.float32)
-        for rows, taste in self._taste_blocks(members):
-            picks.best_liked(rows, taste, self._acts, event, liking)
-        picks.complete(starts, listed, self._by_hotel.indptr, self._by_hotel.indices, self._acts, event, hotel)
-        self._find_hotels(members, event, hotel)
 
+        def noting_best_liked() -> Iterator[tuple[Ints, Floats]]:
+            for rows, taste in self._taste_blocks(members):
+                picks.best_liked(rows, taste, self._acts, event, liking)
+                yield rows, taste
+
+        rank = np.arange(len(listed)) - np.repeat(starts[:-1], np.diff(starts)) + 1
+        listed = listed.select(["member_id", "hotel_id", "score"]).append_column("rank", pa.array(rank))
+        hotel_centric = self._near_hotels(histories, listed.filter(rank <= count), noting_best_liked())
+
+        picks.complete(starts, listed_hotel, self._by_hotel.indptr, self._by_hotel.indices, self._acts, event, hotel)
+        self._find_hotels(members, event, hotel)
         member, place = np.nonzero(event != UNKNOWN)
-        hotel, event, liking = hotel[member, place], event[member, place], liking[member, place]
-        ids = {"member_id": histories["member_id"].take(member), "hotel_id": self._hotel_ids.take(hotel)}
-        return pa.table(ids | {"score": liking, "rank": place + 1} | self._describe(hotel, event, liking))
+        chosen = hotel[member, place], event[member, place], liking[member, place]
+        ids = {"member_id": histories["member_id"].take(member), "hotel_id": self._hotel_ids.take(chosen[0])}
+        event_centric = pa.table(ids | {"score": chosen[2], "rank": place + 1} | self._describe(*chosen))
+        return {"event_centric": event_centric, "hotel_centric": hotel_centric}
 
     def _lists(self, histories: pa.Table, recommendations: pa.Table) -> tuple[pa.Table, Ints, Ints]:
         """The recommendations with an event in reach, by member and rank; their hotels; where each member's start."""

@@ -37,6 +37,12 @@ def run_positions(firsts: Ints, counts: Ints) -> Ints:
     return np.repeat(firsts - starts[:-1], counts) + np.arange(starts[-1])
 
 
+def aligned_zeros(rows: int, width: int) -> Floats:
+    """Float32 that start on a cache line of 16, so that no SIMD step over them straddles two."""
+    spare = np.zeros(rows * width + 16, np.float32)
+    return spare[-spare.ctypes.data // spare.itemsize % 16 :][: rows * width].reshape(rows, width)
+
+
 @dataclass(frozen=True, eq=False)
 class Searches:
     """One row per search, by member and then oldest first. Within one second, the wider place comes first."""
@@ -124,7 +130,14 @@ class Members:
     @cached_property
     def last_booked_day(self) -> Ints:
         """Per member."""
-        return np.where(self.counts > 0, np.append(self.booked_day, UNKNOWN)[self.starts[1:] - 1], UNKNOWN)
+        return self._of_last_stay(self.booked_day)
+
+    @property
+    def last_hotel(self) -> Ints:
+        return self._of_last_stay(self.hotel)
+
+    def _of_last_stay(self, values: Ints) -> Ints:
+        return np.where(self.counts > 0, np.append(values, UNKNOWN)[self.starts[1:] - 1], UNKNOWN)
 
     @cached_property
     def has_history(self) -> Bools:

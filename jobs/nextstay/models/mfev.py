@@ -99,7 +99,7 @@ class EventTastes(Model):
         shares = np.repeat(0.5 / counts, counts).astype(np.float32)
         halves = csr_matrix((shares, np.arange(links.nnz), links.indptr), shape=(len(personal), links.nnz))
         own_vectors, vectors = halves @ unit_rows(linked @ self.factors), unit_rows(wanted @ self.factors)
-        (starts, *own_features), features = parts(halves @ linked), parts(wanted.T.tocsr())
+        (starts, columns, values), features = parts(halves @ linked), parts(wanted.T.tocsr())
         booked_row, booked_event = links[:, events].nonzero()
 
         block = max(16, TASTES_PER_BLOCK // len(events) // 16 * 16)
@@ -107,7 +107,7 @@ class EventTastes(Model):
             rows = personal[start : start + block]
             taste = np.empty((len(rows), len(events)), np.float32, order)
             np.matmul(own_vectors[start : start + block], vectors.T, out=taste)
-            add_product((starts[start:], *own_features), features, taste)
+            add_product((starts[start:], columns, values), features, taste)
             booked = slice(*booked_row.searchsorted([start, start + block]))
             taste[booked_row[booked] - start, booked_event[booked]] = 0
             yield rows, np.clip(taste, 0, 1, out=taste)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from nextstay.models.data import Floats, Ints, Members
+from nextstay.models.data import Floats, Ints, Members, aligned_zeros
 from nextstay.settings.models import BprSettings
 
 LANES = 16  # Vectors are padded with zeros to a multiple of this, so that every loop over them is whole SIMD steps.
@@ -53,12 +53,6 @@ def train_pairwise(members: Members, config: BprSettings, sampler: Sampler, offs
         rival = _draw_rivals(*stays, len(offset), sampler, random.random((2, len(members.hotel)), np.float32))
         _descend(*stays, rival, *factors, padded, rate, np.float32(config.regularisation), blocks)
     return Factors(factors.members[:, :width], factors.hotels[:, :width], factors.bias)
-
-
-def aligned_zeros(rows: int, width: int) -> Floats:
-    """No SIMD step then straddles two cache lines."""
-    spare = np.zeros(rows * width + LANES, np.float32)
-    return spare[-spare.ctypes.data // spare.itemsize % LANES :][: rows * width].reshape(rows, width)
 
 
 @njit(cache=True, nogil=True)

@@ -10,6 +10,7 @@ from nextstay.models.base import Model
 from nextstay.models.data import Floats, Ints, Members
 from nextstay.models.histories import decay
 from nextstay.models.scores import Scores
+from nextstay.models.sparse import add_product, parts
 from nextstay.models.world import World
 from nextstay.settings import Settings
 
@@ -84,11 +85,12 @@ class MostPopular(Model):
     def rate(self, members: Members) -> Scores:
         keys = _profile_keys(members)
         _, first, position = np.unique(keys[-1], return_index=True, return_inverse=True)
-        scores = np.tile(self.shares, (len(first), 1))
+        scores, each = np.tile(self.shares, (len(first), 1)), np.arange(len(first) + 1)
         for key in keys[:, first]:
             rows = np.where(np.isin(key, self.profiles), np.searchsorted(self.profiles, key), len(self.profiles))
             scores *= self.backoff[rows, None]
-            scores += self.own_part[rows].toarray()
+            chosen = csr_matrix((np.ones(len(rows)), rows, each), shape=(len(rows), len(self.backoff)))
+            add_product(parts(chosen), parts(self.own_part), scores)
         return Scores.of_rows(scores, position)
 
 

@@ -15,12 +15,13 @@ from nextstay.warehouse.tables import Part, Tables
 
 def cluster_countries(job: Job) -> None:
     trips = pa.concat_tables(job.map(partial(_count_trips, job.tables), member_parts(job.tables)))
+    trips = trips.group_by(["country", "trip"]).aggregate([("stay_count", "sum")])
     if not len(trips):
         job.skip("local models", "countries of residence")
         return
     names, country = np.unique(trips["country"].to_numpy(), return_inverse=True)
     trip = np.unique(trips["trip"].to_numpy(), return_inverse=True)[1]
-    stays = trips["stay_count"].to_numpy()
+    stays = trips["stay_count_sum"].to_numpy()
     booking_count = np.bincount(country, stays).astype(np.int64)
     found = np.where(booking_count > 0, cluster_trips(country, trip, stays, job.settings), EVERYONE)
 

@@ -7,8 +7,7 @@ import numpy as np
 from numba import njit
 
 from nextstay.models.base import Model
-from nextstay.models.data import UNKNOWN, Bools, Floats, Ints, Members
-from nextstay.models.pairwise import aligned_zeros
+from nextstay.models.data import UNKNOWN, Bools, Floats, Ints, Members, aligned_zeros
 from nextstay.models.sparse import CsrParts, add_row
 
 CELLS_PER_TILE = 2**19  # Factors are multiplied out this many scores at a time, which stay in the cache.
@@ -40,15 +39,14 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
     best_new = np.full((len(members), len(models), max(quotas)), UNKNOWN, np.int32)
     best_past = np.full((len(members), len(models), repeats), UNKNOWN, np.int32)
     scales = np.empty((len(models), 2, len(members)), np.float32)
-    permitted = allowed, np.flatnonzero(~allowed).astype(np.uint32)
+    barred = np.flatnonzero(~allowed).astype(np.uint32)
     row = aligned_zeros(1, -(-members.hotel_count // LANES) * LANES)[0]
     row.fill(-np.inf)
     scores, tile = [model.rate(members) for model in models], max(32, CELLS_PER_TILE // members.hotel_count)
     for position, (own, quota) in enumerate(zip(scores, quotas, strict=True)):
-        results = best_new, best_past, scales
         for first in range(0, len(members), tile):
-            rows = *own.base.between(first, first + tile), own.weights, own.links
-            _scan(first, *rows, indptr, indices, *permitted, row, position, quota, *results)
+            given = *own.base.between(first, first + tile), own.weights, own.links
+            _scan(first, *given, indptr, indices, allowed, barred, row, position, quota, best_new, best_past, scales)
 
     member, hotel, is_repeat, is_drawn_by = _merge(best_new, best_past, members.hotel_count)
     standardised, counts = np.empty((len(models), len(member)), np.float32), np.bincount(member, minlength=len(members))

@@ -148,7 +148,8 @@ def source_quotas(sources: Sequence[str], per_source: int, depth: int) -> dict[s
 def blocks(members: Members, group: Ints) -> Iterator[Ints]:
     """Rows of members who share a cluster and a group, a block at a time."""
     size = min(max(16, CELLS_PER_BLOCK // members.hotel_count), MEMBERS_PER_BLOCK)
-    order = np.lexsort((group, members.cluster))
+    # Members who last stayed at one hotel read much the same parts of the models, and often share a neighbour search.
+    order = np.lexsort((members.last_hotel, group, members.cluster))
     changes = np.flatnonzero((np.diff(members.cluster[order]) != 0) | (np.diff(group[order]) != 0)) + 1
     for rows in np.split(order, changes):
         for start in range(0, len(rows), size):

@@ -49,7 +49,7 @@ class Trees(Stored):
     def predict(self, features: Floats) -> Floats:
         total = np.zeros(len(features), np.float32)
         if len(self.splits):
-            _evaluate(np.ascontiguousarray(features.T, np.float32), self.splits, self.values, total)
+            _evaluate(np.asarray(features, np.float32).T, self.splits, self.values, total)
         return total
 
 

@@ -89,17 +89,18 @@ def judge(counted: list[Counted]) -> list[CheckResult]:
     counts: dict[str, dict[str, int]] = {}
     crashes = {(q.table, check): result for q, result in counted if isinstance(result, str) for check in q.checks}
     for query, result in counted:
-        for check, rows in zip(query.checks, result, strict=False):
+        for check, rows in () if isinstance(result, str) else zip(query.checks, result, strict=True):
             if (query.table, check) not in crashes:
                 of_table = counts.setdefault(query.table, {})
-                of_table[check] = of_table.get(check, 0) + int(rows)
+                of_table[check] = of_table.get(check, 0) + rows
     crashed = [CheckResult(table=t, check=c, outcome="crashed", detail=detail) for (t, c), detail in crashes.items()]
     return _validate(counts) + crashed
 
 
 def counting_queries(table: Contract) -> list[Query]:
     """On a table with a member_id, the schema's own ``checks`` must never compare one member's rows with another's."""
-    in_one_scan, offending_rows = {}, dict(table.checks)
+    in_one_scan: dict[str, str] = {}
+    offending_rows = dict(table.checks)
     for name in table.arrow_schema.names:
         column, quoted = table.columns[name], f'"{name}"'
         broken = {

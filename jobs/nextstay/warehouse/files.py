@@ -1,6 +1,7 @@
 """Writing a file so that a reader sees all of it or none of it."""
 
 import os
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb") as written:
             os.fsync(written.fileno())
+        draft.chmod(draft.stat().st_mode & ~stat.S_IRWXO)  # A cluster's executors do not have the command's umask.
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
