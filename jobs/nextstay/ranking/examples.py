@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nextstay.models.base import Stored
 from nextstay.models.data import UNKNOWN, Bools, Floats, Ints, Members, month_of
 from nextstay.models.local import EVERYONE, cluster_trips
 from nextstay.models.registry import MODELS
@@ -44,7 +45,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Examples:
+class Examples(Stored):
     # Per candidate of a member who booked
     features: Floats
     is_booked: Bools

@@ -1,6 +1,7 @@
 """The step that stores what suggestions need: the hybrid, and the members in a form that is quick to look up."""
 
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from nextstay.models.data import DAY_SECONDS, day_number
 from nextstay.models.histories import MAX_STAYS
@@ -25,7 +26,8 @@ def prepare_suggestions(job: Job) -> None:
         members = read_members(connection, len(hotels), limit)
         bookings = read_bookings(connection, len(hotels), "examples", recent_seconds=recent_seconds, most=most)
     world = World(day_number(job.as_of), settings.horizon_days, hotels)
-    hybrid, booking_count = learn_hybrid(members, bookings, world, settings)
+    with threadpool_limits(1):  # Its products are tiny, and idle threads would spin on the cores that train models.
+        hybrid, booking_count = learn_hybrid(members, bookings, world, settings)
     weights = dict(zip(STARTING_WEIGHTS, hybrid.weights[1].tolist(), strict=True))
     row = {"booking_count": booking_count, "weights": weights, "arrays": hybrid.to_bytes()}
     job.write("suggestion_model", pa.Table.from_pylist([row], contract("suggestion_model").arrow_schema))

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -26,6 +28,7 @@ from nextstay.settings import Settings
 from nextstay.settings.base import suggestion
 from nextstay.training.arrays import sample_members
 from nextstay.training.world import load_world
+from nextstay.warehouse.files import replacing
 from nextstay.warehouse.rankers import file_ranker, find_ranker
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Tables
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 
 # Settings that can change without making a stored ranker unfit.
 WITHOUT_EFFECT = ("inputs", "campaigns", "keep_runs", "list_length")
+STAYS_PER_HOTEL = 15  # Whatever its size, a cluster takes as long to train as this many more stays would.
 
 
 def choose_ranker(job: "Job", age_days: int = 0) -> None:
@@ -59,7 +63,11 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
             for window in plan_windows(members, then, job.settings)
             for task in _halves(members, then, *window, job.settings)
         ]
-        windows = job.map(partial(_label, job.tables, job.settings, job.as_of, sources), tasks)
+        files = job.map(
+            partial(_label, job.tables, job.settings, job.as_of, sources, job.folder), list(enumerate(tasks))
+        )
+        windows = [Examples.from_bytes(file.read_bytes()) for file in files]
+        shutil.rmtree(job.folder / "examples", ignore_errors=True)
         ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
         ranker = with_expected_drift(ranker, members, then, job.settings)
     if not is_trained(ranker):
@@ -114,16 +122,24 @@ def _halves(members: Members, world: World, day: int, count: int, settings: Sett
     """One window is often enough, so its clusters are dealt to two tasks, the largest first to the lighter one."""
     window = with_own_clusters(cut(members, world, day), settings)
     cluster, rows = window.known.cluster, window.bookers[:count]
-    stays = np.bincount(cluster, window.known.counts)
-    stays[EVERYONE] = stays.sum()
+    cost = np.bincount(cluster, window.known.counts)
+    cost[EVERYONE] = cost.sum()
+    cost += STAYS_PER_HOTEL * members.hotel_count
     halves: list[list[int]] = [[], []]
-    for each in sorted(np.unique(cluster[rows]).tolist(), key=lambda each: -stays[each]):
-        min(halves, key=lambda half: (stays[half].sum(), len(half))).append(each)
+    for each in sorted(np.unique(cluster[rows]).tolist(), key=lambda each: -cost[each]):
+        min(halves, key=lambda half: cost[half].sum()).append(each)
     return [_Task(day, cluster, rows[np.isin(cluster[rows], half)]) for half in halves if half]
 
 
-def _label(tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], task: _Task) -> Examples:
+def _label(
+    tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], folder: Path, numbered: tuple[int, _Task]
+) -> Path:
+    """The examples are too many to send back through the JVM, so they are left in a file."""
+    number, task = numbered
     members, world = sample_members(tables, settings.ranker.max_members), load_world(tables, settings, as_of)
     window = cut(members, world, task.day)
     window = replace(window, known=replace(window.known, cluster=task.cluster))
-    return make_examples(trial_for(window, task.rows, sources, settings), sources, settings)
+    examples = make_examples(trial_for(window, task.rows, sources, settings), sources, settings)
+    with replacing(path := folder / "examples" / f"{number}.npz") as draft:
+        draft.write_bytes(examples.to_bytes())
+    return path

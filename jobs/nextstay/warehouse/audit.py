@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -47,11 +46,12 @@ def audit(job: "Job", names: Iterable[str] | None = None) -> None:
     tables = [contract(name) for name in names or job.tables.records]
     queries = [query for t in tables if t.not_empty or job.tables.rows(t.name) for query in counting_queries(t)]
     count = partial(_count_part, job.tables, job.as_of, job.settings)
+    # Great Expectations is slow to import and to judge, so it starts while the tasks count.
     with ThreadPoolExecutor() as pool:
-        whole = pool.submit(count, [query for query in queries if not query.is_per_member], None)
-        pool.submit(import_module, "great_expectations")
+        whole = pool.submit(lambda: judge(count([query for query in queries if not query.is_per_member], None)))
         by_part = job.map(partial(count, [q for q in queries if q.is_per_member]), member_parts(job.tables))
-    results = judge([counted for part in [whole.result(), *by_part] for counted in part])
+    results = whole.result() + judge([counted for part in by_part for counted in part])
+    results.sort(key=lambda result: result.table)
     job.record.checks = results
     if problems := [result for result in results if result.outcome != "passed"]:
         raise NextstayError(
