@@ -24,4 +24,4 @@ columns:
   seconds:
     type: double
     required: true
-    description: How long training took.
+    description: How long training took. What two models share counts for the first alone.

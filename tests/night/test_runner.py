@@ -64,6 +64,18 @@ def test_step_that_starts_early_sees_only_what_it_waits_for_and_fails_in_its_tur
     assert (list(stored.steps), stored.failure) == (["given", "ingest", "regions"], "It saw given, ingest.")
 
 
+def test_failure_stops_a_step_that_started_early_before_its_next_tasks(bench, monkeypatch):
+    def waiting(job):
+        assert job.is_abandoned.wait(60)
+        job.map(id, [1])
+
+    functions = {"ingest": id, "regions": fail, "events": waiting}
+    monkeypatch.setattr("nextstay.night.runner.resolve_name", lambda name: functions[name.split(".")[1]])
+    with pytest.raises(NextstayError, match="It saw"):
+        run_steps(bench.warehouse, bench.run, Settings(), functions)
+    assert not (bench.warehouse.step_folder(bench.run.fingerprint, "events") / "step.json").exists()
+
+
 def test_failure_inside_spark_is_one_line_with_the_cause_and_no_address(bench, spark):
     def failing(job):
         job.map(lambda text: int(text), ["someone@example.org"])

@@ -87,8 +87,11 @@ def test_forget_is_not_stopped_by_what_a_killed_night_left(bench):
     killed.warehouse.save(killed.run)
     half_written = killed.warehouse.step_folder("killed", "given") / "half.parquet"
     half_written.write_bytes(b"PAR1 m1")
+    of_a_lost_executor = bench.warehouse.step_folder("first", "given") / ".part-00000.parquet.1f.draft"
+    of_a_lost_executor.write_bytes(b"PAR1 m1")
     command("forget", "--warehouse", bench.warehouse.root, "m1")
-    assert bench.rows("members", "member_id") == [("m2",)] and not half_written.exists()
+    assert bench.rows("members", "member_id") == [("m2",)]
+    assert not half_written.exists() and not of_a_lost_executor.exists()
 
 
 def test_forget_finds_an_id_however_its_accent_is_stored(bench):

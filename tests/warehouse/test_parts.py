@@ -45,7 +45,7 @@ def test_many_parts_give_the_same_tables_even_if_one_has_no_member(night, tmp_pa
     first, last = member_parts(night.tables)
     cut = [replace(first, end="A"), replace(first, number=1, first="A"), replace(last, number=2)]
     for module in ("profiles.clusters", "profiles.members", "events.step"):
-        monkeypatch.setattr(f"nextstay.{module}.member_parts", lambda tables: cut)
+        monkeypatch.setattr(f"nextstay.{module}.member_parts", lambda tables, least=0: cut)
 
     run_steps(warehouse, run, night.settings, steps)
 
@@ -70,3 +70,9 @@ def test_audit_adds_up_the_parts_and_misses_no_row_between_them(bench, spark, me
     assert len(member_parts(bench.tables)) == 2
     with pytest.raises(NextstayError, match=failure):
         bench.step("audit", lambda job: audit(job, ["member_profiles"]))
+
+
+def test_audit_fails_if_its_parts_leave_a_member_out(bench, spark):
+    bench.put("members", [{"member_id": member, "is_listed": True} for member in "amz"])
+    with pytest.raises(NextstayError, match='"each row is checked once" failed for 1 rows'):
+        bench.step("audit", lambda job: audit(job, ["members"], [Part(0, "", "b"), Part(1, "n")]))

@@ -22,6 +22,8 @@ from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.parts import member_parts
 from nextstay.warehouse.tables import Part, Tables, write_part
 
+POSSIBLE_EVENTS_PER_PART = 7_000_000  # A task holds a row for each.
+
 
 def link_events(job: Job) -> None:
     tables = job.tables
@@ -71,9 +73,9 @@ def _write_frame(job: Job, table: str, rows: pd.DataFrame) -> None:
 def _write_profiles(job: Job, events: Events) -> None:
     settings, calendar = job.settings.events, Calendar.of(events)
     # Whole members, and a bounded number of stays whatever the size of the group.
+    share = min(1.0, settings.max_training_stays / job.tables.rows("bookings"))
     with job.tables.connect() as connection:
-        stays = read_stays(connection, share=settings.max_training_stays / job.tables.rows("bookings"))
-    sample = LinkedStays.of(stays, calendar)
+        sample = LinkedStays.of(read_stays(connection, share), calendar)
     learnt = job.map(partial(_learn, job.settings), interests(events, sample.owner, sample.starts, sample.possible))
     ids = {"venue_neighbours": venue_order(job.tables), "performer_neighbours": performer_order(job.tables)}
     for table, (_, (thing, rank, neighbour, cosine)) in zip(ids, learnt, strict=True):
@@ -83,7 +85,8 @@ def _write_profiles(job: Job, events: Events) -> None:
     event_ids = job.tables.arrow("major_events").sort_by("event_index")["event_id"].combine_chunks()
     similarity = Similarity.of(events, learnt[0][0], learnt[1][0], settings.venue_weight)
     shared = job.spark.sparkContext.broadcast((calendar, similarity, event_ids, events.venue))
-    job.map(partial(_link_part, job.tables, job.folder, shared, settings.node_budget), member_parts(job.tables))
+    parts = member_parts(job.tables, least=1 + int(len(sample.possible) / share / POSSIBLE_EVENTS_PER_PART))
+    job.map(partial(_link_part, job.tables, job.folder, shared, settings.node_budget), parts)
     job.add_written("all_inclusive_profiles")
     job.add_written("limited_profiles")
     shared.destroy()

@@ -1,7 +1,8 @@
 """The Spark plan that gives each row of a table its typed values and its verdict.
 
 A judged row has the table's columns, and: ``_file``; ``_reason``, NULL if the row is used; ``_notes``, the faults of a
-row that is kept; ``_cells``, the row as JSON, if it is rejected or has a fault.
+row that is kept; ``_cells``, the row as JSON, if it is rejected or has a fault; ``_is_crawled``; and ``_key``, a hash
+of the table's key, if it has one.
 """
 
 from functools import reduce

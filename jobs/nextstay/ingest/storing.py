@@ -1,6 +1,6 @@
 """Storing a table's judged rows, and dividing them between the table and rejected_rows.
 
-The files are parsed once. The counts, the table and its rejects all come from the stored result.
+Spark parses the files once. The counts, the table and its rejects all come from the stored result.
 """
 
 import re

@@ -3,10 +3,12 @@
 import logging
 import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pyarrow as pa
@@ -81,6 +83,7 @@ class Job:
     folder: Path
     start_spark: Callable[[], SparkSession]
     record: StepRecord = field(default_factory=StepRecord)
+    is_abandoned: Event = field(default_factory=Event)  # Set when a step that runs beside this one has failed.
 
     @property
     def spark(self) -> SparkSession:
@@ -136,6 +139,8 @@ class Job:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Call ``function`` on each item in Spark tasks. The results come back to the driver, so keep them small."""
+        if self.is_abandoned.is_set():
+            raise CancelledError
         if not items:
             return []
         context = self.spark.sparkContext

@@ -10,10 +10,11 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
+from threading import Event
 
 import nextstay
 from nextstay.analysts.report import write_report
@@ -22,7 +23,7 @@ from nextstay.crawl.store import crawled_inputs, last_good_events_crawl, taken_d
 from nextstay.errors import NextstayError
 from nextstay.inputs.locate import locate_inputs
 from nextstay.night.job import Job
-from nextstay.night.spark import start_spark
+from nextstay.night.spark import cancel_spark_jobs, start_spark
 from nextstay.night.steps import STARTS_AFTER, STEPS
 from nextstay.night.watch import watching
 from nextstay.resources import SCHEMAS, SQL
@@ -86,27 +87,32 @@ def start_run(
 
 def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, steps: Collection[str]) -> None:
     early: dict[str, Future[StepRecord]] = {}
+    pool, is_over = ThreadPoolExecutor(1), Event()
     try:
-        with ThreadPoolExecutor(1) as pool:
-            for step in steps:
-                if step in early:
-                    _add_step(warehouse, run, step, early[step].result())
-                else:
-                    run_step(warehouse, run, settings, step, resolve_name(STEPS[step]))
-                for name in (name for name in steps if STARTS_AFTER.get(name) == step):
-                    so_far = run.model_copy(update={"steps": dict(run.steps)})
-                    early[name] = pool.submit(_execute, warehouse, so_far, settings, name, resolve_name(STEPS[name]))
+        for step in steps:
+            if step in early:
+                _add_step(warehouse, run, step, early[step].result())
+            else:
+                run_step(warehouse, run, settings, step, resolve_name(STEPS[step]))
+            for name in (name for name in steps if STARTS_AFTER.get(name) == step):
+                so_far, function = run.model_copy(update={"steps": dict(run.steps)}), resolve_name(STEPS[name])
+                early[name] = pool.submit(_execute, warehouse, so_far, settings, name, function, is_over)
     except NextstayError as error:
         run.failure = str(error)
         with suppress(OSError):  # The cause may be a full disk.
             warehouse.save(run)
         raise
+    finally:
+        is_over.set()
+        if not all(future.done() for future in early.values()):
+            cancel_spark_jobs()
+        pool.shutdown()
 
 
 def run_step(
     warehouse: Warehouse, run: Manifest, settings: Settings, step: str, function: Callable[[Job], None]
 ) -> None:
-    _add_step(warehouse, run, step, _execute(warehouse, run, settings, step, function))
+    _add_step(warehouse, run, step, _execute(warehouse, run, settings, step, function, Event()))
 
 
 def _add_step(warehouse: Warehouse, run: Manifest, step: str, record: StepRecord) -> None:
@@ -115,7 +121,7 @@ def _add_step(warehouse: Warehouse, run: Manifest, step: str, record: StepRecord
 
 
 def _execute(
-    warehouse: Warehouse, run: Manifest, settings: Settings, step: str, function: Callable[[Job], None]
+    warehouse: Warehouse, run: Manifest, settings: Settings, step: str, function: Callable[[Job], None], is_over: Event
 ) -> StepRecord:
     """What a run with the same fingerprint finished is reused."""
     folder = warehouse.step_folder(run.fingerprint, step)
@@ -128,7 +134,8 @@ def _execute(
             log.info("%s: started", step)
             started = time.perf_counter()
             shutil.rmtree(folder, ignore_errors=True)
-            job = Job(step, warehouse, run, settings, folder, lambda: start_spark(settings.spark, run.input_bytes))
+            spark = partial(start_spark, settings.spark, run.input_bytes)
+            job = Job(step, warehouse, run, settings, folder, spark, is_abandoned=is_over)
             with watching(step):
                 function(job)
             job.write_missing_tables()

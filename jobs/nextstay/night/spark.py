@@ -4,9 +4,11 @@ import os
 import shutil
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import joblib
+from py4j.protocol import Py4JError
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
@@ -34,6 +36,11 @@ def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
             return SparkSession.active()
         except PySparkRuntimeError:
             return _new_session(settings, input_bytes)
+
+
+def cancel_spark_jobs() -> None:
+    with suppress(PySparkRuntimeError, Py4JError, OSError):  # It may never have started, or have died.
+        SparkSession.active().sparkContext.cancelAllJobs()
 
 
 def _new_session(settings: SparkSettings, input_bytes: int) -> SparkSession:

@@ -22,7 +22,7 @@ from nextstay.warehouse.audit import audit
 from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.manifest import CheckResult, Manifest, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Tables
+from nextstay.warehouse.tables import Part, Tables
 
 # The steps whose tables hold lists for each member.
 LIST_STEPS = ("score", "packages", "destinations")
@@ -106,7 +106,7 @@ class Draft:
     def audit(self) -> list[CheckResult]:
         """The night's checks, on the tables that change. Everyone else's rows have passed them already."""
         job = self.job("audit")
-        audit(job, self.overlays)
+        audit(job, self.overlays, [Part()])
         return job.record.checks
 
     def _narrow(self, table: str, rows: pa.Table) -> None:

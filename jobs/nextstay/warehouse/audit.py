@@ -41,16 +41,21 @@ class Query:
 Counted = tuple[Query, tuple[int, ...] | str]
 
 
-def audit(job: "Job", names: Iterable[str] | None = None) -> None:
+def audit(job: "Job", names: Iterable[str] | None = None, parts: list[Part] | None = None) -> None:
     """Check the named tables, or all of the run's."""
     tables = [contract(name) for name in names or job.tables.records]
     queries = [query for t in tables if t.not_empty or job.tables.rows(t.name) for query in counting_queries(t)]
+    per_member = [query for query in queries if query.is_per_member]
+    # A row that fell between the parts would pass every check, so the parts' sizes must add up.
+    divided = sorted({query.table for query in per_member})
+    sizes = [Query(name, ["each row is checked once"], f"SELECT count(*) FROM {name}", True) for name in divided]
+    totals: list[Counted] = [(query, (-job.tables.rows(query.table),)) for query in sizes]
     count = partial(_count_part, job.tables, job.as_of, job.settings)
     # Great Expectations is slow to import and to judge, so it starts while the tasks count.
     with ThreadPoolExecutor() as pool:
         whole = pool.submit(lambda: judge(count([query for query in queries if not query.is_per_member], None)))
-        by_part = job.map(partial(count, [q for q in queries if q.is_per_member]), member_parts(job.tables))
-    results = whole.result() + judge([counted for part in by_part for counted in part])
+        by_part = job.map(partial(count, per_member + sizes), parts or member_parts(job.tables))
+    results = whole.result() + judge([counted for part in [*by_part, totals] for counted in part])
     results.sort(key=lambda result: result.table)
     job.record.checks = results
     if problems := [result for result in results if result.outcome != "passed"]:
@@ -94,7 +99,7 @@ def judge(counted: list[Counted]) -> list[CheckResult]:
                 of_table = counts.setdefault(query.table, {})
                 of_table[check] = of_table.get(check, 0) + rows
     crashed = [CheckResult(table=t, check=c, outcome="crashed", detail=detail) for (t, c), detail in crashes.items()]
-    return _validate(counts) + crashed
+    return _validate({table: {c: abs(rows) for c, rows in own.items()} for table, own in counts.items()}) + crashed
 
 
 def counting_queries(table: Contract) -> list[Query]:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from nextstay.models.knn_members import KnnMembers
 from nextstay.training.arrays import to_members
-from nextstay.warehouse.files import replacing
+from nextstay.warehouse.files import delete_drafts, replacing
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Tables
@@ -27,6 +27,8 @@ def forget(warehouse: Warehouse, member_ids: list[str]) -> int:
         warehouse.add_erasures(member_ids)
         warehouse.discard_unpublished_runs()
         shutil.rmtree(warehouse.area("updating"), ignore_errors=True)  # What a killed update left.
+        for folder in ("data", "ledger"):
+            delete_drafts(warehouse.root / folder)
         runs = warehouse.runs()
         is_theirs = pc.field("member_id").isin(member_ids)
         # What is found through their histories and bookings goes first, while those are still there.

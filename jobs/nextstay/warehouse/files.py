@@ -23,6 +23,12 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def delete_drafts(folder: Path) -> None:
+    """Those that a killed writer left. Nobody may be writing there."""
+    for draft in folder.rglob(".*.draft"):
+        draft.unlink(missing_ok=True)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")

@@ -12,11 +12,11 @@ WEIGHT_PER_PART = 1_200_000
 SAMPLED_WEIGHT_PER_PART = 50_000
 
 
-def member_parts(tables: Tables) -> list[Part]:
+def member_parts(tables: Tables, least: int = 0) -> list[Part]:
     """Between them they hold every id. They follow from the rows alone, not from the machine or the files, because
     sums in floating point depend on which members share a block."""
     total = sum(weight * tables.rows(table) for table, weight in WEIGHTS.items())
-    count = 2 * (1 + total // (2 * WEIGHT_PER_PART))
+    count = max(least, 2 * (1 + total // (2 * WEIGHT_PER_PART)))
     stride = 1 + total // (count * SAMPLED_WEIGHT_PER_PART)
     with tables.connect() as connection:
         rows = connection.sql(read_sql("profiles/parts"), params={"parts": count, "stride": stride, **WEIGHTS})
