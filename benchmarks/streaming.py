@@ -77,6 +77,7 @@ def update_time(input_dir: Path, warehouse_dir: Path) -> None:
         started = time.perf_counter()
         subprocess.run([sys.executable, "-m", "nextstay", "update", *options], check=True)
         seconds = time.perf_counter() - started
+    assert run.published_at
     night = (run.published_at - run.started_at).total_seconds()
     routine = night - run.steps["ranker"].seconds
     print(f"Update at {run.tables['members'].rows:,} members: {seconds:.1f} s.")
