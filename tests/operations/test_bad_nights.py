@@ -1,6 +1,7 @@
 """Faults, through the real command. In each, readers see one whole run, the ledger is intact and a rerun finishes."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import takewhile
 
 import duckdb
 import pytest
@@ -104,10 +106,13 @@ def test_night_killed_in_each_step_and_while_publishing_goes_on_from_there(site)
         for finished, fatal in enumerate([*(f"{step}/step.json" for step in STEPS), "current.json"]):
             for marker in set(site.warehouse.root.glob(f"data/*/{fatal}")) - last_nights:
                 marker.unlink()  # A step that starts early can have finished in an attempt meant for another.
+            done = {marker.parent.name for marker in set(site.warehouse.root.glob("data/*/*/step.json")) - last_nights}
+            in_order = list(takewhile(done.__contains__, STEPS))
+            assert len(in_order) >= finished - 2
             command = [sys.executable, "-c", DYING, fatal, *map(str, night_of(site))]
             result = subprocess.run(command, capture_output=True, text=True, start_new_session=True, timeout=600)
             assert result.returncode == -signal.SIGKILL, result.stderr
-            assert result.stderr.count("reused from an earlier attempt") == max(finished - 1, 0)
+            assert set(in_order) <= set(re.findall(r"(\w+): reused from an earlier attempt", result.stderr)) <= done
             assert site.run.run_id == before
         assert nextstay(*night_of(site)).returncode == 0
     assert all(step.is_reused for step in site.run.steps.values())

@@ -213,10 +213,10 @@ def test_a_failed_audit_or_a_bad_file_publishes_nothing(night, morning, tmp_path
 def test_when_a_night_is_published_meanwhile_the_update_starts_again_from_it(night, morning, tmp_path, monkeypatch):
     copy, audit = night.copy(tmp_path), draft.audit
 
-    def audit_while_a_night_ends(job, names):
+    def audit_while_a_night_ends(*arguments):
         if copy.run.run_id != "rerun":
             copy.warehouse.publish(copy.run.model_copy(update={"run_id": "rerun"}), keep_runs=7)
-        audit(job, names)
+        audit(*arguments)
 
     monkeypatch.setattr(draft, "audit", audit_while_a_night_ends)
     update_live_run(copy.warehouse, morning.night.input, NOON)

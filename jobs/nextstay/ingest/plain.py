@@ -1,4 +1,4 @@
-"""Finding the columns of a large source that need no cleaning, which is a third of Spark's work on a row."""
+"""Finding the columns of a large source that need no cleaning, which is a quarter of Spark's work on a row."""
 
 import duckdb
 

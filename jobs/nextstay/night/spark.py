@@ -19,7 +19,7 @@ from nextstay.settings import SparkSettings
 SMALL_INPUT_BYTES = 30 * 2**20
 MEMORY_MB_PER_CORE = 2048
 INPUT_BYTES_PER_PARTITION = 32 * 2**20
-# Left alone, the JVM spends a fifth of the ingest optimising the query planner, which is soon done with.
+# Left alone, the JVM spends a tenth of the ingest optimising the query planner, which is soon done with.
 LATE_OPTIMISING = [
     "-XX:Tier4InvocationThreshold=100000",
     "-XX:Tier4MinInvocationThreshold=20000",
