@@ -4,6 +4,7 @@ Sorting a whole table by key would cost as much as the rest of the ingest. Few k
 rows go through Spark a second time.
 """
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from pyspark.sql import DataFrame
 from nextstay.ingest.faults import DUPLICATE, SHARED_ID
 from nextstay.ingest.rules import Rules
 from nextstay.ingest.storing import Judged
-from nextstay.inputs.text import path_list
 from nextstay.night.job import Job
 from nextstay.warehouse.files import replacing
 from nextstay.warehouse.tables import connect
@@ -24,14 +24,14 @@ from nextstay.warehouse.tables import connect
 def set_repeats_aside(job: Job, judged: Judged, folder: Path) -> tuple[Judged, Judged] | None:
     """The rows whose ``_key`` stands alone, and the others. None if there are no others."""
     with connect() as connection:
-        rows = f"read_parquet({path_list(judged.files)}, hive_partitioning = false)"
-        keys = connection.sql(f"SELECT _key FROM {rows} WHERE _reason IS NULL GROUP BY _key HAVING count(*) > 1")
+        sound = f"{judged.for_duckdb} WHERE _reason IS NULL"
+        keys = connection.sql(f"SELECT _key FROM {sound} GROUP BY _key HAVING count(*) > 1")
         if not len(keys := keys.order("_key").to_arrow_table()):
             return None
     folder.mkdir(parents=True)
     pq.write_table(keys, folder / "keys.parquet")
     judged.map(job, partial(_divide, folder))
-    return judged.moved_to(folder / "single"), judged.moved_to(folder / "repeated")
+    return replace(judged, folder=folder / "single"), replace(judged, folder=folder / "repeated")
 
 
 def _divide(folder: Path, part: tuple[int, Path]) -> None:

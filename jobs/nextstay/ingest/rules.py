@@ -54,8 +54,8 @@ def write_members(job: Job, judged: Judged | None) -> None:
     columns = [name for name in schema.names if name != "is_listed"]
     with job.tables.connect() as connection:
         nobody = connection.from_arrow(schema.empty_table())
-        rows = connection.read_parquet(list(map(str, judged.files)), hive_partitioning=False) if judged else None
-        (nobody if rows is None else rows.filter("_reason IS NULL")).select(*columns).create_view("listed")
+        listed = connection.sql(f"FROM {judged.for_duckdb} WHERE _reason IS NULL") if judged else nobody
+        listed.select(*columns).create_view("listed")
         # A check of the input goes on after bookings that cannot be read.
         (connection.view("bookings") if "bookings" in job.record.tables else nobody).create_view("booked")
         job.write_sorted("members", connection.sql(read_sql("ingest/members")), ROWS_PER_SMALL_GROUP)

@@ -16,7 +16,6 @@ from nextstay.ingest.rules import RULES, Rules, write_members
 from nextstay.ingest.sources import Source
 from nextstay.ingest.storing import Judged
 from nextstay.inputs.columns import input_tables
-from nextstay.inputs.text import path_list
 from nextstay.night.job import Job
 from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.tables import connect
@@ -90,8 +89,8 @@ def _ingest_in_spark(
 
 
 def _write(job: Job, connection: duckdb.DuckDBPyConnection, judged: Judged, rows: int, part: int) -> list[str]:
-    table, files = judged.table, path_list(judged.files)
-    connection.execute(f"CREATE OR REPLACE VIEW judged AS FROM read_parquet({files}, hive_partitioning = false)")
+    table = judged.table
+    connection.execute(f"CREATE OR REPLACE VIEW judged AS FROM {judged.for_duckdb}")
     problems = review_table(job, connection, table, rows)
     RULES.get(table, Rules()).write(job, judged)
     if job.record.facts["rows"][table]["rejected"]:

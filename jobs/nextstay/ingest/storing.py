@@ -5,7 +5,7 @@ Spark parses the files once. The counts, the table and its rejects all come from
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -20,6 +20,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from nextstay.inputs.layout import damaged_file
+from nextstay.inputs.text import path_list
 from nextstay.night.job import Job
 from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.files import replacing
@@ -44,6 +45,11 @@ class Judged:
     def files(self) -> list[Path]:
         return sorted(self.folder.glob("*.parquet"))
 
+    @property
+    def for_duckdb(self) -> str:
+        """What a query's FROM takes."""
+        return f"read_parquet({path_list(self.files)}, hive_partitioning = false)"
+
     def frame(self, job: Job) -> DataFrame:
         return job.spark.read.schema(self.schema).parquet(str(self.folder))
 
@@ -57,9 +63,6 @@ class Judged:
                 function(part)
         else:
             job.map(function, list(enumerate(self.files)))
-
-    def moved_to(self, folder: Path) -> Self:
-        return replace(self, folder=folder)
 
     def with_rows(self, rows: DataFrame) -> Self:
         """After adding these to its files."""

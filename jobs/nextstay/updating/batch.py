@@ -16,7 +16,6 @@ from nextstay.ingest.prepare import prepare_table
 from nextstay.ingest.rules import number_hotels
 from nextstay.ingest.sources import Source
 from nextstay.ingest.storing import Judged
-from nextstay.inputs.text import path_list
 from nextstay.night.job import Job
 from nextstay.resources import read_sql
 from nextstay.updating.unsettled import unknown_rows, unsettled_bookings
@@ -93,8 +92,7 @@ def _judge(job: Job, connection: duckdb.DuckDBPyConnection, unsettled: Unsettled
     table, judged, faults = unsettled.table, None, []
     if unsettled.sources:
         judged = judge_table(job, table, unsettled.sources, unsettled.cells, job.folder / f"{table}-judged")
-        files = f"read_parquet({path_list(judged.files)}, hive_partitioning = false)"
-        connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW judged AS FROM {files}")
+        connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW judged AS FROM {judged.for_duckdb}")
         is_faulty = f"_reason NOT IN {NOT_FAULTS}"
         faults = find_faults(connection, f"(SELECT _reason AS code, _file, _cells FROM judged WHERE {is_faulty})")
     if unsettled.ragged_rows:
