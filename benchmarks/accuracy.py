@@ -16,16 +16,16 @@ from benchmarks.peers import PEERS
 from benchmarks.tables import print_table
 from nextstay.backtest import measures
 from nextstay.backtest.split import Split, run_split
-from nextstay.models.data import Floats, Ints, Members
-from nextstay.ranking.examples import cut, make_examples, plan_windows, pool, prepare_trial
-from nextstay.ranking.features import FALLBACK, feature_contexts
-from nextstay.ranking.learning import learn_ranker
-from nextstay.ranking.lists import Recommender, Routing
-from nextstay.ranking.metrics import accuracy, interval
-from nextstay.ranking.ranker import Ranker
+from nextstay.methods.models.data import Floats, Ints, Members
+from nextstay.methods.ranking.examples import cut, make_examples, plan_windows, pool, prepare_trial
+from nextstay.methods.ranking.features import FALLBACK, feature_families
+from nextstay.methods.ranking.learning import learn_ranker
+from nextstay.methods.ranking.lists import Recommender, Routing
+from nextstay.methods.ranking.metrics import accuracy, interval
+from nextstay.methods.ranking.ranker import Ranker
+from nextstay.scoring.arrays import sample_members
+from nextstay.scoring.stored_models import load_local_models, load_method
 from nextstay.settings import Settings
-from nextstay.training.arrays import sample_members
-from nextstay.training.stored import load_local_models, load_method
 
 SETS = {
     "gowalla-nyc": (date(2010, 8, 24), 60),
@@ -51,16 +51,16 @@ def judge(scores: Floats, past: csr_matrix, truth: csr_matrix) -> Figures:
 
 def tuned_peers(split: Split, members: Members, rows: Ints, truth: csr_matrix) -> dict[str, Figures]:
     """Each peer's settings are chosen on the horizon before the as-of date."""
-    earlier = cut(members, split.world, split.world.day - split.world.horizon_days)
+    earlier = cut(members, split.context, split.context.day - split.context.horizon_days)
     tested = earlier.bookers[earlier.known.counts[earlier.bookers] > 0]
     figures = {}
     for name, (peer, choices) in PEERS.items():
-        tried = (peer(earlier.known, earlier.world.day, tested, *choice) for choice in choices)
+        tried = (peer(earlier.known, earlier.context.day, tested, *choice) for choice in choices)
         quality = [
             judge(each, earlier.known.matrix[tested], earlier.later.matrix[tested])["ndcg"].mean() for each in tried
         ]
         figures[name] = judge(
-            peer(members, split.world.day, rows, *choices[np.argmax(quality)]), members.matrix[rows], truth
+            peer(members, split.context.day, rows, *choices[np.argmax(quality)]), members.matrix[rows], truth
         )
     return figures
 
@@ -68,17 +68,17 @@ def tuned_peers(split: Split, members: Members, rows: Ints, truth: csr_matrix) -
 def without_each_context(split: Split, members: Members, sources: list[str]) -> Iterable[tuple[str, Ranker]]:
     """Rankers retrained with one kind of context blanked out and its sources gone."""
     settings = split.settings
-    plan = plan_windows(members, split.world, settings)
-    trials = [prepare_trial(cut(members, split.world, day), count, sources, settings) for day, count in plan]
-    contexts = feature_contexts(sources)
+    plan = plan_windows(members, split.context, settings)
+    trials = [prepare_trial(cut(members, split.context, day), count, sources, settings) for day, count in plan]
+    families = feature_families(sources)
     varies = np.ptp(make_examples(trials[0], sources, settings).features, axis=0) > 0
-    for context in sorted(
-        {kind for kind, is_used in zip(contexts.values(), varies, strict=True) if is_used} - {"member"}
+    for family in sorted(
+        {kind for kind, is_used in zip(families.values(), varies, strict=True) if is_used} - {"member"}
     ):
-        kept = [name for name in sources if name == FALLBACK or contexts[name] != context]
+        kept = [name for name in sources if name == FALLBACK or families[name] != family]
         examples = pool([make_examples(trial, kept, settings) for trial in trials])
-        is_kept = np.array([kind != context for kind in feature_contexts(kept).values()])
-        yield context, learn_ranker(replace(examples, features=examples.features * is_kept), kept, settings)
+        is_kept = np.array([kind != family for kind in feature_families(kept).values()])
+        yield family, learn_ranker(replace(examples, features=examples.features * is_kept), kept, settings)
 
 
 def measure(name: str, split: Split) -> list[float]:
@@ -88,8 +88,8 @@ def measure(name: str, split: Split) -> list[float]:
     local_models = cache(partial(load_local_models, split.tables, split.models))
 
     def ours(method: Ranker | Routing) -> Figures:
-        recommender = Recommender(split.world, method, local_models, split.settings.ranker.candidates_per_source)
-        lists = recommender.lists(tested, split.world.hotels.is_open(split.world.day), 10)
+        recommender = Recommender(split.context, method, local_models, split.settings.ranker.candidates_per_source)
+        lists = recommender.lists(tested, split.context.hotels.is_open(split.context.day), 10)
         views = measures.per_member(lists, tested, truth)
         return {"recall": views["all"]["recall@10"], "ndcg": views["all"]["ndcg@10"], "new": views["new"]["ndcg@10"]}
 
@@ -100,7 +100,7 @@ def measure(name: str, split: Split) -> list[float]:
         peers = tuned_peers(split, members, np.searchsorted(members.key, tested.key), truth)
     models = {model: ours(Routing.of_one(model)) for model in split.models}
     ranked = ours(ranker)
-    rows = {"**ranker**": ranked, "thesis's routing": ours(Routing.of_thesis(split.world))} | peers | models
+    rows = {"**ranker**": ranked, "thesis's routing": ours(Routing.of_thesis(split.context))} | peers | models
     cells = (
         [row, *(f"{np.nanmean(figures[key]):.4f}" for key in ("recall", "ndcg", "new"))]
         for row, figures in rows.items()
@@ -113,8 +113,8 @@ def measure(name: str, split: Split) -> list[float]:
         ratios.append(float(np.nanmean(ranked[key]) / np.nanmean(rivals[best][key])))
         print(f"{key}: {ratios[-1]:.3f} times {best}, {_gain(ranked[key] - rivals[best][key])}\n")
 
-    blanked = ((context, ours(other)) for context, other in without_each_context(split, members, ranker.sources))
-    cells = ([context, *(_gain(ranked[key] - figures[key]) for key in ("ndcg", "new"))] for context, figures in blanked)
+    blanked = ((family, ours(other)) for family, other in without_each_context(split, members, ranker.sources))
+    cells = ([family, *(_gain(ranked[key] - figures[key]) for key in ("ndcg", "new"))] for family, figures in blanked)
     print_table("What each kind of context adds", ["", "NDCG@10", "NDCG@10, new hotels"], cells)
     return ratios
 

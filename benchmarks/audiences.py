@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from nextstay.inputs.text import read_text_table
 from nextstay.scoring.scorer import Scorer
 from nextstay.settings import Settings
+from nextstay.sources.text import read_text_table
 from nextstay.warehouse.store import Warehouse
 
 SHARE = 0.01

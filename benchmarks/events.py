@@ -15,18 +15,18 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import csr_matrix
 
-from nextstay.events.cohesion import choose_events
-from nextstay.events.names import words
-from nextstay.events.performers import Billing, find_performers
-from nextstay.events.prepare import prepare
-from nextstay.events.reach import Calendar
-from nextstay.events.similarity import Similarity
-from nextstay.events.venues import match_venues
-from nextstay.models.context.events import Events
+from nextstay.contracts import contract
+from nextstay.methods.events.cohesion import choose_events
+from nextstay.methods.events.names import words
+from nextstay.methods.events.performers import Billing, find_performers
+from nextstay.methods.events.reach import Calendar
+from nextstay.methods.events.similarity import Similarity
+from nextstay.methods.events.venues import match_venues
+from nextstay.methods.models.context.events import Events
 from nextstay.night.runner import run_steps, start_run
 from nextstay.settings import Settings
 from nextstay.simulate.folder import simulate
-from nextstay.warehouse.contracts import contract
+from nextstay.steps.events.prepare import prepare
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
 

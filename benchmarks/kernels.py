@@ -12,17 +12,17 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import print_table
-from nextstay.models.bpr import BPR
-from nextstay.models.data import Floats, Ints, Members
-from nextstay.models.pairwise import UNIFORM, train_pairwise
-from nextstay.ranking.candidates import draw
-from nextstay.ranking.examples import Window, cut, has_booked
-from nextstay.ranking.lists import blocks
-from nextstay.ranking.metrics import accuracy
+from nextstay.methods.models.bpr import BPR
+from nextstay.methods.models.data import Floats, Ints, Members
+from nextstay.methods.models.pairwise import UNIFORM, train_pairwise
+from nextstay.methods.ranking.candidates import draw
+from nextstay.methods.ranking.examples import Window, cut, has_booked
+from nextstay.methods.ranking.lists import blocks
+from nextstay.methods.ranking.metrics import accuracy
+from nextstay.scoring.arrays import sample_members
+from nextstay.scoring.context.load import load_context
 from nextstay.settings import Settings
 from nextstay.settings.models import BprSettings
-from nextstay.training.arrays import sample_members
-from nextstay.training.world import load_world
 from nextstay.warehouse.store import Warehouse
 
 FACTORS = Settings().models.bpr.factors
@@ -53,10 +53,10 @@ def top_ten(model: BPR, members: Members) -> None:
 def main(root: str) -> None:
     warehouse = Warehouse(root)
     run = warehouse.published_runs()[-1]
-    world = load_world(warehouse.tables(run), Settings(), run.as_of)
-    window = cut(sample_members(warehouse.tables(run), 150_000), world, world.day - world.horizon_days)
+    context = load_context(warehouse.tables(run), Settings(), run.as_of)
+    window = cut(sample_members(warehouse.tables(run), 150_000), context, context.day - context.horizon_days)
     members, rows = window.known, window.bookers[window.known.counts[window.bookers] > 0][:4000]
-    top_ten(BPR.fit(members.take(rows), window.world, Settings()), members.take(rows))  # Loads the compiled code.
+    top_ten(BPR.fit(members.take(rows), window.context, Settings()), members.take(rows))  # Loads the compiled code.
 
     theirs, ours = {}, {}
     for rate, penalty, epochs in PEER_SETTINGS:
@@ -90,7 +90,7 @@ def main(root: str) -> None:
     header = ["", "rate", "penalty", "epochs", "seconds", "NDCG@10", "times our quickest that is as good"]
     print_table(f"BPR on {len(members.hotel):,} stays, {FACTORS} factors", header, cells)
 
-    model = BPR.fit(members, window.world, Settings())
+    model = BPR.fit(members, window.context, Settings())
     work = {
         "implicit": partial(peer.recommend, np.arange(len(members)), members.matrix),
         "nextstay, with fold-in": partial(top_ten, model, members),

@@ -8,7 +8,7 @@ import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
-from nextstay.models.data import Floats, Ints, Members
+from nextstay.methods.models.data import Floats, Ints, Members
 
 
 def recent_popular(members: Members, day: int, rows: Ints, days: int) -> Floats:

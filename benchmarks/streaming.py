@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from river import optim, reco
 
-from nextstay.models.streaming.factors import StreamFactors
-from nextstay.models.streaming.stream import Stream
+from nextstay.methods.models.streaming.factors import StreamFactors
+from nextstay.methods.models.streaming.stream import Stream
 from nextstay.settings.streaming import AdaImfSettings
 from nextstay.warehouse.store import Warehouse
 

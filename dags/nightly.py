@@ -20,9 +20,9 @@ from datetime import timedelta
 
 from airflow.sdk import AssetOrTimeSchedule, CronTriggerTimetable, Param, chain
 
-from nextstay.night.steps import STEPS
 from nextstay.scheduling.night import INPUT_READY, NightStep, PublishNight, StartNight
 from nextstay.scheduling.policy import nextstay_dag
+from nextstay.steps.graph import STEPS
 
 with nextstay_dag(
     "nextstay_nightly",

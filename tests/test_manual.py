@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 from nextstay.campaigns.campaign import load_campaign
 from nextstay.cli import app, options
-from nextstay.crawl import clock
 from nextstay.settings import load_settings
+from nextstay.sources.crawl import clock
 from tests.crawl import graph
 from tests.crawl.services import KEY, Show, Sparql, Ticketmaster, Time, eventful_reply, shows
 from tests.support.environments import CHECKOUT

@@ -32,7 +32,7 @@ def test_models_know_neither_spark_nor_files():
 
 def test_dags_hold_no_logic():
     ours = {name for name in imports(CHECKOUT / "dags") if name.startswith("nextstay")}
-    assert all(name.startswith("nextstay.scheduling") or name == "nextstay.night.steps" for name in ours)
+    assert all(name.startswith("nextstay.scheduling") or name == "nextstay.steps.graph" for name in ours)
     for path in (CHECKOUT / "dags").glob("*.py"):
         kinds = {type(node) for node in ast.walk(ast.parse(path.read_text()))}
         assert not kinds & {ast.FunctionDef, ast.ClassDef, ast.If, ast.While, ast.Try}, path
@@ -43,7 +43,7 @@ def test_dags_hold_no_logic():
     [
         ("nextstay.cli", ["pyspark", "numpy", "pyarrow", "pydantic"]),
         ("nextstay.scoring.scorer", ["pyspark", "lightgbm"]),
-        ("nextstay.ranking.lists", ["pyspark", "duckdb", "nextstay.warehouse.store"]),
+        ("nextstay.methods.ranking.lists", ["pyspark", "duckdb", "nextstay.warehouse.store"]),
     ],
 )
 def test_module_loads_without(module, absent):

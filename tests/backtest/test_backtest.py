@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from nextstay.backtest.measures import calibration
 from nextstay.cli import app
-from nextstay.models.registry import MODELS
+from nextstay.methods.models.registry import MODELS
 from tests.support.warehouses import AS_OF
 
 CUT = AS_OF - timedelta(90)

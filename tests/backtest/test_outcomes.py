@@ -3,8 +3,8 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from nextstay.backtest.outcomes import measure_outcomes
 from nextstay.settings import Settings
+from nextstay.steps.outcomes import measure_outcomes
 from tests.support.warehouses import AS_OF, Bench
 
 START = datetime(2026, 6, 1)

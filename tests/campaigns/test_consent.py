@@ -6,8 +6,8 @@ import pytest
 from nextstay.campaigns import suppression_files
 from nextstay.campaigns.export import Options, export
 from nextstay.errors import NextstayError
+from nextstay.operations.update.update import consent_files
 from nextstay.settings import Settings
-from nextstay.updating.update import consent_files
 from nextstay.warehouse.manifest import StepRecord, Update
 from tests.support.campaigns import day, read_rows, write_csv
 

@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from nextstay.crawl import store
 from nextstay.errors import NextstayError
+from nextstay.sources.crawl import store
 from tests.support.campaigns import day
 
 

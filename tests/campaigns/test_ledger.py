@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from nextstay.campaigns.export import Options, export, export_due, void
+from nextstay.contracts import contract
 from nextstay.errors import NextstayError
 from nextstay.resources import read_sql
-from nextstay.warehouse.contracts import contract
 from tests.support.campaigns import Group, day, read_rows
 from tests.support.nights import nextstay
 

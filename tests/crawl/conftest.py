@@ -6,8 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from nextstay.cli.crawl import app
-from nextstay.crawl import clock
-from nextstay.crawl.store import crawled_inputs
+from nextstay.sources.crawl import clock
+from nextstay.sources.crawl.store import crawled_inputs
 from nextstay.warehouse.store import Warehouse
 from tests.crawl.services import KEY, LONDON, Eventful, Sparql, Ticketmaster, Time
 

@@ -13,8 +13,8 @@ from xml.etree import ElementTree
 
 import pyoxigraph
 
-from nextstay.crawl import clock
 from nextstay.geo import distance_km
+from nextstay.sources.crawl import clock
 
 KEY = "Zq7SecretKey0fThirtyTwoLetters99"
 NOW = datetime(2031, 3, 1, 0, 30, tzinfo=UTC)

@@ -9,11 +9,11 @@ from datetime import datetime
 import pyarrow.parquet as pq
 import pytest
 
-from nextstay.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
+from nextstay.contracts import contract
 from nextstay.errors import NextstayError
 from nextstay.settings import Settings
 from nextstay.settings.base import validate
-from nextstay.warehouse.contracts import contract
+from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
 from tests.crawl.services import KEY, Show, shows
 
 
@@ -195,5 +195,5 @@ def test_night_can_read_its_snapshot_after_a_newer_crawl(site, ticketmaster, tim
 
 
 def test_night_does_not_import_the_crawler():
-    check = "import sys, nextstay.crawl.store; assert not {'httpx', 'duckdb', 'scipy'} & set(sys.modules)"
+    check = "import sys, nextstay.sources.crawl.store; assert not {'httpx', 'duckdb', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from nextstay.crawl.areas import cover, hotel_points
 from nextstay.errors import NextstayError
 from nextstay.geo import distance_km
 from nextstay.settings.inputs import InputSettings
+from nextstay.sources.crawl.areas import cover, hotel_points
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,7 +1,7 @@
 import pytest
 
-from nextstay.crawl import sparql
 from nextstay.errors import NextstayError
+from nextstay.sources.crawl import sparql
 from tests.crawl.graph import AWKWARD_NAMES, PREFIXES, VENUE_ROWS, VENUES, artists
 
 NAMES = sorted([*AWKWARD_NAMES, *(f"Band {number}" for number in range(30))])

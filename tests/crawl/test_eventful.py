@@ -3,8 +3,8 @@ from datetime import datetime
 
 import pytest
 
-from nextstay.crawl.store import last_good_events_crawl
 from nextstay.errors import NextstayError
+from nextstay.sources.crawl.store import last_good_events_crawl
 from tests.crawl.services import Show, eventful_reply, shows, to_xml
 
 

@@ -5,9 +5,9 @@ from datetime import datetime
 
 import pytest
 
-from nextstay.crawl.store import last_good_events_crawl
-from nextstay.crawl.ticketmaster import TICKETMASTER, geohash
 from nextstay.errors import NextstayError
+from nextstay.sources.crawl.store import last_good_events_crawl
+from nextstay.sources.crawl.ticketmaster import TICKETMASTER, geohash
 from tests.crawl.services import KEY, LONDON, SYDNEY, Show, gateway_fault, shows, ticketmaster_event
 
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 from itertools import pairwise
 from types import SimpleNamespace
 
-from nextstay.night.steps import STEPS
 from nextstay.resources import DAGS
+from nextstay.steps.graph import STEPS
 
 
 def test_airflow_finds_one_dag_in_every_file(dags):

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from nextstay.night.steps import STEPS
 from nextstay.resources import DAGS
+from nextstay.steps.graph import STEPS
 from nextstay.warehouse.store import Warehouse
 
 AS_OF = "2026-03-01"

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
-from nextstay.events.cohesion import choose_events
-from nextstay.events.similarity import Similarity, nearest
-from nextstay.models.context.events import Events
-from nextstay.models.data import starts_of
-from nextstay.models.mfev import unit_rows
+from nextstay.methods.events.cohesion import choose_events
+from nextstay.methods.events.similarity import Similarity, nearest
+from nextstay.methods.models.context.events import Events
+from nextstay.methods.models.data import starts_of
+from nextstay.methods.models.mfev import unit_rows
 
 
 def random_events(rng, count, venue_count=4, performer_count=6):

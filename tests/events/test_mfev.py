@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
-from nextstay.models.context.events import Events
-from nextstay.models.mfev import EventTastes, MFev
+from nextstay.methods.models.context.events import Events
+from nextstay.methods.models.mfev import EventTastes, MFev
 from nextstay.settings import Settings
-from tests.support.arrays import TODAY, make_members, make_world
+from tests.support.arrays import TODAY, make_context, make_members
 
 # Performers 0 and 1 share their fans, and so do 2 and 3. Past events 0-11 are three of each performer, at venue 0.
 # Then each has a coming event at a venue of its own (1-4), and performer 0 has one past the horizon at venue 5.
@@ -18,7 +18,7 @@ EVENTS = Events(
     performers=csr_matrix(np.eye(4, dtype=np.float32)[PERFORMER]),
     venue_hotels=csr_matrix(np.repeat(np.eye(6), 2, axis=1)),  # Venue v reaches the hotels 2v and 2v + 1.
 )
-WORLD = replace(make_world(12), events=EVENTS)
+CONTEXT = replace(make_context(12), events=EVENTS)
 
 
 def fans(*links):
@@ -31,7 +31,7 @@ def fans(*links):
 def model():
     crowd = fans(*[[0, 1, 3, 4], [6, 7, 9, 10]] * 30, *[[-1]] * 40)
     hotel = np.concatenate([crowd.hotel[:-40], np.tile([3, 5], 20).astype(np.int32)])
-    return MFev.fit(replace(crowd, hotel=hotel), WORLD, Settings(events={"package_count": 2, "factors": 2}))
+    return MFev.fit(replace(crowd, hotel=hotel), CONTEXT, Settings(events={"package_count": 2, "factors": 2}))
 
 
 def test_a_fan_likes_their_performer_most_then_one_with_the_same_fans(model):
@@ -50,12 +50,12 @@ def test_an_event_that_the_member_has_a_stay_for_is_not_offered(model):
 
 
 def test_without_factors_a_taste_is_half_the_mean_of_what_events_share():
-    (scores,) = EventTastes.fit(fans(), WORLD, Settings()).score(fans([0, 1, 3]))
+    (scores,) = EventTastes.fit(fans(), CONTEXT, Settings()).score(fans([0, 1, 3]))
     assert scores[[2, 4, 6]] == pytest.approx([0.5 * 0.7 * 2 / 3, 0.5 * 0.7 / 3, 0])
 
 
-def test_an_earlier_world_offers_the_events_of_its_own_horizon():
-    scores = EventTastes.fit(fans(), WORLD.before(TODAY - 100), Settings()).score(fans([0, 1, 3]))
+def test_an_earlier_context_offers_the_events_of_its_own_horizon():
+    scores = EventTastes.fit(fans(), CONTEXT.before(TODAY - 100), Settings()).score(fans([0, 1, 3]))
     assert np.flatnonzero(scores).tolist() == [0, 1]
 
 

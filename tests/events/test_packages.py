@@ -4,15 +4,15 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from nextstay.events.load import load_events
-from nextstay.events.packages import coming_packages, recommend_packages
-from nextstay.events.pairing import Packages
-from nextstay.events.step import link_events
-from nextstay.models.data import Members
-from nextstay.models.mfev import MFev
+from nextstay.contracts import contract
+from nextstay.methods.models.data import Members
+from nextstay.methods.models.mfev import MFev
+from nextstay.scoring.context.events import load_events
+from nextstay.scoring.packages import Packages
 from nextstay.settings import Settings
-from nextstay.warehouse.contracts import contract
-from tests.support.arrays import make_members, make_world
+from nextstay.steps.events.step import link_events
+from nextstay.steps.packages import coming_packages, recommend_packages
+from tests.support.arrays import make_context, make_members
 from tests.support.events import KM, day, event, hotels, venue
 from tests.support.warehouses import AS_OF
 
@@ -82,8 +82,8 @@ def test_packages_of_both_approaches(spark, town):
 
 
 def test_an_event_far_from_the_recommended_hotels_gets_the_one_that_the_cluster_prefers(town):
-    world = replace(make_world(7), events=load_events(town.tables))
-    model = MFev.fit(make_members([[0, 1]] * 50 + [[4], [5], [6]], 7), world, Settings())
+    context = replace(make_context(7), events=load_events(town.tables))
+    model = MFev.fit(make_members([[0, 1]] * 50 + [[4], [5], [6]], 7), context, Settings())
     town.put("models", [{"cluster_id": 1, "model": "mfev", "arrays": model.to_bytes()}])
     packages, tables = coming_packages(town.tables, Settings(), AS_OF), town.tables
     rows = packages.approaches(tables.arrow("member_histories"), tables.arrow("recommendations"), 1)["event_centric"]
@@ -127,7 +127,7 @@ def test_with_nothing_on_there_are_no_packages(town):
     ],
 )
 def test_the_audit_s_checks_catch_a_wrong_package(town, event_id, hotel_id, broken):
-    from nextstay.warehouse.audit import OPEN_HOTELS
+    from nextstay.steps.audit import OPEN_HOTELS
 
     distance = dict(town.rows("venue_hotels", "hotel_id", "distance_km"))[hotel_id]
     town.put(TABLE, [{"event_id": event_id, "hotel_id": hotel_id, "distance_km": distance}])

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from nextstay.events.performers import Billing, find_performers
+from nextstay.methods.events.performers import Billing, find_performers
 
 ARTISTS = ["Ada Quill", "The Tin Owls", "Marrow", "Moss, Fern & Ivy", "Moss", "Zoë Brück", "Owl vs Lark", "Chicago"]
 EVERYDAY = ["Live", "Tour", "Christmas", "The Show", "Night", "Special Guest", "World", "Friday", "2026"]

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from nextstay.events.load import load_events
-from nextstay.events.step import link_events
+from nextstay.scoring.context.events import load_events
 from nextstay.settings import Settings
+from nextstay.steps.events.step import link_events
 from tests.support.events import KM, event, hotels, venue
 from tests.support.warehouses import Bench
 

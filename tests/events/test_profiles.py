@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nextstay.events.reach import find_reach
-from nextstay.events.step import link_events
+from nextstay.methods.events.reach import find_reach
 from nextstay.settings.events import EventSettings
+from nextstay.steps.events.step import link_events
 from tests.support.events import KM, day, event, hotels, stay, venue
 from tests.support.warehouses import Bench
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from nextstay.events.venues import match_venues
+from nextstay.methods.events.venues import match_venues
 from tests.support.events import KM, venue
 
 

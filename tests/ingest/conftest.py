@@ -4,10 +4,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from nextstay.ingest.step import ingest
-from nextstay.inputs.locate import locate_table
+from nextstay.contracts import contracts
 from nextstay.settings import Settings
-from nextstay.warehouse.contracts import contracts
+from nextstay.sources.locate import locate_table
+from nextstay.steps.ingest.step import ingest
 from tests.support.warehouses import Bench
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.ingest.step import ingest
+from nextstay.steps.ingest.step import ingest
 from tests.support.warehouses import AS_OF, Bench
 
 HOTELS = "hotel_id\nh1\nh2\n"

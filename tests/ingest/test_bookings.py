@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.ingest import judge, plain, sources, storing
+from nextstay.steps.ingest import judge, plain, sources, storing
 
 HOTELS = "hotel_id\nh1\nh2\n"
 HEADER = "booking_id,member_id,hotel_id,booked_at,status,cancelled_at,updated_at\n"

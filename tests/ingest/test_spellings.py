@@ -4,10 +4,10 @@ import pyarrow as pa
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.ingest.dates import find_date_order
-from nextstay.ingest.numbers import find_decimal_mark
-from nextstay.ingest.survey import Survey
 from nextstay.settings.inputs import TableSettings
+from nextstay.steps.ingest.dates import find_date_order
+from nextstay.steps.ingest.numbers import find_decimal_mark
+from nextstay.steps.ingest.survey import Survey
 
 EVENING, DAY = datetime(2026, 1, 31, 18, 30), datetime(2026, 1, 31)
 TIMES = {

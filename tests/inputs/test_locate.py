@@ -1,9 +1,9 @@
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.inputs.locate import locate_inputs
 from nextstay.settings import load_settings
 from nextstay.settings.inputs import InputSettings
+from nextstay.sources.locate import locate_inputs
 
 
 def located(folder, names, **settings):

@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nextstay.errors import NextstayError
-from nextstay.inputs import workbooks
-from nextstay.inputs.layout import find_layout
-from nextstay.inputs.rows import LineCount, count_plain_lines
-from nextstay.inputs.text import read_text_table
-from nextstay.inputs.values import country_code, masked
 from nextstay.settings.inputs import InputSettings, TableSettings
+from nextstay.sources import workbooks
+from nextstay.sources.layout import find_layout
+from nextstay.sources.rows import LineCount, count_plain_lines
+from nextstay.sources.text import read_text_table
+from nextstay.sources.values import country_code, masked
 from nextstay.warehouse.tables import connect
 
 CLEAN = 'member_id,email,tier\n007,a@x.test,"Élite, plus"\n12,,NA\n'
@@ -188,5 +188,5 @@ def test_addresses_are_masked_and_other_at_signs_stay():
 
 
 def test_reading_files_needs_no_spark():
-    code = "import sys, nextstay.inputs.text; sys.exit('pyspark' in sys.modules)"
+    code = "import sys, nextstay.sources.text; sys.exit('pyspark' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from nextstay.models.registry import MODELS, SEARCH_SPACE
+from nextstay.methods.models.registry import MODELS, SEARCH_SPACE
 from nextstay.settings import Settings
-from tests.support.arrays import make_members, make_world
-from tests.support.planted import HOTELS, group_of, planted_members, planted_world
+from tests.support.arrays import make_context, make_members
+from tests.support.planted import HOTELS, group_of, planted_context, planted_members
 
 SETTINGS = Settings()
 BASELINES = {"recent_popular", "own_history"}
@@ -24,7 +24,7 @@ def kind(request):
 
 @pytest.fixture(scope="module")
 def model(kind):
-    return kind.fit(planted_members(), planted_world(), SETTINGS)
+    return kind.fit(planted_members(), planted_context(), SETTINGS)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def checked_scores(model, members):
 
 
 def test_nothing_is_lacking_when_every_input_is_there(kind):
-    assert kind.lacks(planted_world()) is None
+    assert kind.lacks(planted_context()) is None
 
 
 def test_members_never_trained_on_get_new_hotels_of_their_own_group(model, strangers):
@@ -92,7 +92,7 @@ def test_stored_model_scores_the_same(kind, model, strangers):
 
 def test_training_again_gives_the_same_model_and_leaves_the_members_alone(kind, model, strangers):
     members = planted_members()
-    again = kind.fit(members, planted_world(), SETTINGS)
+    again = kind.fit(members, planted_context(), SETTINGS)
     np.testing.assert_array_equal(again.score(strangers), model.score(strangers))
     again.score(members)
     np.testing.assert_array_equal(members.hotel, planted_members().hotel)
@@ -105,23 +105,23 @@ def test_training_again_gives_the_same_model_and_leaves_the_members_alone(kind, 
     ids=["no members", "no stays", "one stay", "one hotel", "everyone everywhere", "one member with stays"],
 )
 def test_training_survives_tiny_data(kind, histories, hotel_count):
-    model = kind.fit(make_members(histories, hotel_count), planted_world(hotel_count), SETTINGS)
+    model = kind.fit(make_members(histories, hotel_count), planted_context(hotel_count), SETTINGS)
     checked_scores(kind.from_bytes(model.to_bytes()), make_members([[], [0], [hotel_count - 1, 0]], hotel_count))
 
 
 def test_bookings_alone_are_enough_or_the_model_says_what_it_lacks(kind):
-    world = make_world(HOTELS)
-    if not kind.lacks(world):
+    context = make_context(HOTELS)
+    if not kind.lacks(context):
         members = planted_members()
         members = replace(members, event=np.full_like(members.event, -1))
-        checked_scores(kind.fit(members, world, SETTINGS), members)
+        checked_scores(kind.fit(members, context, SETTINGS), members)
 
 
 def test_a_large_catalogue_and_an_agency_need_nothing_of_hotels_by_hotels(kind):
     count = 60_000
     histories = [np.random.default_rng(0).integers(0, count, 20_000).tolist(), [1, 2], [2, count - 1]]
     members = make_members(histories, count, booked_day=np.arange(20_004) // 10 + 17_000)
-    model = kind.fit(members, planted_world(count), SETTINGS)
+    model = kind.fit(members, planted_context(count), SETTINGS)
     assert len(model.to_bytes()) < 1000 * count
     checked_scores(model, members)
 

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from nextstay.models.histories import MAX_STAYS, latest_stays
-from nextstay.models.item_weights import Ease, KnnItems
-from nextstay.models.knn_members import KnnMembers
+from nextstay.methods.models.histories import MAX_STAYS, latest_stays
+from nextstay.methods.models.item_weights import Ease, KnnItems
+from nextstay.methods.models.knn_members import KnnMembers
 from nextstay.settings import Settings
-from tests.support.arrays import make_members, make_world
+from tests.support.arrays import make_context, make_members
 
 HOTELS = 14
 
@@ -21,7 +21,7 @@ def random_members(seed, count=60):
 
 
 def fit(kind, members, **config):
-    return kind.fit(members, make_world(members.hotel_count), Settings(models={kind.name: config}))
+    return kind.fit(members, make_context(members.hotel_count), Settings(models={kind.name: config}))
 
 
 def damped(members):

@@ -7,13 +7,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from nextstay.errors import NextstayError
-from nextstay.models.bpr import BPR, BPRx3
-from nextstay.models.data import day_number
-from nextstay.models.intent import intent_features, intent_pools
-from nextstay.models.pairwise import UNIFORM, Sampler, _descend, _draw_rivals, train_pairwise
+from nextstay.methods.models.bpr import BPR, BPRx3
+from nextstay.methods.models.data import day_number
+from nextstay.methods.models.intent import intent_features, intent_pools
+from nextstay.methods.models.pairwise import UNIFORM, Sampler, _descend, _draw_rivals, train_pairwise
 from nextstay.settings import Settings, load_settings
 from tests.support.arrays import TODAY, make_members
-from tests.support.planted import HOTELS, group_of, planted_members, planted_world
+from tests.support.planted import HOTELS, group_of, planted_context, planted_members
 
 
 def draw(members, sampler, times=400):
@@ -48,7 +48,7 @@ def test_a_step_follows_the_gradient_and_pulls_towards_the_offset():
 def test_the_boldest_settings_do_not_diverge_on_noise():
     members = make_members(np.random.default_rng(0).integers(0, 200, (500, 60)).tolist(), 200)
     settings = Settings(models={"bpr": {"learning_rate": 0.5, "regularisation": 0.001}})
-    assert np.abs(BPR.fit(members, planted_world(200), settings).vectors).max() < 10
+    assert np.abs(BPR.fit(members, planted_context(200), settings).vectors).max() < 10
 
 
 def test_plain_rivals_are_the_hotels_that_the_member_never_booked():
@@ -93,20 +93,20 @@ def test_folding_in_comes_close_to_the_trained_member_vectors():
     offset = np.zeros((HOTELS, settings.models.bpr.factors), np.float32)
     trained = train_pairwise(members, settings.models.bpr, UNIFORM, offset, settings.seed)
     expected = trained.members @ trained.hotels.T + trained.bias
-    folded = BPR.fit(members, planted_world(), settings).score(members)
+    folded = BPR.fit(members, planted_context(), settings).score(members)
     assert np.corrcoef(folded.ravel(), expected.ravel())[0, 1] > 0.9
 
 
 def test_bprx3_follows_a_member_who_moved_on_and_bpr_does_not():
     days = [TODAY - 900, TODAY - 890, TODAY - 20, TODAY - 10]
     movers = make_members([[0, 4, 1, 5], [1, 5, 0, 4]], HOTELS, booked_day=days * 2)
-    plain, recent = (kind.fit(planted_members(), planted_world(), Settings()).score(movers) for kind in (BPR, BPRx3))
+    plain, recent = (kind.fit(planted_members(), planted_context(), Settings()).score(movers) for kind in (BPR, BPRx3))
     assert_allclose(plain[0], plain[1], atol=1e-4)
     assert group_of(np.argsort(-recent)[:, :4]).tolist() == [[1] * 4, [0] * 4]
 
 
 def test_stays_at_hotels_that_the_model_does_not_know_say_nothing():
-    model = BPR.fit(make_members([[0, 1], [1, 2], [3]], 6), planted_world(6), Settings())
+    model = BPR.fit(make_members([[0, 1], [1, 2], [3]], 6), planted_context(6), Settings())
     scores = model.score(make_members([[5], [0, 5], [0]], 6))
     assert not scores[0].any()
     assert_allclose(scores[1], scores[2], atol=1e-6)

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from scipy.sparse import random_array
 from threadpoolctl import threadpool_limits
 
-from nextstay.models import wrmf
+from nextstay.methods.models import wrmf
 from nextstay.settings import Settings
-from tests.support.planted import planted_members, planted_world
+from tests.support.planted import planted_context, planted_members
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -30,7 +30,7 @@ def test_half_a_round_solves_the_normal_equations_with_a_prior(seed, monkeypatch
 def test_scores_match_those_of_implicit():
     members, strangers = planted_members(), planted_members(40, seed=1)
     config = {"factors": 4, "confidence": 5, "regularisation": 10, "iterations": 30}
-    ours = wrmf.WRMF.fit(members, planted_world(), Settings(models={"wrmf": config})).score(strangers)
+    ours = wrmf.WRMF.fit(members, planted_context(), Settings(models={"wrmf": config})).score(strangers)
 
     def confidences(some):
         return some.matrix.sign() + 5 * some.matrix.log1p() / np.log(2)

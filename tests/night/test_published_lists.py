@@ -6,9 +6,9 @@ import pytest
 
 from nextstay.errors import NextstayError
 from nextstay.geo import distance_km
-from nextstay.night.steps import STEPS
-from nextstay.ranking.reasons import NEAR_KM
+from nextstay.methods.ranking.reasons import NEAR_KM
 from nextstay.scoring.scorer import Scorer
+from nextstay.steps.graph import STEPS
 
 BOTH = "(FROM recommendations UNION ALL FROM new_hotel_recommendations)"
 STAYS = "(SELECT member_id, hotel_id, name, brand FROM bookings JOIN hotels USING (hotel_id) WHERE NOT is_cancelled)"

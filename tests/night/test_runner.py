@@ -7,7 +7,7 @@ from nextstay.errors import NextstayError
 from nextstay.night.runner import run_night, run_step, run_steps, start_run
 from nextstay.night.watch import explain
 from nextstay.settings import Settings, load_settings
-from nextstay.training.ranker import choose_ranker
+from nextstay.steps.ranker import choose_ranker
 from nextstay.warehouse.store import Warehouse
 from tests.support.nights import nextstay
 from tests.support.warehouses import AS_OF

@@ -4,10 +4,10 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from nextstay.ranking.ranker import Ranker
-from nextstay.ranking.trees import NO_TREES
-from nextstay.training import tune as tuning
-from nextstay.training.stored import load_method
+from nextstay.methods.ranking.ranker import Ranker
+from nextstay.methods.ranking.trees import NO_TREES
+from nextstay.operations import tune as tuning
+from nextstay.scoring.stored_models import load_method
 from nextstay.warehouse.rankers import file_ranker, find_ranker
 
 

@@ -16,7 +16,7 @@ import duckdb
 import pytest
 
 from nextstay.analysts.session import connect
-from nextstay.night.steps import STEPS
+from nextstay.steps.graph import STEPS
 from tests.support.environments import CHECKOUT
 from tests.support.nights import SETTINGS, Night, nextstay
 from tests.support.warehouses import AS_OF

@@ -11,13 +11,13 @@ import pytest
 from typer.testing import CliRunner
 
 from nextstay.cli import app
+from nextstay.contracts import contract
 from nextstay.errors import NextstayError
 from nextstay.night.runner import run_steps, start_run
+from nextstay.scoring.arrays import to_members
+from nextstay.scoring.stored_models import load_model
 from nextstay.settings import Settings, load_settings
-from nextstay.training.arrays import to_members
-from nextstay.training.stored import load_model
-from nextstay.warehouse.audit import prepare_checks
-from nextstay.warehouse.contracts import contract
+from nextstay.steps.audit import prepare_checks
 from nextstay.warehouse.rankers import file_ranker, find_ranker
 from tests.support.audits import check_tables
 from tests.support.environments import CHECKOUT

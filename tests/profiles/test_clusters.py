@@ -1,8 +1,8 @@
 import numpy as np
 
-from nextstay.models.local import EVERYONE, cluster_trips
-from nextstay.profiles.clusters import keep_ids
+from nextstay.methods.models.local import EVERYONE, cluster_trips
 from nextstay.settings import Settings
+from nextstay.steps.clusters import keep_ids
 
 
 def clusters(rows, **settings):

@@ -1,7 +1,7 @@
 from datetime import date, datetime
 
-from nextstay.models.data import day_number
-from nextstay.profiles.members import profile_members
+from nextstay.methods.models.data import day_number
+from nextstay.steps.profiles.step import profile_members
 
 MAY = day_number(date(2026, 5, 1))
 

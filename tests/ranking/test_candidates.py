@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
-from nextstay.models.scores import Scores
-from nextstay.ranking.candidates import CELLS_PER_TILE, draw
+from nextstay.methods.models.scores import Scores
+from nextstay.methods.ranking.candidates import CELLS_PER_TILE, draw
 from tests.support.arrays import make_members
 
 

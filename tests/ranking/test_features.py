@@ -1,27 +1,27 @@
 import numpy as np
 import pytest
 
-from nextstay.models.links import Nearby, Transitions
-from nextstay.models.registry import MODELS
-from nextstay.ranking.affinity import closeness
-from nextstay.ranking.facts import HotelFacts
-from nextstay.ranking.features import LocalModels, describe, feature_contexts
-from nextstay.ranking.metrics import accuracy, interval
+from nextstay.methods.models.links import Nearby, Transitions
+from nextstay.methods.models.registry import MODELS
+from nextstay.methods.ranking.affinity import closeness
+from nextstay.methods.ranking.facts import HotelFacts
+from nextstay.methods.ranking.features import LocalModels, describe, feature_families
+from nextstay.methods.ranking.metrics import accuracy, interval
 from nextstay.settings import Settings
-from tests.support.arrays import make_members, make_world
+from tests.support.arrays import make_context, make_members
 
 
 def test_features_of_a_hand_worked_member():
-    world = make_world(
+    context = make_context(
         4, latitude=[0, 0, 0, np.nan], longitude=[0, 0.1, 90, np.nan], brand=[0, 0, 1, -1], stars=[3, 4, 5, np.nan]
     )
     members = make_members([[0, 2, 0], [0, 1], [0, 1]], 4)  # The first booked 30, 20 and 10 days ago.
-    facts = HotelFacts.fit(members, world)
-    local = LocalModels({"recent_popular": MODELS["recent_popular"].fit(members, world, Settings())}, facts, facts)
+    facts = HotelFacts.fit(members, context)
+    local = LocalModels({"recent_popular": MODELS["recent_popular"].fit(members, context, Settings())}, facts, facts)
 
-    described = describe(members.take(np.array([0])), world, local, {"recent_popular": 4}, np.ones(4, bool), 4)
+    described = describe(members.take(np.array([0])), context, local, {"recent_popular": 4}, np.ones(4, bool), 4)
 
-    names = list(feature_contexts(["recent_popular"]))
+    names = list(feature_families(["recent_popular"]))
     of = {
         h: dict(zip(names, row, strict=True))
         for h, row in zip(described.candidates.hotel, described.features, strict=True)
@@ -54,15 +54,15 @@ def test_features_of_a_hand_worked_member():
 
 
 def test_transitions_point_forwards_and_favour_the_very_next_stay():
-    model = Transitions.fit(make_members([[0, 1, 2]] * 3, 4), make_world(4), Settings())
+    model = Transitions.fit(make_members([[0, 1, 2]] * 3, 4), make_context(4), Settings())
     after_first, after_last = model.score(make_members([[0], [2]], 4))
     assert after_first[1] > after_first[2] > after_first[3] == 0
     assert not after_last.any()
 
 
 def test_nearby_reaches_across_the_date_line():
-    world = make_world(3, latitude=[0, 0, 0], longitude=[179.9, -179.9, 175])
-    (scores,) = Nearby.fit(make_members([[0]], 3), world, Settings()).score(make_members([[0]], 3))
+    context = make_context(3, latitude=[0, 0, 0], longitude=[179.9, -179.9, 175])
+    (scores,) = Nearby.fit(make_members([[0]], 3), context, Settings()).score(make_members([[0]], 3))
     assert scores[1] > scores[2] > 0
 
 

@@ -1,30 +1,30 @@
 import numpy as np
 import pytest
 
-from nextstay.models.registry import MODELS
-from nextstay.ranking.facts import HotelFacts
-from nextstay.ranking.features import LocalModels
-from nextstay.ranking.learning import untrained_ranker
-from nextstay.ranking.lists import Recommender, Routing
-from nextstay.ranking.reasons import REASONS
-from nextstay.ranking.segments import segment_of
+from nextstay.methods.models.registry import MODELS
+from nextstay.methods.ranking.facts import HotelFacts
+from nextstay.methods.ranking.features import LocalModels
+from nextstay.methods.ranking.learning import untrained_ranker
+from nextstay.methods.ranking.lists import Recommender, Routing
+from nextstay.methods.ranking.reasons import REASONS
+from nextstay.methods.ranking.segments import segment_of
 from nextstay.scoring.reasons import ENGLISH
 from nextstay.settings import Settings
-from tests.support.arrays import make_members, make_world
+from tests.support.arrays import make_context, make_members
 
-WORLD = make_world(8)
+CONTEXT = make_context(8)
 GUESTS = make_members([[0]] * 30 + [[1]] * 8 + [[2, 3]] * 3, 8)
 
 
 def lists(method, histories, depth=3):
-    facts = HotelFacts.fit(GUESTS, WORLD)
-    local = LocalModels({name: MODELS[name].fit(GUESTS, WORLD, Settings()) for name in method.sources}, facts, facts)
-    return Recommender(WORLD, method, lambda _: local, 8).lists(make_members(histories, 8), np.ones(8, bool), depth)
+    facts = HotelFacts.fit(GUESTS, CONTEXT)
+    local = LocalModels({name: MODELS[name].fit(GUESTS, CONTEXT, Settings()) for name in method.sources}, facts, facts)
+    return Recommender(CONTEXT, method, lambda _: local, 8).lists(make_members(histories, 8), np.ones(8, bool), depth)
 
 
 def test_segments_are_the_thesis_s():
     assert segment_of(np.array([0, 1, 3, 4, 30, 31, 900])).tolist() == [0, 1, 1, 2, 2, 3, 3]
-    assert Routing.of_thesis(WORLD).models == ("most_popular", "knn_members", "bprx3", "bprx3")
+    assert Routing.of_thesis(CONTEXT).models == ("most_popular", "knn_members", "bprx3", "bprx3")
 
 
 def test_each_segment_gets_its_own_model_and_popularity_fills_in():

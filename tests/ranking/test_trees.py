@@ -2,7 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from nextstay.ranking.trees import Trees
+from nextstay.methods.ranking.trees import Trees
 
 
 @pytest.mark.parametrize(("rows", "leaves"), [(1000, 15), (700, 2), (300, 40), (10, 15)])

@@ -4,25 +4,25 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
-from nextstay.models.context.visits import Visits
-from nextstay.models.cross_domain import CrossDomain, Regions, Visitors
-from nextstay.models.data import UNKNOWN
+from nextstay.methods.models.context.visits import Visits
+from nextstay.methods.models.cross_domain import CrossDomain, Regions, Visitors
+from nextstay.methods.models.data import UNKNOWN
 from nextstay.settings import Settings
-from tests.support.arrays import TODAY, make_members, make_world
+from tests.support.arrays import TODAY, make_context, make_members
 
 # Two hotels in each of six regions. Hotel 12 has no coordinates but shares a city with hotel 2; hotel 13 has neither.
 HOTEL_REGION = [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, UNKNOWN, UNKNOWN]
 CITY = [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 1, UNKNOWN]
 
 
-def world_of(tours, days=None):
+def context_of(tours, days=None):
     visitor = np.repeat(np.arange(len(tours)), [len(tour) for tour in tours])
     day = np.array(days or [UNKNOWN] * len(tours))[visitor]
     visits = Visits(7, np.array(HOTEL_REGION), visitor, np.concatenate(tours), day)
-    return replace(make_world(len(CITY), city=CITY), visits=visits)
+    return replace(make_context(len(CITY), city=CITY), visits=visits)
 
 
-WORLD = world_of([[0, 1], [2, 3], [4, 6]] * 40)
+CONTEXT = context_of([[0, 1], [2, 3], [4, 6]] * 40)
 
 
 def members(*histories):
@@ -44,49 +44,51 @@ def test_the_neighbours_are_those_that_brute_force_finds(region_count, neighbour
 
 
 def test_a_member_is_sent_where_visitors_of_their_region_also_went():
-    model = Regions.fit(members([0], [4]), WORLD, Settings())
+    model = Regions.fit(members([0], [4]), CONTEXT, Settings())
     after_region_0, after_region_2 = model.score(members([0], [4]))
     assert after_region_0[[2, 3]].min() > after_region_0[4:12].max()
     assert after_region_2[[6, 7]].min() > after_region_2[[0, 1, 2, 3, 8, 9, 10, 11]].max()
 
 
 def test_within_a_region_hotels_follow_their_guests():
-    (scores,) = Regions.fit(members([3], [3], [3], [2]), WORLD, Settings()).score(members([0]))
+    (scores,) = Regions.fit(members([3], [3], [3], [2]), CONTEXT, Settings()).score(members([0]))
     assert scores[3] - scores[2] == pytest.approx(np.log(4 / 2), abs=1e-5)
 
 
 def test_members_with_the_same_regions_get_the_same_scores():
-    scores = Regions.fit(members([0]), WORLD, Settings()).score(members([0, 4], [5, 1, 1]))
+    scores = Regions.fit(members([0]), CONTEXT, Settings()).score(members([0, 4], [5, 1, 1]))
     assert scores[0] == pytest.approx(scores[1], abs=1e-5)
 
 
 def test_a_member_who_shares_no_region_with_a_visitor_gets_no_opinion():
-    assert not Regions.fit(members([0]), WORLD, Settings()).score(members([], [10], [13])).any()
+    assert not Regions.fit(members([0]), CONTEXT, Settings()).score(members([], [10], [13])).any()
 
 
 def test_a_hotel_without_coordinates_goes_with_its_city():
-    model = Regions.fit(members([0]), WORLD, Settings())
+    model = Regions.fit(members([0]), CONTEXT, Settings())
     scores = model.score(members([2], [12]))
     assert scores[0] == pytest.approx(scores[1], abs=1e-5)
     assert scores[0, 12] == pytest.approx(scores[0, 2], abs=1e-5)
 
 
 def test_a_hotel_with_no_place_at_all_is_still_recommended_by_its_guests():
-    model = CrossDomain.fit(members(*[[0, 13]] * 30, *[[4, 6]] * 30, *[[8, 10]] * 30), WORLD, Settings())
+    model = CrossDomain.fit(members(*[[0, 13]] * 30, *[[4, 6]] * 30, *[[8, 10]] * 30), CONTEXT, Settings())
     assert set(np.argsort(-model.score(members([0]))[0])[:2]) == {0, 13}
 
 
 def test_check_ins_that_came_later_teach_an_earlier_window_nothing():
     early = [[0, 1], [2, 3]] * 20
-    world = world_of(early + [[0, 4]] * 60, [TODAY - 50] * 40 + [TODAY - 10] * 60).before(TODAY - 10)
-    scores = [Regions.fit(members([0]), known, Settings()).score(members([0])) for known in (world, world_of(early))]
+    context = context_of(early + [[0, 4]] * 60, [TODAY - 50] * 40 + [TODAY - 10] * 60).before(TODAY - 10)
+    scores = [
+        Regions.fit(members([0]), known, Settings()).score(members([0])) for known in (context, context_of(early))
+    ]
     assert np.array_equal(*scores)
 
 
 def test_the_mix_is_equation_6_1_on_standardised_scores():
     rng = np.random.default_rng(0)
     guests = members(*[rng.integers(12, size=3) for _ in range(80)])
-    model = CrossDomain.fit(guests, WORLD, Settings(regions={"hotel_weight": 0.7}))
+    model = CrossDomain.fit(guests, CONTEXT, Settings(regions={"hotel_weight": 0.7}))
     member = members([0, 4])
     (of_hotels,) = model.bpr.score(member)
     visitors = model.regions.visitors
@@ -99,15 +101,15 @@ def test_the_mix_is_equation_6_1_on_standardised_scores():
 
 @pytest.mark.parametrize("kind", [Regions, CrossDomain])
 def test_the_models_name_what_they_lack(kind):
-    assert kind.lacks(make_world(1)) == "hotel coordinates"
-    assert kind.lacks(make_world(1, latitude=[1.0], longitude=[1.0])) == "check-ins"
-    assert kind.lacks(WORLD) is None
+    assert kind.lacks(make_context(1)) == "hotel coordinates"
+    assert kind.lacks(make_context(1, latitude=[1.0], longitude=[1.0])) == "check-ins"
+    assert kind.lacks(CONTEXT) is None
 
 
 @pytest.mark.parametrize("kind", [Regions, CrossDomain])
-@pytest.mark.parametrize("world", [WORLD, world_of([[0], [1]]), world_of([[0, 1]], [TODAY]).before(TODAY)])
-def test_a_stored_model_scores_as_before_even_with_no_visitor_to_learn_from(kind, world):
-    model = kind.fit(members([0, 2], [4]), world, Settings())
+@pytest.mark.parametrize("context", [CONTEXT, context_of([[0], [1]]), context_of([[0, 1]], [TODAY]).before(TODAY)])
+def test_a_stored_model_scores_as_before_even_with_no_visitor_to_learn_from(kind, context):
+    model = kind.fit(members([0, 2], [4]), context, Settings())
     scores = model.score(members([0], []))
     assert scores.dtype == np.float32
     assert np.isfinite(scores).all()

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import shapely
 
-from nextstay.regions.atlas import outlines, region_names
-from nextstay.regions.grid import make_grid, point_codes
-from nextstay.regions.ids import region_ids
+from nextstay.methods.regions.atlas import outlines, region_names
+from nextstay.methods.regions.grid import make_grid, point_codes
+from nextstay.methods.regions.ids import region_ids
 
 
 def clumps(seed):

@@ -3,16 +3,16 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import shapely
 
-from nextstay.models.cross_domain import Regions
-from nextstay.models.data import UNKNOWN, Members, day_number
-from nextstay.models.world import World
-from nextstay.regions.destinations import rank_destinations
-from nextstay.regions.grid import make_grid
-from nextstay.regions.load import load_visits
-from nextstay.regions.step import build_regions
+from nextstay.contracts import contract
+from nextstay.methods.models.cross_domain import Regions
+from nextstay.methods.models.data import UNKNOWN, Members, day_number
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.regions.grid import make_grid
+from nextstay.scoring.arrays import load_hotels
+from nextstay.scoring.context.regions import load_visits
 from nextstay.settings import Settings
-from nextstay.training.arrays import load_hotels
-from nextstay.warehouse.contracts import contract
+from nextstay.steps.destinations import rank_destinations
+from nextstay.steps.regions import build_regions
 from tests.support.arrays import make_members
 from tests.support.warehouses import AS_OF, Bench
 
@@ -135,8 +135,8 @@ def test_destinations_follow_similar_visitors_and_need_an_open_hotel(bench, spar
     bench.put("hotels", estate)
     bench.put("checkins", [checkin(f"v{v}", *PLACES[city]) for v, tour in enumerate(tours) for city in tour])
     bench.step("regions", build_regions, SETTINGS)
-    world = World(day_number(AS_OF), 90, load_hotels(bench.tables), visits=load_visits(bench.tables))
-    model = Regions.fit(make_members([], len(estate)), world, SETTINGS)
+    context = ModelContext(day_number(AS_OF), 90, load_hotels(bench.tables), visits=load_visits(bench.tables))
+    model = Regions.fit(make_members([], len(estate)), context, SETTINGS)
     bench.put("models", [{"cluster_id": 0, "model": "regions", "arrays": model.to_bytes()}])
     bench.put("member_histories", [history("ann", [0]), history("bo", [2, 2]), history("cy", []), history("di", [5])])
     bench.step("destinations", rank_destinations, SETTINGS)

@@ -4,10 +4,10 @@ import pyarrow as pa
 import pytest
 
 from nextstay.campaigns.draft import Draft
+from nextstay.contracts import contract
 from nextstay.errors import NextstayError
-from nextstay.models.data import DAY_SECONDS, day_number
-from nextstay.updating.overlays import overlaid
-from nextstay.warehouse.contracts import contract
+from nextstay.methods.models.data import DAY_SECONDS, day_number
+from nextstay.warehouse.overlays import overlaid
 from tests.support.campaigns import Group, day
 
 LYON, PARIS, FRANCE, ITALY = range(6, 10)  # After the hotels. h5 is in Italy, and has no city.

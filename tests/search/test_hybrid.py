@@ -3,19 +3,19 @@ import pytest
 from scipy.special import softmax
 
 from nextstay.backtest.searches import replay
-from nextstay.models.data import DAY_SECONDS
-from nextstay.search.hybrid import STARTING_WEIGHTS, Hybrid
-from nextstay.search.learning import Bookings, fit_weights, learn_hybrid
-from nextstay.search.models import SearchModels
-from nextstay.search.visit import Visit
+from nextstay.methods.models.data import DAY_SECONDS
+from nextstay.methods.search.hybrid import STARTING_WEIGHTS, Hybrid
+from nextstay.methods.search.learning import Bookings, fit_weights, learn_hybrid
+from nextstay.methods.search.models import SearchModels
+from nextstay.methods.search.visit import Visit
 from nextstay.settings import Settings
-from tests.support.arrays import TODAY, make_members, make_world
+from tests.support.arrays import TODAY, make_context, make_members
 
 START = np.array(list(STARTING_WEIGHTS.values()))
 NOON = TODAY * DAY_SECONDS + DAY_SECONDS // 2
 MINUTE = 1 / 1440
 HOTELS = 400
-WORLD = make_world(HOTELS, city=np.arange(HOTELS) // 20)  # City n is place 400 + n.
+CONTEXT = make_context(HOTELS, city=np.arange(HOTELS) // 20)  # City n is place 400 + n.
 
 
 def learn(booked, searches):
@@ -23,7 +23,7 @@ def learn(booked, searches):
     rows = [(member, place, 1 + minutes * MINUTE) for member, place, minutes in searches]
     members = make_members([[hotel] for hotel in booked], HOTELS, rows, booked_day=[TODAY - 1] * len(booked))
     bookings = Bookings(members, np.array(booked), np.full(len(booked), NOON - DAY_SECONDS))
-    return learn_hybrid(members, bookings, WORLD, Settings())[0]
+    return learn_hybrid(members, bookings, CONTEXT, Settings())[0]
 
 
 def test_weights_that_made_the_choices_are_found_again():
@@ -54,7 +54,7 @@ def test_neither_a_booking_nor_a_search_from_its_moment_on_gives_it_away():
 
 
 def test_replay_counts_hits_ranks_and_successes_from_earlier_searches_only():
-    models = SearchModels.fit(make_members([[3, 3, 2]], HOTELS), WORLD, Settings())
+    models = SearchModels.fit(make_members([[3, 3, 2]], HOTELS), CONTEXT, Settings())
     # The hotel that is booked at noon today, and the searches in days before that.
     story = [
         (15, [(15, 2 * MINUTE), (16, MINUTE)]),  # Second in the last list.

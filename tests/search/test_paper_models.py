@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nextstay.models.search_affinity import SearchAffinity, amenity_vectors
-from nextstay.models.search_factors import SearchFactors, search_factor
-from nextstay.search.features import SEARCH_FEATURES, describe_searches
-from nextstay.search.models import SearchModels
-from nextstay.search.visit import Visit, affinity_terms, factor_terms, spread
+from nextstay.methods.models.search_affinity import SearchAffinity, amenity_vectors
+from nextstay.methods.models.search_factors import SearchFactors, search_factor
+from nextstay.methods.search.features import SEARCH_FEATURES, describe_searches
+from nextstay.methods.search.models import SearchModels
+from nextstay.methods.search.visit import Visit, affinity_terms, factor_terms, spread
 from nextstay.settings import Settings
-from tests.support.arrays import TODAY, make_hotels, make_members, make_world
+from tests.support.arrays import TODAY, make_context, make_hotels, make_members
 from tests.support.searches import EUROPE, FRANCE, LYON, PARIS, ROME, europe
 
 SETTINGS = Settings()
@@ -54,10 +54,10 @@ def test_member_without_bookings_gets_the_mean_searches_per_booking():
 
 def test_factorisation_equals_the_svd_of_the_matrix_with_places_spread_over_hotels():
     random = np.random.default_rng(0)
-    world = make_world(40, city=np.arange(40) // 10)
+    context = make_context(40, city=np.arange(40) // 10)
     histories = [(10 * (member % 4) + random.integers(0, 10, 3)).tolist() for member in range(200)]
     members = make_members(histories, 40, [(member, 40 + member % 4, 1) for member in range(200)])
-    model = SearchFactors.fit(members, world, Settings(search={"factors": 4}))
+    model = SearchFactors.fit(members, context, Settings(search={"factors": 4}))
 
     matrix = np.array([spread(model.points(members.take(np.array([m]))), model.places.of_hotel) for m in range(200)])
     leading = np.linalg.svd(matrix / np.linalg.norm(matrix, axis=1, keepdims=True))[2][:4]
@@ -70,9 +70,9 @@ def test_factorisation_equals_the_svd_of_the_matrix_with_places_spread_over_hote
 )
 def test_model_1_gives_slots_to_under_booked_hotels_that_have_points(slots, expected):
     # Hotels 0-11 are in the searched city, and only 0-9 have ever been booked.
-    world = make_world(24, city=np.arange(24) // 12)
+    context = make_context(24, city=np.arange(24) // 12)
     members = make_members([[hotel] for hotel in range(10)], 24)
-    models = SearchModels.fit(members, world, Settings(search={"promoted_slots": slots}))
+    models = SearchModels.fit(members, context, Settings(search={"promoted_slots": slots}))
     assert models.model_1(visit([], (24, 0), hotel_count=24), 8).hotel.tolist() == expected
 
 

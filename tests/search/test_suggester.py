@@ -9,12 +9,12 @@ import pytest
 
 from nextstay.backtest.searches import replay_searches
 from nextstay.errors import NextstayError
-from nextstay.models.data import day_number
-from nextstay.profiles.members import profile_members
-from nextstay.search.lookup import MemberLookup
-from nextstay.search.names import list_place_names
-from nextstay.search.step import prepare_suggestions
+from nextstay.methods.models.data import day_number
+from nextstay.scoring.place_names import list_place_names
+from nextstay.scoring.searchers import MemberLookup
 from nextstay.search.suggester import Search, Suggester
+from nextstay.steps.profiles.step import profile_members
+from nextstay.steps.suggestions.step import prepare_suggestions
 from tests.support.warehouses import AS_OF, Bench
 
 NOON = datetime(AS_OF.year, AS_OF.month, AS_OF.day, 12)

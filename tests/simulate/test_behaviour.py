@@ -6,8 +6,8 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
+from nextstay.contracts import contracts
 from nextstay.simulate.folder import simulate
-from nextstay.warehouse.contracts import contracts
 
 AS_OF = date(2026, 6, 1)
 KM = """CREATE MACRO km(a, b, c, d) AS

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from nextstay.drift.load import load_streamed_topics
-from nextstay.drift.step import follow_drift
-from nextstay.models.data import Members, day_number
+from nextstay.contracts import contract
+from nextstay.methods.models.data import Members, day_number
+from nextstay.scoring.context.streamed_topics import load_streamed_topics
 from nextstay.settings import Settings
-from nextstay.warehouse.contracts import contract
+from nextstay.steps.drift.step import follow_drift
 from tests.support.audits import check_tables
 from tests.support.warehouses import AS_OF
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix, vstack
 
-from nextstay.drift.awilda import Awilda
-from nextstay.models.streaming.factors import StreamFactors
-from nextstay.models.streaming.neighbours import StreamNeighbours
-from nextstay.models.streaming.popular import popularity_ranks
-from nextstay.models.streaming.stream import UNRANKED
+from nextstay.methods.drift.awilda import Awilda
+from nextstay.methods.models.streaming.factors import StreamFactors
+from nextstay.methods.models.streaming.neighbours import StreamNeighbours
+from nextstay.methods.models.streaming.popular import popularity_ranks
+from nextstay.methods.models.streaming.stream import UNRANKED
 from nextstay.settings.streaming import AdaImfSettings, AwildaSettings, DoloresSettings
 from tests.support.streams import lda_texts, random_stream, stream_of
 

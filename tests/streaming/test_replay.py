@@ -8,11 +8,11 @@ import pytest
 from scipy.stats import chi2
 from typer.testing import CliRunner
 
+from nextstay.backtest.replay import contenders, replay
 from nextstay.cli import app
-from nextstay.drift.prequential import compare, gains, mcnemar
-from nextstay.drift.replay import contenders, replay
 from nextstay.errors import NextstayError
-from nextstay.models.streaming.stream import UNRANKED
+from nextstay.methods.drift.prequential import compare, gains, mcnemar
+from nextstay.methods.models.streaming.stream import UNRANKED
 from nextstay.settings import Settings
 from tests.support.warehouses import AS_OF
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nextstay.drift.awilda import Awilda
-from nextstay.models.streaming.factors import StreamFactors
+from nextstay.methods.drift.awilda import Awilda
+from nextstay.methods.models.streaming.factors import StreamFactors
 from nextstay.settings.streaming import AdaImfSettings, AwildaSettings
 from tests.support.streams import sd4, syn1
 

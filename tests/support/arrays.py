@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from nextstay.models.data import DAY_SECONDS, UNKNOWN, Hotels, Members, Searches, starts_of
-from nextstay.models.world import World
+from nextstay.methods.models.data import DAY_SECONDS, UNKNOWN, Hotels, Members, Searches, starts_of
+from nextstay.methods.models.model_context import ModelContext
 
 TODAY = 20_000
 
@@ -40,5 +40,5 @@ def make_hotels(count, amenities=None, **columns):
     return Hotels(**arrays, amenities=csr_matrix((count, 0) if amenities is None else amenities, dtype=np.float32))
 
 
-def make_world(hotel_count, **columns):
-    return World(TODAY, 90, make_hotels(hotel_count, **columns))
+def make_context(hotel_count, **columns):
+    return ModelContext(TODAY, 90, make_hotels(hotel_count, **columns))

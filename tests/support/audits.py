@@ -1,4 +1,4 @@
-from nextstay.warehouse.audit import count_offences, counting_queries, judge
+from nextstay.steps.audit import count_offences, counting_queries, judge
 
 
 def check_tables(connection, tables):

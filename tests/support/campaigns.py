@@ -7,10 +7,10 @@ from datetime import datetime, time, timedelta
 import numpy as np
 import pyarrow as pa
 
-from nextstay.campaigns import ledger
 from nextstay.campaigns.export import Options, export
 from nextstay.campaigns.preview import preview
 from nextstay.settings import Settings
+from nextstay.warehouse import ledger
 from nextstay.warehouse.tables import connect
 from tests.support.warehouses import AS_OF, Bench
 

@@ -1,14 +1,14 @@
-"""A world of separate groups, in which every source of context tells the same story as the bookings."""
+"""Separate groups of members and hotels, in which every source of context tells the same story as the bookings."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from nextstay.models.context.events import Events
-from nextstay.models.context.reviews import Reviews
-from nextstay.models.context.visits import Visits
-from tests.support.arrays import TODAY, make_members, make_world
+from nextstay.methods.models.context.events import Events
+from nextstay.methods.models.context.reviews import Reviews
+from nextstay.methods.models.context.visits import Visits
+from tests.support.arrays import TODAY, make_context, make_members
 
 GROUPS = 4
 HOTELS = 48
@@ -38,11 +38,11 @@ def planted_members(count=400, seed=0):
     )
 
 
-def planted_world(hotel_count=HOTELS):
+def planted_context(hotel_count=HOTELS):
     hotel = np.arange(hotel_count)
     group = group_of(hotel)
     location = {"city": group, "latitude": 10 * group + hotel / 1e4, "longitude": 20 * group}
-    world = make_world(hotel_count, amenities=np.eye(GROUPS)[group], **location)
+    context = make_context(hotel_count, amenities=np.eye(GROUPS)[group], **location)
     reviews = Reviews(hotel, np.full(hotel_count, -1), np.ones(hotel_count, int), 9 * np.eye(GROUPS)[group])
 
     regions = min(3 * GROUPS, hotel_count)
@@ -54,4 +54,4 @@ def planted_world(hotel_count=HOTELS):
     performers = csr_matrix(np.eye(GROUPS, dtype=np.float32)[group_of(venue)])
     venue_hotels = csr_matrix((np.ones(hotel_count, np.float32), (hotel % HOTELS, hotel)), (HOTELS, hotel_count))
     events = Events(np.repeat([TODAY - 30, TODAY + 30], HOTELS), venue, performers, venue_hotels)
-    return replace(world, reviews=reviews, streamed_topics=reviews, visits=visits, events=events, has_searches=True)
+    return replace(context, reviews=reviews, streamed_topics=reviews, visits=visits, events=events, has_searches=True)

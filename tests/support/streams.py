@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from nextstay.models.streaming.stream import Stream
+from nextstay.methods.models.streaming.stream import Stream
 
 
 def stream_of(*bookings, hotel_count=None):

@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nextstay.contracts import contract, contracts
 from nextstay.settings import Settings
-from nextstay.warehouse.contracts import contract, contracts
 from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
 

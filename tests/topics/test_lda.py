@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_matrix
 from sklearn.decomposition import LatentDirichletAllocation
 
-from nextstay.topics.lda import TEXT_PRIOR, WORD_PRIOR, fit_lda, topic_mixes
+from nextstay.methods.topics.lda import TEXT_PRIOR, WORD_PRIOR, fit_lda, topic_mixes
 
 TOPICS = 4
 

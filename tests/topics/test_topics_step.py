@@ -3,10 +3,10 @@ from datetime import date, datetime
 import numpy as np
 import pytest
 
-from nextstay.models.data import UNKNOWN, day_number
+from nextstay.methods.models.data import UNKNOWN, day_number
+from nextstay.scoring.context.topics import load_reviews
 from nextstay.settings import Settings
-from nextstay.topics.load import load_reviews
-from nextstay.topics.step import learn_topics
+from nextstay.steps.topics import learn_topics
 from tests.support.warehouses import Bench
 
 SETTINGS = Settings(reviews={"topics": 2, "max_training_texts": 100})

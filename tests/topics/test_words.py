@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from nextstay.topics.words import count_words
+from nextstay.methods.topics.words import count_words
 
 
 def words_of(texts, languages=None, stop_words=()):

@@ -6,17 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from nextstay.models.data import Members
-from nextstay.models.streaming.factors import StreamFactors
-from nextstay.models.streaming.sources import AdaIMF, Dolores
-from nextstay.models.streaming.stream import Stream
+from nextstay.contracts import contract
+from nextstay.methods.models.data import Members
+from nextstay.methods.models.streaming.factors import StreamFactors
+from nextstay.methods.models.streaming.sources import AdaIMF, Dolores
+from nextstay.methods.models.streaming.stream import Stream
+from nextstay.operations.update.models import follow_bookings, in_trained_clusters
+from nextstay.scoring.stored_models import load_model
 from nextstay.settings import Settings
-from nextstay.training.stored import load_model
-from nextstay.updating.models import follow_bookings, in_trained_clusters
-from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.manifest import TableRecord
 from nextstay.warehouse.tables import write_part
-from tests.support.arrays import make_members, make_world
+from tests.support.arrays import make_context, make_members
 from tests.support.warehouses import Bench
 
 PLAIN = Settings(models={"dolores": {"local_models": 0}})
@@ -25,7 +25,7 @@ PAIRS = [[0, 1]] * 20 + [[2, 3]] * 20 + [[4, 5]] * 20
 
 def fit(kind, histories):
     members = make_members(histories, 6, key=range(len(histories)))
-    return kind.from_bytes(kind.fit(members, make_world(6), PLAIN).to_bytes()), members
+    return kind.from_bytes(kind.fit(members, make_context(6), PLAIN).to_bytes()), members
 
 
 def test_neighbours_that_follow_bookings_equal_those_of_one_pass():
@@ -39,7 +39,7 @@ def test_neighbours_that_follow_bookings_equal_those_of_one_pass():
 def test_factors_that_follow_bookings_come_close_to_a_learner_that_kept_its_members():
     """Members book one of 15 pairs of hotels. Then those of the first pair take to hotel 5."""
     members, settings = make_members([[n % 15 * 2, n % 15 * 2 + 1] for n in range(600)], 30), Settings()
-    model = AdaIMF.from_bytes(AdaIMF.fit(members, make_world(30), settings).to_bytes())
+    model = AdaIMF.from_bytes(AdaIMF.fit(members, make_context(30), settings).to_bytes())
     member, hotel, bystander = np.arange(0, 600, 15), np.full(40, 5), make_members([[0]], 30)
     followed = AdaIMF.from_bytes(model.follow(members, member, hotel).to_bytes())
 

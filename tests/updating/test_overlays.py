@@ -6,10 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from nextstay.contracts import contract
 from nextstay.night.job import read_table
-from nextstay.updating.overlays import moved, overlaid
-from nextstay.warehouse.contracts import contract
 from nextstay.warehouse.manifest import StepRecord, Update
+from nextstay.warehouse.overlays import moved, overlaid
 from tests.support.warehouses import AS_OF, Bench
 
 TABLE = "recommendations"

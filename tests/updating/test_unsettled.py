@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from nextstay.night.job import Job
+from nextstay.operations.update.batch import find_unsettled
 from nextstay.settings import Settings
-from nextstay.updating.batch import find_unsettled
 
 STORED = [
     {"booking_id": f"B{n}", "member_id": f"M{n // 2}", "hotel_id": "H1", "booked_at": datetime(2026, 1, 12 + n, 9, 30)}

@@ -11,16 +11,16 @@ import pytest
 from typer.testing import CliRunner
 
 from nextstay.cli import app
+from nextstay.contracts import contract
 from nextstay.errors import NextstayError
 from nextstay.night.runner import run_night
+from nextstay.operations.forget import forget
+from nextstay.operations.update import pending
+from nextstay.operations.update.update import update_live_run
 from nextstay.scoring.scorer import Scorer
+from nextstay.scoring.stored_models import load_model
 from nextstay.settings import Settings
-from nextstay.training.stored import load_model
-from nextstay.updating import draft
-from nextstay.updating.update import update_live_run
-from nextstay.warehouse.audit import prepare_checks
-from nextstay.warehouse.contracts import contract
-from nextstay.warehouse.erasure import forget
+from nextstay.steps.audit import prepare_checks
 from nextstay.warehouse.store import Warehouse
 from tests.support.audits import check_tables
 from tests.support.nights import Night
@@ -203,7 +203,7 @@ def test_a_failed_audit_or_a_bad_file_publishes_nothing(night, morning, tmp_path
     files = stamps(copy.warehouse.root)
     with pytest.raises(NextstayError, match="1 of 1 rows are rejected: 1 unreadable_booked_at"):
         update_live_run(copy.warehouse, batch_folder(tmp_path / "bad", booking("Z", "M", morning.suggested, "soon")))
-    monkeypatch.setattr(draft, "_booked_by", lambda histories, _: histories.slice(1))
+    monkeypatch.setattr(pending, "_booked_by", lambda histories, _: histories.slice(1))
     with pytest.raises(NextstayError, match="every member has a full list"):
         update_live_run(copy.warehouse, morning.night.input, NOON)
     assert stamps(copy.warehouse.root) == files
@@ -211,14 +211,14 @@ def test_a_failed_audit_or_a_bad_file_publishes_nothing(night, morning, tmp_path
 
 @pytest.mark.slow
 def test_when_a_night_is_published_meanwhile_the_update_starts_again_from_it(night, morning, tmp_path, monkeypatch):
-    copy, audit = night.copy(tmp_path), draft.audit
+    copy, audit = night.copy(tmp_path), pending.audit
 
     def audit_while_a_night_ends(*arguments):
         if copy.run.run_id != "rerun":
             copy.warehouse.publish(copy.run.model_copy(update={"run_id": "rerun"}), keep_runs=7)
         audit(*arguments)
 
-    monkeypatch.setattr(draft, "audit", audit_while_a_night_ends)
+    monkeypatch.setattr(pending, "audit", audit_while_a_night_ends)
     update_live_run(copy.warehouse, morning.night.input, NOON)
     assert [run.update and run.update.night_run_id for run in copy.warehouse.runs()] == [None, None, "rerun"]
 

@@ -3,11 +3,11 @@ from datetime import date
 import duckdb
 import pytest
 
+from nextstay.contracts import Contract, contract, contracts
 from nextstay.errors import NextstayError
 from nextstay.night.runner import publish
-from nextstay.night.steps import STEPS
-from nextstay.warehouse.audit import audit, prepare_checks
-from nextstay.warehouse.contracts import Contract, contract, contracts
+from nextstay.steps.audit import audit, prepare_checks
+from nextstay.steps.graph import STEPS
 from tests.support.audits import check_tables
 from tests.support.warehouses import Bench
 

@@ -6,8 +6,8 @@ import pytest
 
 from nextstay.errors import NextstayError
 from nextstay.night.runner import run_steps
+from nextstay.steps.audit import audit
 from nextstay.warehouse import parts
-from nextstay.warehouse.audit import audit
 from nextstay.warehouse.parts import member_parts
 from nextstay.warehouse.tables import Part
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from nextstay.contracts import contracts
 from nextstay.settings import Settings
 from nextstay.settings.base import Section
-from nextstay.warehouse.contracts import contracts
 
 KINDS = {
     "output": "Outputs",

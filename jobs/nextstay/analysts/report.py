@@ -10,7 +10,7 @@ from nextstay.analysts.map import draw_map
 from nextstay.analysts.output import as_text
 from nextstay.analysts.session import connect, run_query
 from nextstay.pages import render_page
-from nextstay.training.arrays import key_limit
+from nextstay.scoring.arrays import key_limit
 from nextstay.warehouse.files import write_text
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse

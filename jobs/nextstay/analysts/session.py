@@ -5,10 +5,10 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from nextstay.campaigns import ledger
 from nextstay.errors import NextstayError
 from nextstay.resources import SQL
 from nextstay.settings.base import suggestion
+from nextstay.warehouse import ledger
 from nextstay.warehouse.store import Warehouse
 
 

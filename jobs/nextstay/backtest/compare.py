@@ -13,12 +13,12 @@ from nextstay.backtest import measures
 from nextstay.backtest.measures import gain
 from nextstay.backtest.searches import replay_searches
 from nextstay.backtest.split import Split, SplitKind
-from nextstay.models.data import Bools, Floats, Members
-from nextstay.models.local import EVERYONE
-from nextstay.ranking.lists import Recommender, Routing
-from nextstay.ranking.ranker import Ranker
-from nextstay.ranking.segments import SEGMENTS, segment_of
-from nextstay.training.stored import load_local_models, load_method
+from nextstay.methods.models.data import Bools, Floats, Members
+from nextstay.methods.models.local import EVERYONE
+from nextstay.methods.ranking.lists import Recommender, Routing
+from nextstay.methods.ranking.ranker import Ranker
+from nextstay.methods.ranking.segments import SEGMENTS, segment_of
+from nextstay.scoring.stored_models import load_local_models, load_method
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +33,15 @@ Measured = dict[str, dict[str, Floats]]
 
 def compare(split: Split, kind: SplitKind) -> dict[str, Any]:
     """The backtest's whole result, ready for JSON. docs/backtest.md describes it."""
-    members, is_open = split.bookers.members, split.world.hotels.is_open(split.world.day)
+    members, is_open = split.bookers.members, split.context.hotels.is_open(split.context.day)
     local_models = cache(partial(load_local_models, split.tables, split.models))
     stored = load_method(split.tables)
     methods: dict[str, Ranker | Routing] = {"ranker": stored} if isinstance(stored, Ranker) else {}
-    methods["segments"] = Routing.of_thesis(split.world)
+    methods["segments"] = Routing.of_thesis(split.context)
     methods |= {name: Routing.of_one(name) for name in split.models}
 
     def recommender(method: Ranker | Routing) -> Recommender:
-        return Recommender(split.world, method, local_models, split.settings.ranker.candidates_per_source)
+        return Recommender(split.context, method, local_models, split.settings.ranker.candidates_per_source)
 
     measured: dict[str, Measured] = {}
     variety = {}
@@ -49,9 +49,12 @@ def compare(split: Split, kind: SplitKind) -> dict[str, Any]:
         log.info("Testing %s", name)
         lists = recommender(method).lists(members, is_open, measures.DEPTH)
         measured[name] = measures.per_member(lists, members, split.bookers.truth)
-        variety[name] = {"coverage": measures.coverage(lists, is_open), **measures.diversity(lists, split.world.hotels)}
+        variety[name] = {
+            "coverage": measures.coverage(lists, is_open),
+            **measures.diversity(lists, split.context.hotels),
+        }
 
-    can_replay = kind == "time" and split.world.has_searches
+    can_replay = kind == "time" and split.context.has_searches
     rows = _rows(measured, _groups(members), split.models, members.counts > 0)
     return {
         "as_of": str(split.run.as_of),
@@ -98,7 +101,7 @@ def _rows(measured: dict[str, Measured], groups: dict[str, Bools], models: list[
 def _local_against_global(
     split: Split, measured: dict[str, Measured], recommender: Callable[[Routing], Recommender]
 ) -> list[dict]:
-    members, is_open = split.bookers.members, split.world.hotels.is_open(split.world.day)
+    members, is_open = split.bookers.members, split.context.hotels.is_open(split.context.day)
     counted = (members.cluster != EVERYONE) & (members.counts > 0)
     as_everyone = replace(members, cluster=np.full_like(members.cluster, EVERYONE))
     rows = []
@@ -113,7 +116,7 @@ def _local_against_global(
 
 
 def _ranker(split: Split, ranker: Ranker, recommender: Recommender) -> dict[str, Any]:
-    is_open = split.world.hotels.is_open(split.world.day)
+    is_open = split.context.hotels.is_open(split.context.day)
     members, truth = split.bookers.members, split.bookers.truth
     drawn = recommender.lists(members, is_open, measures.DEPTH, whole=True)
     found = np.bincount(drawn.member, measures.hits(drawn, truth), len(members)) / truth.getnnz(axis=1)

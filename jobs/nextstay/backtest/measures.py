@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from nextstay.models.data import UNKNOWN, Bools, Floats, Hotels, Ints, Members
-from nextstay.ranking.lists import Lists
-from nextstay.ranking.metrics import accuracy, interval
+from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Hotels, Ints, Members
+from nextstay.methods.ranking.lists import Lists
+from nextstay.methods.ranking.metrics import accuracy, interval
 
 CUTOFFS = (5, 10)
 DEPTH = max(CUTOFFS)

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from nextstay.backtest import searches
 from nextstay.backtest.compare import BASELINE, TWINS
-from nextstay.search.models import RESULTS
+from nextstay.methods.search.models import RESULTS
 
 METRICS = ["recall@5", "recall@10", "ndcg@5", "ndcg@10", "precision@10", "mrr@10"]
 TITLES = {"all": "All hotels", "new": "New hotels, on the list of new hotels", "repeat": "Hotels booked again"}

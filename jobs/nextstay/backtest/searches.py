@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from nextstay.backtest.measures import gain
-from nextstay.models.data import DAY_SECONDS, Ints, day_number
-from nextstay.models.histories import MAX_STAYS
-from nextstay.models.searching import MAX_SEARCHES
-from nextstay.search.hybrid import Hybrid, load_hybrid
-from nextstay.search.learning import Bookings
-from nextstay.search.models import RESULTS, Ranked, SearchModels
-from nextstay.search.names import list_place_names
-from nextstay.search.samples import read_bookings
-from nextstay.search.visit import Visit
+from nextstay.methods.models.data import DAY_SECONDS, Ints, day_number
+from nextstay.methods.models.histories import MAX_STAYS
+from nextstay.methods.models.searching import MAX_SEARCHES
+from nextstay.methods.search.hybrid import Hybrid
+from nextstay.methods.search.learning import Bookings
+from nextstay.methods.search.models import RESULTS, Ranked, SearchModels
+from nextstay.methods.search.visit import Visit
+from nextstay.scoring.place_names import list_place_names
+from nextstay.scoring.searchers import load_hybrid
+from nextstay.steps.suggestions.samples import read_bookings
 from nextstay.warehouse.tables import Tables
 
 SUCCESS_DAYS = 17  # The paper's: a booking is a success if its hotel was recommended within so many days before.

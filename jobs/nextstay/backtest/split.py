@@ -13,17 +13,17 @@ from scipy.sparse import csr_matrix
 
 from nextstay.backtest.ingesting import ingest_history
 from nextstay.errors import NextstayError
-from nextstay.models.data import Members
-from nextstay.models.registry import MODELS
-from nextstay.models.world import World
+from nextstay.methods.models.data import Members
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.models.registry import MODELS
 from nextstay.night.job import Job
 from nextstay.night.runner import run_step, run_steps, start_run
-from nextstay.night.steps import STEPS
+from nextstay.scoring.arrays import key_limit, to_members
+from nextstay.scoring.context.load import load_context
 from nextstay.settings import Settings
-from nextstay.training.arrays import key_limit, to_members
-from nextstay.training.ranker import choose_ranker
-from nextstay.training.step import train
-from nextstay.training.world import load_world
+from nextstay.steps.graph import STEPS
+from nextstay.steps.ranker import choose_ranker
+from nextstay.steps.train import train
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Tables
@@ -46,7 +46,7 @@ class Split:
     tables: Tables
     later: Tables  # The input as it was when the test period ended.
     settings: Settings
-    world: World
+    context: ModelContext
     models: list[str]
     skipped: dict[str, str]
     bookers: Sample  # Members with a test booking.
@@ -72,12 +72,12 @@ def run_split(
 
     names = list(STEPS)
     run_steps(warehouse, run, settings, names[1 : names.index("ranker")])
-    world = load_world(warehouse.tables(run), settings, as_of)
-    skipped = {name: lack for name, model in MODELS.items() if (lack := model.lacks(world))}
+    context = load_context(warehouse.tables(run), settings, as_of)
+    skipped = {name: lack for name, model in MODELS.items() if (lack := model.lacks(context))}
     models = [name for name in MODELS if name not in skipped]
     run_step(warehouse, run, settings, "ranker", partial(choose_ranker, age_days=ranker_age_days))
     run_step(warehouse, run, settings, "train", partial(train, also=models))
-    if world.has_searches:
+    if context.has_searches:
         run_steps(warehouse, run, settings, ["suggestions"])
 
     tables = warehouse.tables(run)
@@ -87,7 +87,7 @@ def run_split(
             f"No member has both a booking before {as_of} and one to test on in the {settings.horizon_days} days from "
             "then. Pass an earlier --as-of, so that the horizon lies within the bookings."
         )
-    return Split(run, tables, later, settings, world, models, skipped, bookers, everyone)
+    return Split(run, tables, later, settings, context, models, skipped, bookers, everyone)
 
 
 def _hide_last_fifth(job: Job) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from nextstay.campaigns.draft import Draft
-from nextstay.models.data import day_number
-from nextstay.training.arrays import load_hotels
+from nextstay.methods.models.data import day_number
+from nextstay.scoring.arrays import load_hotels
 
 _HAS_BOOKED = ("has booked", "member_id IN (FROM booked_searchers)")
 
@@ -32,13 +32,16 @@ def remove_bookers(draft: Draft) -> None:
 
 def _find_last_searches(draft: Draft) -> None:
     # Slow to import, and the other kinds can do without.
-    from nextstay.models.world import World
+    from nextstay.methods.models.model_context import ModelContext
     from nextstay.scoring.new_hotels import NewHotels
 
-    world = World(day_number(draft.run.as_of), draft.settings.horizon_days, load_hotels(draft.tables))
+    context = ModelContext(day_number(draft.run.as_of), draft.settings.horizon_days, load_hotels(draft.tables))
     # Searches hold the night's numbers of places, which shift when an update adds a hotel.
-    added = NewHotels.of(draft.tables, world)
-    scope, within = world.places.scope[added.place_now] if added else world.places.scope, world.places.hotels.tocoo()
+    added = NewHotels.of(draft.tables, context)
+    scope, within = (
+        context.places.scope[added.place_now] if added else context.places.scope,
+        context.places.hotels.tocoo(),
+    )
     draft.db.register("scopes", pa.table({"searched": np.arange(len(scope)), "scope": scope}))
     draft.db.register("scope_hotels", pa.table({"scope": within.row, "hotel_index": within.col}))
     draft.sql("abandoned_searches", since=draft.day - timedelta(draft.campaign.searches.max_days_ago), day=draft.day)

@@ -7,13 +7,13 @@ import pyarrow as pa
 
 from nextstay.campaigns import suppression_files
 from nextstay.campaigns.draft import Draft
+from nextstay.encoding import open_text
 from nextstay.errors import NextstayError
-from nextstay.inputs.encoding import open_text
-from nextstay.inputs.layout import find_layout
-from nextstay.inputs.locate import file_format, locate_table
-from nextstay.inputs.text import read_text_table
-from nextstay.inputs.values import BLANKS, FALSE_WORDS, ROUNDED_ID, TRUE_WORDS, WRAPPED_ID
 from nextstay.settings.inputs import InputSettings
+from nextstay.sources.layout import find_layout
+from nextstay.sources.locate import file_format, locate_table
+from nextstay.sources.text import read_text_table
+from nextstay.sources.values import BLANKS, FALSE_WORDS, ROUNDED_ID, TRUE_WORDS, WRAPPED_ID
 
 
 def read_contacts(draft: Draft) -> None:

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection
 
-from nextstay.campaigns import ledger
 from nextstay.errors import NextstayError
 from nextstay.resources import read_sql
 from nextstay.settings import Settings
 from nextstay.settings.base import suggestion
+from nextstay.warehouse import ledger
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 
 if TYPE_CHECKING:
     from nextstay.campaigns.campaign import Campaign
-    from nextstay.events.pairing import Packages
+    from nextstay.scoring.packages import Packages
     from nextstay.scoring.scorer import Scorer
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from nextstay.campaigns.draft import Draft
-from nextstay.crawl.store import taken_down_event_ids
+from nextstay.sources.crawl.store import taken_down_event_ids
 
 if TYPE_CHECKING:
-    from nextstay.events.pairing import Packages
+    from nextstay.scoring.packages import Packages
 
 
 def start_with_coming_events(draft: Draft) -> None:
@@ -46,7 +46,7 @@ def offer_events(draft: Draft, only_biggest: bool = False) -> None:
 
 def packages(draft: Draft) -> "Packages":
     """Members' tastes for the offered events. Loaded only when the stored packages do not suffice."""
-    from nextstay.events.pairing import Packages
+    from nextstay.scoring.packages import Packages
 
     if draft.packages is None:
         [offered] = draft.db.execute("SELECT min(day), max(day), list(event_id) FROM offered_events").fetchall()

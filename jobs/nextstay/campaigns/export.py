@@ -10,19 +10,20 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from nextstay.campaigns import ledger, selection, suppression_files
+from nextstay.campaigns import selection, suppression_files
 from nextstay.campaigns.campaign import Campaign, load_campaign, slug
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.freshness import staleness
-from nextstay.campaigns.ledger import Send
 from nextstay.campaigns.members import HOLDOUT
 from nextstay.campaigns.outbox import Outbox
 from nextstay.campaigns.reasons import check_templates
 from nextstay.campaigns.rows import make_cells
 from nextstay.campaigns.schedule import is_due
 from nextstay.errors import NextstayError
-from nextstay.inputs.locate import locate_table
 from nextstay.settings import Settings, load_settings
+from nextstay.sources.locate import locate_table
+from nextstay.warehouse import ledger
+from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.store import Warehouse
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from typing import Any
 
 from nextstay.campaigns.cells import SAFE_ID
 from nextstay.campaigns.draft import Draft
-from nextstay.inputs.values import country_code
+from nextstay.sources.values import country_code
 
 _LISTS = {"ids": "hotel_id", "destinations": "destination", "cities": "city", "countries": "country", "brands": "brand"}
 _BOUNDS = {"min_stars": "stars >=", "max_stars": "stars <=", "min_price": "price_from >=", "max_price": "price_from <="}

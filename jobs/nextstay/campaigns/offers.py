@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextstay.campaigns.draft import Draft
-from nextstay.warehouse.contracts import contract
+from nextstay.contracts import contract
 
 log = logging.getLogger(__name__)
 

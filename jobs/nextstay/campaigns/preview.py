@@ -6,14 +6,15 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from nextstay.campaigns import ledger, selection
+from nextstay.campaigns import selection
 from nextstay.campaigns.campaign import Campaign
 from nextstay.campaigns.draft import Draft, records
 from nextstay.campaigns.export import Options, conflict, start_draft
 from nextstay.campaigns.freshness import staleness
 from nextstay.campaigns.rows import make_cells
-from nextstay.inputs.values import ADDRESS_MASK, masked
 from nextstay.pages import render_page
+from nextstay.sources.values import ADDRESS_MASK, masked
+from nextstay.warehouse import ledger
 from nextstay.warehouse.store import Warehouse
 
 SAMPLE_MEMBERS = 5

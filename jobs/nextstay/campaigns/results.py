@@ -6,9 +6,9 @@ from datetime import date, timedelta
 
 from scipy import stats
 
-from nextstay.campaigns import ledger
 from nextstay.campaigns.draft import records, run_sql
-from nextstay.campaigns.ledger import Send
+from nextstay.warehouse import ledger
+from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.store import Warehouse
 
 CONFIDENCE = 0.95

@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 
-from nextstay.campaigns import events, hotels, ledger, members
+from nextstay.campaigns import events, hotels, members
 from nextstay.campaigns.draft import Draft
-from nextstay.campaigns.ledger import Send
 from nextstay.campaigns.slots import Slots
+from nextstay.warehouse import ledger
+from nextstay.warehouse.ledger import Send
 
 
 def draw(draft: Draft) -> None:

@@ -5,9 +5,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from nextstay.campaigns import ledger
 from nextstay.errors import NextstayError
-from nextstay.inputs.locate import FORMATS
+from nextstay.sources.locate import FORMATS
+from nextstay.warehouse import ledger
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 

@@ -33,7 +33,7 @@ def main() -> None:
         import duckdb
         import pyarrow
 
-        from nextstay.inputs.values import masked
+        from nextstay.sources.values import masked
 
         # These two libraries have their own errors for a full disk or a damaged file.
         is_expected = isinstance(error, NextstayError | OSError | duckdb.IOException | pyarrow.ArrowInvalid)

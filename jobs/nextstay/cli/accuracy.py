@@ -48,7 +48,7 @@ def backtest(
 @app.command()
 def tune(warehouse: WarehouseDir) -> None:
     """Tune the models and retrain the ranker on the live run. Later nights use the new one if it is no worse."""
-    from nextstay.training.tune import tune
+    from nextstay.operations.tune import tune
     from nextstay.warehouse.store import Warehouse
 
     tuning = tune(Warehouse(warehouse))

@@ -39,8 +39,8 @@ def crawl(
     ] = False,
 ) -> None:
     """Fetch events, venues and artists from the sources in the settings, for the next night to use."""
-    from nextstay.crawl import run
     from nextstay.settings import load_settings
+    from nextstay.sources.crawl import run
     from nextstay.warehouse.store import Warehouse
 
     if replay + bool(saved) + bool(take_down) > 1:

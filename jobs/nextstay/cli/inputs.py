@@ -12,7 +12,7 @@ app = typer.Typer()
 @app.command()
 def check(input_dir: InputDir, as_of: AsOf = None, config: ConfigFile = None) -> None:
     """Report all that is wrong with an input folder, without running the night. Fails if a run or an export would."""
-    from nextstay.ingest.check import check_folder
+    from nextstay.operations.check import check_folder
     from nextstay.settings import load_settings
 
     # The warnings are this command's result, so the log need not repeat them.

@@ -7,7 +7,7 @@ import typer
 
 from nextstay.cli.options import AsOf, ConfigFile, HorizonDays, InputDir, WarehouseDir, today
 from nextstay.errors import NextstayError
-from nextstay.night.steps import STEPS
+from nextstay.steps.graph import STEPS
 
 app = typer.Typer()
 

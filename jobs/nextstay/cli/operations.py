@@ -25,7 +25,7 @@ def init(file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path
 @app.command()
 def status(warehouse: WarehouseDir) -> None:
     """Show the live run, its warnings, and the other runs that are kept or unfinished."""
-    from nextstay.warehouse.status import describe
+    from nextstay.operations.status import describe
     from nextstay.warehouse.store import Warehouse
 
     print(*describe(Warehouse(warehouse)), sep="\n")
@@ -49,7 +49,7 @@ def forget(
     member_ids: Annotated[list[str], typer.Argument(metavar="MEMBER_ID...", help="As they stand in the tables.")],
 ) -> None:
     """Erase members from every run, model, reject and ledger row, and keep them out of later runs. It is final."""
-    from nextstay.warehouse.erasure import forget
+    from nextstay.operations.forget import forget
     from nextstay.warehouse.store import Warehouse
 
     if any("@" in member_id for member_id in member_ids):

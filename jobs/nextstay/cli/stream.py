@@ -20,7 +20,7 @@ def update(
     ] = None,
 ) -> None:
     """Fold new bookings, cancellations and hotels into the live run, and publish fresh lists for those members."""
-    from nextstay.updating.update import update_live_run
+    from nextstay.operations.update.update import update_live_run
     from nextstay.warehouse.store import Warehouse
 
     print(update_live_run(Warehouse(warehouse), input_dir, until))
@@ -44,9 +44,9 @@ def replay(
 
     from rich.console import Console
 
+    from nextstay.backtest import replay_render as render
     from nextstay.backtest.ingesting import ingest_history
-    from nextstay.drift import render
-    from nextstay.drift.replay import replay
+    from nextstay.backtest.replay import replay
     from nextstay.settings import load_settings
     from nextstay.warehouse.files import write_text
     from nextstay.warehouse.store import Warehouse

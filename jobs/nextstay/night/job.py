@@ -17,9 +17,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
+from nextstay.contracts import contract, contracts
 from nextstay.resources import read_sql
 from nextstay.settings import Settings
-from nextstay.warehouse.contracts import contract, contracts
 from nextstay.warehouse.files import replacing
 from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
@@ -118,8 +118,8 @@ class Job:
 
     def write_sorted(self, table: str, rows: "DuckDBPyRelation", group_rows: int) -> None:
         """As one file. DuckDB streams the rows and spills to disk, so the driver never holds them."""
-        with replacing(self.folder / table / "part-00000.parquet") as draft:
-            rows.write_parquet(str(draft), compression="snappy", row_group_size=group_rows)
+        with replacing(self.folder / table / "part-00000.parquet") as temporary:
+            rows.write_parquet(str(temporary), compression="snappy", row_group_size=group_rows)
         self.add_written(table)
 
     def add_written(self, table: str) -> None:

@@ -19,16 +19,16 @@ from threading import Event
 import nextstay
 from nextstay.analysts.report import write_report
 from nextstay.campaigns.suppression_files import remember_run
-from nextstay.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
+from nextstay.contracts import contract
 from nextstay.errors import NextstayError
-from nextstay.inputs.locate import locate_inputs
 from nextstay.night.job import Job
 from nextstay.night.spark import cancel_spark_jobs, start_spark
-from nextstay.night.steps import STARTS_AFTER, STEPS
 from nextstay.night.watch import watching
 from nextstay.resources import SCHEMAS, SQL
 from nextstay.settings import Settings
-from nextstay.warehouse.contracts import contract
+from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
+from nextstay.sources.locate import locate_inputs
+from nextstay.steps.graph import STARTS_AFTER, STEPS
 from nextstay.warehouse.files import write_text
 from nextstay.warehouse.manifest import Manifest, StepRecord
 from nextstay.warehouse.rankers import tuned_rankers
@@ -148,7 +148,7 @@ def _execute(
 
 
 def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
-    from nextstay.training.ranker import keep_ranker  # Imports every model, which other steps do without.
+    from nextstay.steps.ranker import keep_ranker  # Imports every model, which other steps do without.
 
     if missing := [step for step in STEPS if step not in run.steps]:
         raise NextstayError(f"Run {run.run_id} cannot be published before these steps pass: {', '.join(missing)}.")

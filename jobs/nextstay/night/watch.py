@@ -13,7 +13,7 @@ from pyspark import SparkContext
 from pyspark.errors import PySparkException
 
 from nextstay.errors import NextstayError
-from nextstay.inputs.values import ADDRESS_MASK, masked
+from nextstay.sources.values import ADDRESS_MASK, masked
 
 log = logging.getLogger(__name__)
 

@@ -10,13 +10,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from nextstay.models.context.places import Places
-from nextstay.models.data import UNKNOWN, Ints, Members
-from nextstay.models.scores import Scores
-from nextstay.models.world import World
-from nextstay.ranking.facts import HOTEL_FEATURES, HotelFacts
-from nextstay.ranking.features import LocalModels
-from nextstay.training.arrays import load_hotels
+from nextstay.methods.models.context.places import Places
+from nextstay.methods.models.data import UNKNOWN, Ints, Members
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.models.scores import Scores
+from nextstay.methods.ranking.facts import HOTEL_FEATURES, HotelFacts
+from nextstay.methods.ranking.features import LocalModels
+from nextstay.scoring.arrays import load_hotels
 from nextstay.warehouse.tables import Tables
 
 
@@ -29,15 +29,15 @@ class NewHotels:
     place_then: Ints
 
     @classmethod
-    def of(cls, tables: Tables, world: World) -> Self | None:
+    def of(cls, tables: Tables, context: ModelContext) -> Self | None:
         if not tables.records["hotels"].overlay:
             return None
         then = Places.of(load_hotels(tables.as_trained("hotels")))
         count, is_placed = then.of_hotel.shape[1], then.of_hotel != UNKNOWN
-        old, new = then.of_hotel[is_placed], world.places.of_hotel[:, :count][is_placed]
-        place_now, place_then = np.zeros(len(then), np.int32), np.zeros(len(world.places), np.int32)
+        old, new = then.of_hotel[is_placed], context.places.of_hotel[:, :count][is_placed]
+        place_now, place_then = np.zeros(len(then), np.int32), np.zeros(len(context.places), np.int32)
         place_now[old], place_then[new] = new, old
-        return cls(count, len(world.hotels), place_now, place_then)
+        return cls(count, len(context.hotels), place_now, place_then)
 
     def as_now(self, members: Members) -> Members:
         return _with_places(members, self.place_now)
@@ -54,7 +54,7 @@ class NewHotels:
 
     def _widen_facts(self, facts: HotelFacts) -> HotelFacts:
         """A new hotel is as little booked as any, and typical in all else."""
-        is_popularity = np.array([context == "popularity" for context in HOTEL_FEATURES.values()])
+        is_popularity = np.array([family == "popularity" for family in HOTEL_FEATURES.values()])
         rows = np.tile(facts.values.min(axis=0) * is_popularity, (self.hotel_count - self.trained_count, 1))
         together = csr_matrix(facts.together, copy=True)
         together.resize(self.hotel_count, self.hotel_count)

@@ -9,32 +9,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextstay.errors import NextstayError
-from nextstay.models.data import UNKNOWN, Bools, Ints, day_number
-from nextstay.models.world import World
-from nextstay.ranking.features import LocalModels
-from nextstay.ranking.lists import Lists, Recommender
-from nextstay.ranking.reasons import REASONS
+from nextstay.methods.models.data import UNKNOWN, Bools, Ints, day_number
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.ranking.features import LocalModels
+from nextstay.methods.ranking.lists import Lists, Recommender
+from nextstay.methods.ranking.reasons import REASONS
+from nextstay.scoring.arrays import load_hotels, to_members
 from nextstay.scoring.new_hotels import NewHotels
 from nextstay.scoring.reasons import ENGLISH
+from nextstay.scoring.stored_models import load_local_models, load_method
 from nextstay.settings import Settings
-from nextstay.training.arrays import load_hotels, to_members
-from nextstay.training.stored import load_local_models, load_method
 from nextstay.warehouse.tables import Tables
 
 
 class Scorer:
     def __init__(self, tables: Tables, settings: Settings, as_of: date) -> None:
         # The models hold all that they need of the context, so it is not loaded again.
-        world = World(day_number(as_of), settings.horizon_days, load_hotels(tables))
+        context = ModelContext(day_number(as_of), settings.horizon_days, load_hotels(tables))
         method = load_method(tables)
-        self._new_hotels = NewHotels.of(tables, world)
+        self._new_hotels = NewHotels.of(tables, context)
 
         @cache
         def local_models(cluster_id: int) -> LocalModels:
             stored = load_local_models(tables, method.sources, cluster_id)
             return self._new_hotels.widen(stored) if self._new_hotels else stored
 
-        self._recommender = Recommender(world, method, local_models, settings.ranker.candidates_per_source)
+        self._recommender = Recommender(context, method, local_models, settings.ranker.candidates_per_source)
         self._list_length = settings.list_length
         self._hotels = tables.arrow("hotels", ["hotel_index", "hotel_id", "name", "brand"]).sort_by("hotel_index")
 
@@ -65,9 +65,9 @@ class Scorer:
         )
 
     def _allowed(self, hotel_ids: Sequence[str] | None) -> Bools:
-        world = self._recommender.world
+        context = self._recommender.context
         if hotel_ids is None:
-            return world.hotels.is_open(world.day)
+            return context.hotels.is_open(context.day)
         wanted = pa.array(hotel_ids, pa.string())
         if unknown := wanted.filter(pc.invert(pc.is_in(wanted, self._hotels["hotel_id"]))).to_pylist():
             raise NextstayError(f"The run knows no hotel with the id {unknown[0]!r}.")

@@ -9,15 +9,15 @@ from typing import Literal
 import numpy as np
 
 from nextstay.errors import NextstayError
-from nextstay.models.context.places import LEVELS
-from nextstay.models.data import DAY_SECONDS, Ints, Members, Searches
-from nextstay.models.searching import MAX_SEARCHES
+from nextstay.methods.models.context.places import LEVELS
+from nextstay.methods.models.data import DAY_SECONDS, Ints, Members, Searches
+from nextstay.methods.models.searching import MAX_SEARCHES
+from nextstay.methods.search.hybrid import Hybrid
+from nextstay.methods.search.models import RESULTS
+from nextstay.methods.search.visit import Visit
+from nextstay.scoring.place_names import name_key
 from nextstay.scoring.reasons import ENGLISH
-from nextstay.search.hybrid import Hybrid, load_hybrid
-from nextstay.search.lookup import MemberLookup
-from nextstay.search.models import RESULTS
-from nextstay.search.names import name_key
-from nextstay.search.visit import Visit
+from nextstay.scoring.searchers import MemberLookup, load_hybrid
 from nextstay.settings.base import suggestion
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from nextstay.encoding import open_text
 from nextstay.errors import NextstayError
-from nextstay.inputs.encoding import open_text
 
 # Text copied from a web page or a document has spaces that look plain and that TOML forbids between its tokens.
 ODD_SPACES = "\u00a0\u2007\u2009\u200b\u202f\u3000"

@@ -78,7 +78,7 @@ class InputSettings(Section):
         if not tables:
             return tables
         # Imported here because contracts load Arrow, and most settings files name no table.
-        from nextstay.inputs.columns import file_columns, input_tables
+        from nextstay.contracts import file_columns, input_tables
 
         for table, settings in tables.items():
             if table not in input_tables():

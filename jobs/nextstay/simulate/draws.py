@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.random import Generator
 
 from nextstay.geo import EARTH_RADIUS_KM
-from nextstay.models.data import Bools, Floats, Ints, starts_of
+from nextstay.methods.models.data import Bools, Floats, Ints, starts_of
 
 DAY = 86_400  # Seconds. Days and seconds count from 1970-01-01.
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from nextstay.models.data import UNKNOWN, Bools, Floats, Ints, month_of
+from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, month_of
 from nextstay.simulate.draws import (
     DAY,
     Choices,

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from nextstay.geo import distance_km
-from nextstay.models.data import UNKNOWN, Ints
+from nextstay.methods.models.data import UNKNOWN, Ints
 from nextstay.simulate.draws import Choices, best_of, chance, first_of_each
 from nextstay.simulate.events import GENRES
 from nextstay.simulate.members import Travellers

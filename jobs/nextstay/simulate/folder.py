@@ -15,7 +15,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from nextstay.errors import NextstayError
-from nextstay.models.data import day_number
+from nextstay.methods.models.data import day_number
 from nextstay.simulate.tables import EVENT_TRIPS, Pieces, default_hotel_count, simulated_tables
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from nextstay.models.data import Bools, Floats, Ints
+from nextstay.methods.models.data import Bools, Floats, Ints
 from nextstay.simulate.draws import Choices, chance, dates, ids, joined, only, scatter, weekday_of, weighted, words
 from nextstay.simulate.names import coined
 from nextstay.simulate.places import Cities

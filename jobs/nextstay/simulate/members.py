@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from nextstay.models.data import Bools, Floats, Ints
+from nextstay.methods.models.data import Bools, Floats, Ints
 from nextstay.simulate.draws import DAY, chance, dates, ids, joined, only, times, weighted, words
 from nextstay.simulate.hotels import ASPECTS, BRAND_SHARES, HISTORY_DAYS
 from nextstay.simulate.places import LANGUAGES

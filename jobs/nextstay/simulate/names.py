@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.random import Generator
 
-from nextstay.models.data import Ints
+from nextstay.methods.models.data import Ints
 
 
 def _words(text: str) -> list[str]:

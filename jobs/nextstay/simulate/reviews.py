@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
-from nextstay.models.data import starts_of
+from nextstay.methods.models.data import starts_of
 from nextstay.simulate.draws import DAY, Choices, chance, only, times, weighted, words
 from nextstay.simulate.hotels import ASPECTS, HISTORY_DAYS
 from nextstay.simulate.places import LANGUAGES

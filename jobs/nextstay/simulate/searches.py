@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
 
-from nextstay.models.data import starts_of
+from nextstay.methods.models.data import starts_of
 from nextstay.simulate.draws import DAY, chance, dates, only, times, weighted, words
 from nextstay.simulate.hotels import SEARCH_LEVELS, SITE_LANGUAGES, search_targets
 from nextstay.simulate.members import Travellers

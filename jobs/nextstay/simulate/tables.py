@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
 
-from nextstay.models.data import UNKNOWN
+from nextstay.methods.models.data import UNKNOWN
 from nextstay.simulate.checkins import CHECKINS_PER_VISITOR, checkins_table
 from nextstay.simulate.draws import DAY
 from nextstay.simulate.events import event_ids

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
 
-from nextstay.models.data import UNKNOWN, Bools, Floats, Ints, month_of
+from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, month_of
 from nextstay.simulate.draws import DAY, best_of, chance, dates, ids, only, times, weekday_of, weighted, words
 from nextstay.simulate.hotels import BRAND_STARS, HISTORY_DAYS, LOCATION_FIT, NEVER
 from nextstay.simulate.members import Travellers

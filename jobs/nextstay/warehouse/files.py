@@ -10,25 +10,27 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft beside ``path``, which takes its place if the block ends without an error."""
+    """Yield a temporary path beside ``path``, which takes its place if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft")
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft")
     try:
-        yield draft
-        with draft.open("rb") as written:
+        yield temporary
+        with temporary.open("rb") as written:
             os.fsync(written.fileno())
-        draft.chmod(draft.stat().st_mode & ~stat.S_IRWXO)  # A cluster's executors do not have the command's umask.
-        draft.replace(path)
+        temporary.chmod(
+            temporary.stat().st_mode & ~stat.S_IRWXO
+        )  # A cluster's executors do not have the command's umask.
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
-def delete_drafts(folder: Path) -> None:
-    """Those that a killed writer left. Nobody may be writing there."""
-    for draft in folder.rglob(".*.draft"):
-        draft.unlink(missing_ok=True)
+def delete_temporary_files(folder: Path) -> None:
+    """Remove what killed writers left behind. Call it only when nobody is writing to the folder."""
+    for temporary in folder.rglob(".*.draft"):
+        temporary.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

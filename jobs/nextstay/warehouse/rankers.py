@@ -11,8 +11,8 @@ from nextstay.warehouse.store import Warehouse
 def file_ranker(
     warehouse: Warehouse, purpose: str, as_of: date, origin: Literal["night", "tuning"], arrays: bytes
 ) -> None:
-    with replacing(warehouse.area("rankers") / purpose / f"{as_of}.{origin}.npz") as draft:
-        draft.write_bytes(arrays)
+    with replacing(warehouse.area("rankers") / purpose / f"{as_of}.{origin}.npz") as temporary:
+        temporary.write_bytes(arrays)
 
 
 def find_ranker(warehouse: Warehouse, purpose: str, as_of: date, max_age_days: int) -> tuple[date, bytes] | None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from nextstay.warehouse.contracts import contract
+from nextstay.contracts import contract
 from nextstay.warehouse.files import replacing
 from nextstay.warehouse.manifest import TableRecord
 
@@ -93,8 +93,8 @@ def write_part(step_folder: Path, table: str, part: int, rows: pa.Table, group_r
     ]
     for given in encoded:
         schema = schema.set(schema.get_field_index(given.name), given)
-    with replacing(step_folder / table / f"part-{part:05}.parquet") as draft:
-        pq.write_table(rows.cast(schema), draft, group_rows, compression="zstd", store_schema=not encoded)
+    with replacing(step_folder / table / f"part-{part:05}.parquet") as temporary:
+        pq.write_table(rows.cast(schema), temporary, group_rows, compression="zstd", store_schema=not encoded)
 
 
 def connect() -> "duckdb.DuckDBPyConnection":

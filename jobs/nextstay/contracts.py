@@ -1,0 +1,78 @@
+"""Table contracts, read from ``schemas/``. Arrow and Spark types, checks and the data dictionary derive from them."""
+
+from functools import cache
+from typing import Literal
+
+import pyarrow as pa
+import yaml
+from pydantic import BaseModel, ConfigDict
+
+from nextstay.resources import SCHEMAS
+
+# Timestamps carry no zone. They are UTC unless their column says otherwise.
+SCALAR_TYPES: dict[str, pa.DataType] = {
+    "text": pa.string(),
+    "int": pa.int32(),
+    "long": pa.int64(),
+    "float": pa.float32(),
+    "double": pa.float64(),
+    "bool": pa.bool_(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+    "binary": pa.binary(),
+    "numbers_by_name": pa.map_(pa.string(), pa.float64()),
+}
+
+
+class Column(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    type: str  # A name in SCALAR_TYPES, or "list of <name>".
+    description: str
+    required: bool = False
+    min: float | None = None
+    max: float | None = None
+    values: list[str] | None = None
+    references: str | None = None  # "table.column" that holds every value of this column.
+    derived: bool = False  # In an input table: worked out by the ingest, not read from the file.
+    private: bool = False  # Read from the input by the export alone, and never stored.
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        scalar = SCALAR_TYPES[self.type.removeprefix("list of ")]
+        return pa.list_(scalar) if self.type.startswith("list of ") else scalar
+
+
+class Contract(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str
+    description: str
+    kind: Literal["input", "working", "output"]
+    step: str | None = None  # The step that writes it. An input without one never enters the warehouse.
+    key: list[str] = []
+    not_empty: bool = False
+    columns: dict[str, Column]
+    checks: dict[str, str] = {}  # Name -> DuckDB query over the run's tables that selects the offending rows.
+
+    @property
+    def arrow_schema(self) -> pa.Schema:
+        return pa.schema([(name, column.arrow_type) for name, column in self.columns.items() if not column.private])
+
+
+@cache
+def contract(table: str) -> Contract:
+    return Contract(name=table, **yaml.load((SCHEMAS / f"{table}.yaml").read_bytes(), yaml.CSafeLoader))
+
+
+def contracts() -> dict[str, Contract]:
+    return {path.stem: contract(path.stem) for path in sorted(SCHEMAS.glob("*.yaml"))}
+
+
+def input_tables() -> list[str]:
+    return [name for name, table in contracts().items() if table.kind == "input"]
+
+
+def file_columns(table: str) -> dict[str, Column]:
+    """The columns that a user's file can hold, apart from amenity_*."""
+    return {name: column for name, column in contract(table).columns.items() if not column.derived}

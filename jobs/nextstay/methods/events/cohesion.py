@@ -1,0 +1,199 @@
+"""Module 3: one event per stay, chosen so that the sum of similarities over a member's pairs of stays is greatest.
+
+The problem is NP-hard. A greedy choice, which needs no pair of events, starts a branch and bound with a node budget.
+"""
+
+import numpy as np
+from numba import njit
+
+from nextstay.methods.events.similarity import Similarity
+from nextstay.methods.models.data import Bools, Floats, Ints
+
+# Sums that differ by less than this for each stay are a tie: the vectors have single precision.
+TIE = 1e-5
+MAX_SWEEPS = 10
+# The search needs the similarity of every pair of a member's open options. With more, the greedy choice stands.
+MAX_SEARCHED_OPTIONS = 400
+
+
+def choose_events(
+    member_starts: Ints, starts: Ints, possible: Ints, similarity: Similarity, venue: Ints, node_budget: int
+) -> tuple[Ints, Bools]:
+    """Each stay's event, and whether its member's choice is proven best.
+
+    Member ``m`` owns the stays ``member_starts[m]:member_starts[m + 1]``, and stay ``s`` has the possible events
+    ``possible[starts[s]:starts[s + 1]]``, at least one. Ties go to the lower ``venue``, then the lower event.
+    """
+    by_preference = np.argsort(venue, kind="stable")
+    preference = np.argsort(by_preference).astype(np.int32)
+    chosen, is_exact = _choose(
+        member_starts, starts, preference[possible], similarity.vectors[by_preference], similarity.signs, node_budget
+    )
+    return by_preference[chosen], is_exact
+
+
+@njit(cache=True, nogil=True)
+def _choose(
+    member_starts: Ints, starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_budget: int
+) -> tuple[Ints, Bools]:
+    for stay in range(len(starts) - 1):
+        _sort(options[starts[stay] : starts[stay + 1]])
+    pick = starts[:-1].copy()  # Positions in ``options``.
+    is_exact = np.ones(len(pick), np.bool_)
+    for member in range(len(member_starts) - 1):
+        first, end = member_starts[member], member_starts[member + 1]
+        if end - first > 1 and starts[end] - starts[first] > end - first:
+            own_starts, own_pick = starts[first : end + 1], pick[first:end]
+            _greedy(own_starts, options, vectors, signs, own_pick)
+            is_exact[first:end] = _search(own_starts, options, vectors, signs, node_budget, own_pick)
+    return options[pick], is_exact
+
+
+@njit(cache=True, nogil=True)
+def _sort(values: Ints) -> None:
+    """In place. Shell's method, since Numba's own sort allocates at each call and these are short."""
+    for gap in (701, 132, 23, 4, 1):
+        for place in range(gap, len(values)):
+            value, hole = values[place], place
+            while hole >= gap and values[hole - gap] > value:
+                values[hole] = values[hole - gap]
+                hole -= gap
+            values[hole] = value
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _greedy(starts: Ints, options: Ints, vectors: Floats, signs: Floats, pick: Ints) -> None:
+    """Each stay in turn takes the event most like the other stays' events, or the mean of those still undecided."""
+    count, width = len(pick), vectors.shape[1]
+    held, total, others = np.zeros((count, width), np.float32), np.zeros(width), np.zeros(width, np.float32)
+    for stay in range(count):
+        own, share = held[stay], np.float32(1 / (starts[stay + 1] - starts[stay]))
+        for option in range(starts[stay], starts[stay + 1]):
+            event = np.uint32(options[option])
+            for k in range(width):
+                own[k] += share * vectors[event, k]
+        for k in range(width):
+            total[k] += own[k]
+    settled = 0  # Stays in a row that have kept their event. Once that is all but one, none would change again.
+    for turn in range(MAX_SWEEPS * count):
+        stay = turn % count
+        own = held[stay]
+        for k in range(width):
+            others[k] = (total[k] - own[k]) * signs[k]
+        best, best_gain = 0, np.float32(0)
+        for option in range(starts[stay], starts[stay + 1]):
+            event, gain = np.uint32(options[option]), np.float32(0)
+            for k in range(width):
+                gain += others[k] * vectors[event, k]
+            if option == starts[stay] or gain > best_gain + TIE * count:
+                best, best_gain = option, gain
+        settled = settled + 1 if turn >= count and best == pick[stay] else 0
+        if settled == count - 1:
+            return
+        if not settled:
+            pick[stay], chosen = best, vectors[options[best]]
+            for k in range(width):
+                total[k] += chosen[k] - own[k]
+                own[k] = chosen[k]
+
+
+@njit(cache=True, nogil=True)
+def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_budget: int, pick: Ints) -> bool:
+    """Improves ``pick``, and tells whether the search was complete. Stays with one possible event are settled."""
+    open_stays = np.array([stay for stay in range(len(pick)) if starts[stay + 1] - starts[stay] > 1])
+    edges = np.zeros(len(open_stays) + 1, np.int64)
+    for level, stay in enumerate(open_stays):
+        edges[level + 1] = edges[level] + starts[stay + 1] - starts[stay]
+    if len(open_stays) == 1:
+        return True  # The greedy step has tried everything.
+    if edges[-1] > MAX_SEARCHED_OPTIONS:
+        return False
+
+    settled, choice = np.zeros(len(signs), np.float32), np.empty(len(open_stays), np.int64)
+    plain = np.empty((edges[-1], len(signs)), np.float32)
+    signed = np.empty_like(plain)
+    for stay in range(len(pick)):
+        if starts[stay + 1] - starts[stay] == 1:
+            for k in range(len(signs)):
+                settled[k] += vectors[options[starts[stay]], k]
+    for level, stay in enumerate(open_stays):
+        choice[level] = edges[level] + pick[stay] - starts[stay]
+        for option in range(edges[level], edges[level + 1]):
+            vector, own, own_signed = (
+                vectors[options[starts[stay] + option - edges[level]]],
+                plain[option],
+                signed[option],
+            )
+            for k in range(len(signs)):
+                own[k], own_signed[k] = vector[k], vector[k] * signs[k]
+    gain, pairs = signed @ settled, signed @ plain.T
+
+    is_complete = _branch_and_bound(edges, gain, pairs, node_budget, TIE * len(pick), choice)
+    for level, stay in enumerate(open_stays):
+        pick[stay] = starts[stay] + choice[level] - edges[level]
+    return is_complete
+
+
+@njit(cache=True, nogil=True)
+def _branch_and_bound(edges: Ints, gain: Floats, pairs: Floats, node_budget: int, tie: float, choice: Ints) -> bool:
+    """Maximises the ``gain`` of one option per level plus the ``pairs`` among them, which are symmetric.
+
+    Options are tried in order, so among equal solutions the first that the search itself finds is the preferred one.
+    """
+    depth = len(choice)
+    best = 0.0
+    hope = np.zeros(len(gain))  # What an option would add if each later level took the option most like it.
+    heaviest = np.empty(len(gain), np.float32)
+    for level in range(depth):
+        best += gain[choice[level]]
+        for earlier in range(level):
+            best += pairs[choice[earlier], choice[level]]
+        heaviest.fill(-np.inf)
+        for other in range(edges[level], edges[level + 1]):
+            likeness = pairs[other]
+            for option in range(edges[level]):
+                heaviest[option] = likeness[option] if likeness[option] > heaviest[option] else heaviest[option]
+        for option in range(edges[level]):
+            hope[option] += heaviest[option]
+    to_beat = best - tie
+
+    # Per level: what each option adds to the options taken above it, and its hope.
+    gains = np.empty((depth + 1, len(gain)))
+    for option in range(len(gain)):
+        gains[0, option] = gain[option] + hope[option]
+    ceiling = np.full(depth + 1, np.inf)  # Per level: the most that the levels after it can add to any of its options.
+    ends = edges.astype(np.uint64)  # Unsigned, which indexes faster.
+    value, path = np.zeros(depth + 1), np.zeros(depth, np.int64)
+    level, nodes = 0, 0
+    while level >= 0:
+        option = path[level]
+        if option < edges[level + 1]:
+            nodes += 1
+            if nodes > node_budget:
+                return False
+            value[level + 1] = bound = value[level] + gains[level, option] - hope[option]
+            # Most options fail against a looser bound that is known already.
+            if value[level] + gains[level, option] + ceiling[level] <= to_beat:
+                bound = -np.inf
+            else:
+                next_most = 0.0
+                for later in range(depth - 1, level, -1):
+                    next_most = -np.inf
+                    for other in range(ends[later], ends[later + 1]):
+                        added = gains[level + 1, other] = gains[level, other] + pairs[option, other]
+                        next_most = added if added > next_most else next_most
+                    bound += next_most
+                ceiling[level + 1] = bound - value[level + 1] - next_most
+            if bound > to_beat and level + 1 < depth:
+                level += 1
+                path[level] = edges[level]
+                continue
+            if bound > to_beat:
+                to_beat = bound + tie
+                for taken in range(depth):
+                    choice[taken] = path[taken]
+        else:
+            level -= 1
+        if level >= 0:
+            path[level] += 1
+    return True

@@ -1,0 +1,104 @@
+"""The one interface that every model has."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, ClassVar, Self, get_type_hints
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from nextstay.methods.models.data import Floats, Members
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.models.scores import Scores
+from nextstay.settings import Settings
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A dataclass of numbers, arrays, CSR matrices and other such dataclasses, which is stored without pickling."""
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **dict(_flatten(self, "")))
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        return _rebuild(cls, np.load(io.BytesIO(stored), allow_pickle=False), "")
+
+
+@dataclass(frozen=True)
+class Model(Stored, ABC):
+    """Holds nothing per member: whoever is scored is folded in from their stays, trained on or not."""
+
+    name: ClassVar[str]
+
+    @classmethod
+    def lacks(cls, context: ModelContext) -> str | None:
+        """The input without which this model is skipped, if it is missing."""
+        return None
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
+        """Learn from these members, who may have no stays at all. The same arguments give the same model."""
+
+    @abstractmethod
+    def rate(self, members: Members) -> Scores:
+        """Finite scores for members × hotels; higher is better.
+
+        A member's row does not depend on who else is scored, and is constant if the model knows nothing about them.
+        """
+
+    def score(self, members: Members) -> Floats:
+        """The same, written out as a new float32 array."""
+        return self.rate(members).whole()
+
+
+@dataclass(frozen=True)
+class Composite(Model):
+    """Made of other models as they are, so whoever needs several such can fit each part once."""
+
+    parts: ClassVar[tuple[type[Model], ...]]
+
+    @classmethod
+    def lacks(cls, context: ModelContext) -> str | None:
+        return next(filter(None, (part.lacks(context) for part in cls.parts)), None)
+
+    @classmethod
+    def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
+        return cls.of_parts([part.fit(members, context, settings) for part in cls.parts], settings)
+
+    @classmethod
+    @abstractmethod
+    def of_parts(cls, fitted: list[Any], settings: Settings) -> Self:
+        """``fitted`` is in the order of ``parts``."""
+
+
+def _flatten(stored: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    for field in fields(stored):
+        name, value = prefix + field.name, getattr(stored, field.name)
+        if is_dataclass(value):
+            yield from _flatten(value, f"{name}.")
+        elif isinstance(value, csr_matrix):
+            yield from ((f"{name}.{part}", getattr(value, part)) for part in ("data", "indices", "indptr", "shape"))
+        else:
+            yield name, value
+
+
+def _rebuild(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
+    hints = get_type_hints(kind)
+    values = {}
+    for field in fields(kind):
+        name, hint = prefix + field.name, hints[field.name]
+        if is_dataclass(hint):
+            values[field.name] = _rebuild(hint, arrays, f"{name}.")
+        elif hint is csr_matrix:
+            parts = tuple(arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr"))
+            values[field.name] = csr_matrix(parts, shape=tuple(arrays[f"{name}.shape"]))
+        else:
+            array = arrays[name]
+            values[field.name] = array.item() if array.ndim == 0 else array
+    return kind(**values)

@@ -1,0 +1,186 @@
+"""Drawing each member's candidates from the models' scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from nextstay.methods.models.base import Model
+from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, Members, aligned_zeros
+from nextstay.methods.models.sparse import CsrParts, add_row
+
+CELLS_PER_TILE = 2**19  # Factors are multiplied out this many scores at a time, which stay in the cache.
+LANES = 128
+GROUPS = LANES // 4
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """One row per member and hotel, in order of member."""
+
+    member: Ints
+    hotel: Ints
+    is_repeat: Bools
+    is_drawn_by: Bools  # Rows × models.
+    standardised: Floats  # Rows × models.
+
+
+def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allowed: Bools, repeats: int) -> Candidates:
+    """Each model's best ``quota`` new hotels and best ``repeats`` past ones, among the allowed.
+
+    The first model fills its quota whatever it thinks; the others put forward only hotels that they prefer to some.
+    Scores are standardised over all of a member's new hotels, allowed or not, so a filter changes no score.
+    """
+    indptr, indices = members.matrix.indptr, members.matrix.indices
+    allowed_count = int(allowed.sum())
+    repeats = min(repeats, allowed_count, int(np.diff(indptr).max(initial=0)))
+    quotas = [min(quota, allowed_count) for quota in quotas]
+    best_new = np.full((len(members), len(models), max(quotas)), UNKNOWN, np.int32)
+    best_past = np.full((len(members), len(models), repeats), UNKNOWN, np.int32)
+    scales = np.empty((len(models), 2, len(members)), np.float32)
+    barred = np.flatnonzero(~allowed).astype(np.uint32)
+    row = aligned_zeros(1, -(-members.hotel_count // LANES) * LANES)[0]
+    row.fill(-np.inf)
+    scores, tile = [model.rate(members) for model in models], max(32, CELLS_PER_TILE // members.hotel_count)
+    for position, (own, quota) in enumerate(zip(scores, quotas, strict=True)):
+        for first in range(0, len(members), tile):
+            given = *own.base.between(first, first + tile), own.weights, own.links
+            _scan(first, *given, indptr, indices, allowed, barred, row, position, quota, best_new, best_past, scales)
+
+    member, hotel, is_repeat, is_drawn_by = _merge(best_new, best_past, members.hotel_count)
+    standardised, counts = np.empty((len(models), len(member)), np.float32), np.bincount(member, minlength=len(members))
+    for own, (mean, spread), column in zip(scores, scales, standardised, strict=True):
+        values = own.at(member, hotel, members.hotel_count)
+        # A past hotel can stand thousands of deviations above the rest; asinh keeps the order and tames the size.
+        np.arcsinh((values - mean.repeat(counts)) / spread.repeat(counts), out=column)
+    return Candidates(member, hotel, is_repeat, is_drawn_by, standardised.T)
+
+
+@njit(cache=True, inline="always")
+def _insert(best: Ints, values: Floats, count: int, hotel: int, value: float) -> None:
+    """Of equal values, the lower hotel comes first."""
+    slot = count - 1
+    while slot and (values[slot - 1] < value or (values[slot - 1] == value and best[slot - 1] > hotel)):
+        best[slot], values[slot] = best[slot - 1], values[slot - 1]
+        slot -= 1
+    best[slot], values[slot] = hotel, value
+
+
+@njit(cache=True, fastmath={"reassoc", "nsz", "contract"})
+def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
+    total = squares = np.float32(0)
+    for hotel in range(len(row)):
+        offset = row[hotel] - origin
+        total += offset
+        squares += offset * offset
+    return float(total), float(squares)
+
+
+@njit(cache=True)
+def _pick(row: Floats, bar: np.float32, best: Ints, values: Floats, tops: Floats) -> None:
+    """Fills ``best`` with the hotels that score highest above ``bar``.
+
+    Hotels are dealt into lanes, whose maxima vector instructions find. Only the best few lanes can hold a winner.
+    """
+    last = len(best) - 1
+    tops.fill(-np.inf)
+    for start in range(0, len(row), LANES):
+        for lane in range(LANES):
+            value = row[np.uint64(start + lane)]
+            tops[lane] = value if value > tops[lane] else tops[lane]
+    # The last winner scores no less than the group of lanes that has its rank. Counting finds that without a branch.
+    for group in range(GROUPS):
+        tops[LANES + group] = max(tops[group], tops[group + GROUPS], tops[group + 2 * GROUPS], tops[group + 3 * GROUPS])
+    least = np.float32(-np.inf)
+    for group in range(GROUPS):
+        top, as_good = tops[LANES + group], np.int32(0)
+        for other in range(GROUPS):
+            as_good = np.int32(as_good + np.int32(tops[LANES + other] >= top))
+        least = max(least, top if as_good > last else np.float32(-np.inf))
+
+    values.fill(bar)
+    best.fill(UNKNOWN)
+    for lane in range(LANES):
+        if tops[lane] >= least and tops[lane] > bar:
+            for hotel in range(np.uint32(lane), np.uint32(len(row)), np.uint32(LANES)):
+                value = row[hotel]
+                if value >= least and (value > values[last] or (value == values[last] and hotel < best[last])):
+                    _insert(best, values, len(best), hotel, value)
+
+
+@njit(cache=True)
+def _scan(
+    first: int,
+    table: Floats,
+    table_row: Ints,
+    weights: CsrParts,
+    links: CsrParts,
+    indptr: Ints,
+    indices: Ints,
+    allowed: Bools,
+    barred: Ints,
+    row: Floats,
+    model: int,
+    quota: int,
+    best_new: Ints,
+    best_past: Ints,
+    scales: Floats,
+) -> None:
+    """Writes out one member's scores at a time into ``row``, from member ``first`` on."""
+    hotel_count, repeats, must_fill = table.shape[1], best_past.shape[2], model == 0
+    values, tops = np.empty(max(quota, repeats), np.float32), np.empty(LANES + GROUPS, np.float32)
+    for member in range(first, first + len(table_row)):
+        base, past = table[table_row[member - first]], indices[indptr[member] : indptr[member + 1]]
+        for hotel in range(hotel_count):
+            row[hotel] = base[hotel]
+        add_row(weights, links, member, row)
+        first_new = 0
+        while first_new < min(len(past), hotel_count - 1) and past[first_new] == first_new:
+            first_new += 1
+        # Measured from one new hotel's score, so that a constant row has a spread of exactly zero.
+        origin = row[first_new]
+        values.fill(-np.inf)
+        reach = 0.0
+        for hotel in past:
+            reach = max(reach, abs(row[hotel] - origin))
+            if repeats and allowed[hotel] and row[hotel] > values[repeats - 1]:
+                _insert(best_past[member, model], values, repeats, hotel, row[hotel])
+            row[hotel] = origin
+        total, squares = _moments(row[:hotel_count], origin)
+        new_count = max(hotel_count - len(past), 1)
+        mean = origin + total / new_count
+        spread = np.sqrt(max(squares / new_count - (total / new_count) ** 2, 0.0))
+        scales[model, 0, member] = mean
+        scales[model, 1, member] = max(spread, reach * 1e-6) if spread or reach else 1.0
+
+        if not (spread or reach or must_fill):
+            best_past[member, model] = UNKNOWN
+        if quota and (spread or must_fill):
+            bar = np.float32(-np.inf if must_fill else mean)
+            for hotel in past:
+                row[hotel] = -np.inf
+            for hotel in barred:
+                row[hotel] = -np.inf
+            _pick(row, bar, best_new[member, model, :quota], values, tops)
+
+
+@njit(cache=True)
+def _merge(best_new: Ints, best_past: Ints, hotel_count: int) -> tuple[Ints, Ints, Bools, Bools]:
+    most = (best_new >= 0).sum() + (best_past >= 0).sum()
+    rows, is_drawn_by = np.empty((3, most), np.int32), np.zeros((most, best_new.shape[1]), np.bool_)
+    row_of = np.full(hotel_count, -1)
+    count = 0
+    for member in range(len(best_new)):
+        first_row = count
+        for is_repeat, best in enumerate((best_new[member], best_past[member])):
+            for model in range(len(best)):
+                for hotel in best[model]:
+                    if hotel < 0:
+                        break
+                    if row_of[hotel] < first_row:
+                        row_of[hotel] = count
+                        rows[0, count], rows[1, count], rows[2, count] = member, hotel, is_repeat
+                        count += 1
+                    is_drawn_by[row_of[hotel], model] = True
+    return rows[0, :count], rows[1, :count], rows[2, :count] == 1, is_drawn_by[:count]

@@ -1,0 +1,160 @@
+"""Labelled examples: features as a run on an earlier day would have had them, labels from the bookings after it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nextstay.methods.models.base import Stored
+from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, Members, month_of
+from nextstay.methods.models.local import EVERYONE, cluster_trips
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.models.registry import MODELS
+from nextstay.methods.ranking.facts import HotelFacts
+from nextstay.methods.ranking.features import LocalModels, describe, describe_members
+from nextstay.methods.ranking.lists import blocks, source_quotas
+from nextstay.settings import Settings
+
+# Candidates are drawn deeper than a night draws them: it gives more bookings to learn from, and teaches the ranker
+# about the weaker hotels that a filtered campaign asks it to score.
+TRAINING_DEPTH = 20
+
+
+@dataclass(frozen=True)
+class Window:
+    """The members as they were known on a day, and what they booked in the horizon that followed."""
+
+    context: ModelContext
+    known: Members
+    later: Members
+
+    @property
+    def bookers(self) -> Ints:
+        return np.flatnonzero(self.later.counts)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A window with its models."""
+
+    window: Window
+    rows: Ints  # The members to label.
+    local: dict[int, LocalModels]
+    training_seconds: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Examples(Stored):
+    # Per candidate of a member who booked
+    features: Floats
+    is_booked: Bools
+    booker: Ints  # Numbered from 0, in order.
+    # Per member who booked
+    booker_key: Ints
+    hotels_booked: Ints  # Candidates or not.
+    # Per member, whether they booked or not
+    member_features: Floats
+    member_key: Ints
+    is_active: Bools
+
+
+def cut(members: Members, context: ModelContext, day: int) -> Window:
+    """Whoever first appears with a booking after ``day`` was no member then, and is left out."""
+    population = members.take(np.flatnonzero(members.is_listed | (members.before(day).counts > 0)))
+    in_horizon = (population.booked_day >= day) & (population.booked_day < day + context.horizon_days)
+    return Window(context.before(day), population.before(day), population.keep_stays(in_horizon))
+
+
+def plan_windows(members: Members, context: ModelContext, settings: Settings) -> list[tuple[int, int]]:
+    """First days, newest first, each with how many members to label. Every window ends by ``context.day``."""
+    plan, wanted = [], settings.ranker.max_labelled_members
+    for step in range(settings.ranker.windows):
+        day = context.day - context.horizon_days - step * max(1, context.horizon_days // 2)
+        window = cut(members, context, day)
+        count = min(wanted, len(window.bookers))
+        if count and len(window.known.hotel):
+            plan.append((day, count))
+            wanted -= count
+    return plan
+
+
+def with_own_clusters(window: Window, settings: Settings) -> Window:
+    """Clustered again from what was known then: tonight's clusters have seen the labels."""
+    known = window.known
+    countries, country = np.unique(known.country, return_inverse=True)
+    trip = window.context.hotels.country[known.hotel] * 12 + month_of(known.stay_day)
+    has_country = countries[country[known.owner]] != UNKNOWN
+    stay_country = country[known.owner][has_country]
+    found = cluster_trips(stay_country, trip[has_country], np.ones(len(stay_country), np.int64), settings)
+    cluster = np.full(len(countries), EVERYONE)
+    cluster[stay_country] = found[stay_country]
+    return replace(window, known=replace(known, cluster=cluster[country]))
+
+
+def training_members(members: Members, cluster: int) -> Members:
+    return members.take(np.flatnonzero(members.has_history & ((members.cluster == cluster) | (cluster == EVERYONE))))
+
+
+def prepare_trial(window: Window, count: int, sources: Sequence[str], settings: Settings) -> Trial:
+    """Train the sources on what was known, for the first ``count`` members who booked."""
+    return trial_for(with_own_clusters(window, settings), window.bookers[:count], sources, settings)
+
+
+def trial_for(window: Window, rows: Ints, sources: Sequence[str], settings: Settings) -> Trial:
+    """The same for these members, of a window that has its own clusters."""
+    context = window.context
+    everyone_facts = HotelFacts.fit(training_members(window.known, EVERYONE), context)
+    local, seconds = {}, dict.fromkeys(sources, 0.0)
+    for cluster in np.unique(window.known.cluster[rows]).tolist():
+        members, models = training_members(window.known, cluster), {}
+        for name in sources:
+            started = time.thread_time()
+            models[name] = MODELS[name].fit(members, context, settings)
+            seconds[name] += time.thread_time() - started
+        facts = everyone_facts if cluster == EVERYONE else HotelFacts.fit(members, context)
+        local[cluster] = LocalModels(models, facts, everyone_facts)
+    return Trial(window, rows, local, seconds)
+
+
+def make_examples(trial: Trial, sources: Sequence[str], settings: Settings) -> Examples:
+    """Label the candidates that these of the trial's sources put forward."""
+    window, local, context = trial.window, trial.local, trial.window.context
+    bookers, later = window.known.take(trial.rows), window.later.take(trial.rows)
+    quotas = source_quotas(sources, settings.ranker.candidates_per_source, TRAINING_DEPTH)
+    allowed = context.hotels.is_open(context.day)
+    features, booker, hotel = [], [], []
+    for rows in blocks(bookers, np.zeros(len(bookers), np.int64)):
+        models_there = local[bookers.cluster[rows[0]]]
+        described = describe(bookers.take(rows), context, models_there, quotas, allowed, TRAINING_DEPTH)
+        features.append(np.ascontiguousarray(described.features))
+        booker.append(rows[described.candidates.member])
+        hotel.append(described.candidates.hotel)
+    order = np.argsort(np.concatenate(booker), kind="stable")
+    member = np.concatenate(booker)[order]
+    return Examples(
+        features=np.concatenate(features)[order],
+        is_booked=has_booked(later, member, np.concatenate(hotel)[order]),
+        booker=member,
+        booker_key=bookers.key,
+        hotels_booked=np.diff(later.matrix.indptr),
+        member_features=describe_members(window.known, context.day),
+        member_key=window.known.key,
+        is_active=window.later.counts > 0,
+    )
+
+
+def has_booked(members: Members, member: Ints, hotel: Ints) -> Bools:
+    pairs = members.owner.astype(np.int64) * members.hotel_count + members.hotel
+    return np.isin(member.astype(np.int64) * members.hotel_count + hotel, pairs)
+
+
+def pool(windows: Sequence[Examples]) -> Examples:
+    """All windows' candidates, with the newest window's members: how active members are drifts faster than taste."""
+    offsets = np.cumsum([0, *(len(window.booker_key) for window in windows)])
+    pooled = ("features", "is_booked", "booker_key", "hotels_booked")
+    return replace(
+        windows[0],
+        booker=np.concatenate([window.booker + offset for window, offset in zip(windows, offsets, strict=False)]),
+        **{name: np.concatenate([getattr(window, name) for window in windows]) for name in pooled},
+    )

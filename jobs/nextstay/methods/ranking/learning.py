@@ -1,0 +1,228 @@
+"""Fitting the ranker in stages, each kept only as far as held-out members support it.
+
+The best single source comes first, then a linear model that starts from it, then trees that start from that.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import lsq_linear
+from scipy.special import expit, logit
+
+from nextstay.methods.models.data import Bools, Floats, Ints, run_positions
+from nextstay.methods.ranking.examples import Examples
+from nextstay.methods.ranking.features import MEMBER_FEATURES, ONLY_HELP, feature_families
+from nextstay.methods.ranking.metrics import accuracy, interval
+from nextstay.methods.ranking.ranker import Odds, Ranker
+from nextstay.methods.ranking.trees import Trees
+from nextstay.settings import Settings
+
+PENALTIES = (1000.0, 100.0, 15.0)  # On squared weights of standardised features; strongest first.
+# A feature that hardly varied in an early window can vary a lot tonight, so it is not scaled up to earn a large weight.
+LEAST_SPREAD = 0.5
+ENOUGH_ROWS = 300_000
+FEWEST_BOOKINGS = 20  # With fewer on either side of the split, validation can support nothing.
+TREES = {
+    "objective": "binary",
+    "learning_rate": 0.08,
+    "num_leaves": 15,
+    "min_data_in_leaf": 100,
+    "min_sum_hessian_in_leaf": 5.0,
+    "lambda_l2": 20.0,
+    "feature_fraction": 0.6,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+
+
+def is_held_out(key: Ints) -> Bools:
+    """The same quarter of members in every window and every week, so that no ranker has trained on them."""
+    return key % 4 == 0
+
+
+@dataclass(frozen=True)
+class _Rows:
+    features: Floats
+    label: Bools
+    weight: Floats
+
+    def where(self, is_kept: Bools) -> "_Rows":
+        return _Rows(self.features[is_kept], self.label[is_kept], self.weight[is_kept])
+
+    def loss(self, odds: Odds) -> float:
+        margin = odds.predict(self.features)
+        return float(self.weight @ np.logaddexp(0, np.where(self.label, -margin, margin)))
+
+
+def untrained_ranker(sources: Sequence[str]) -> Ranker:
+    """With no label window: own history and fresh searches, then popular. Chances are a guess."""
+    names = list(feature_families(sources))
+    weights = np.zeros((2, len(names)), np.float32)
+    weights[:, names.index("hotel_popularity_month")] = 0.1, 0.01
+    weights[1, names.index("pair_stays_this_year")] = 1
+    weights[:, names.index("search_viewed_lately")] = 1
+    weights[:, names.index("search_place_searched_lately")] = 0.5
+    activity = Odds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(0.2)))
+    summary = json.dumps({"stage": "untrained"})
+    choice = Odds(weights, np.array([-5.0, -2.0]))
+    return Ranker(",".join(sources), choice, activity, weights[0], np.zeros(len(names)), summary=summary)
+
+
+def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings) -> Ranker:
+    held_out = is_held_out(examples.booker_key)[examples.booker]
+    if min(examples.is_booked[held_out].sum(), examples.is_booked[~held_out].sum()) < FEWEST_BOOKINGS:
+        return untrained_ranker(sources)
+    features = examples.features
+    # Lists are judged member by member, so someone who books fifty hotels must not drown out fifty others.
+    weight = 1 / np.sqrt(examples.hotels_booked)[examples.booker]
+    stands_for = _thinning(examples, settings.seed)
+    is_kept = stands_for > 0
+    rows = _Rows(features, examples.is_booked, weight * stands_for).where(is_kept)
+
+    single = {name: ndcg(examples, features[:, position]) for position, name in enumerate(sources)}
+    best = int(np.argmax([np.nanmean(values) for values in single.values()]))
+    simple = _from_one_feature(rows, best)
+    only_helps = np.array([name in sources or name in ONLY_HELP for name in feature_families(sources)])
+    choice, stage = _improve(simple, rows, held_out[is_kept], only_helps, settings)
+    gain, margin = interval(validate(choice, examples) - validate(simple, examples))
+    if gain < -margin:
+        choice, stage = simple, "best source"
+    choice = _calibrate(choice, replace(rows, weight=stands_for[is_kept]))
+
+    is_new = features[:, -1] == 0
+    pull, typical = _straight_line(features[is_new][:100_000], choice)
+    summary = {
+        "stage": stage,
+        "labelled_members": len(examples.booker_key),
+        "best_source": sources[best],
+        "source_ndcg": {name: float(np.nanmean(single[name][is_held_out(examples.booker_key)])) for name in sources},
+        "ndcg": float(np.nanmean(validate(choice, examples))),
+    }
+    activity = learn_activity(examples.member_features, examples.is_active, examples.member_key, settings)
+    return Ranker(",".join(sources), choice, activity, pull, typical, summary=json.dumps(summary))
+
+
+def _thinning(examples: Examples, seed: int) -> Floats:
+    """How many rows each stands for. Most are new hotels that were not booked, and a sample of those will do."""
+    stride = max(1, len(examples.features) // ENOUGH_ROWS)
+    is_common = ~examples.is_booked & (examples.features[:, -1] == 0)
+    is_drawn = np.random.default_rng(seed).integers(stride, size=len(is_common)) == 0
+    return np.where(is_common, stride * is_drawn, 1.0)
+
+
+def ndcg(examples: Examples, score: Floats) -> Floats:
+    """NDCG@10 per member who booked, with their candidates in this order."""
+    hit = np.flatnonzero(examples.is_booked)
+    booker = examples.booker[hit]
+    # Only the booked rows' ranks count, so each is compared with its member's other rows, and nothing is sorted.
+    first, end = examples.booker.searchsorted(booker), examples.booker.searchsorted(booker, side="right")
+    rival, own = run_positions(first, end - first), np.repeat(np.arange(len(hit)), end - first)
+    is_ahead = (score[rival] > score[hit][own]) | ((score[rival] == score[hit][own]) & (rival < hit[own]))
+    return accuracy(booker, 1 + np.bincount(own[is_ahead], minlength=len(hit)), examples.hotels_booked, 10)["ndcg"]
+
+
+def validate(choice: Odds, examples: Examples) -> Floats:
+    """NDCG@10 per held-out member."""
+    return ndcg(examples, choice.predict(examples.features))[is_held_out(examples.booker_key)]
+
+
+def learn_activity(member_features: Floats, is_active: Bools, key: Ints, settings: Settings) -> Odds:
+    rows = _Rows(member_features, is_active, np.ones(len(is_active)))
+    rate = (rows.label.sum() + 1) / (len(rows.label) + 2)
+    usual = Odds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(rate)))
+    return _improve(usual, rows, is_held_out(key), np.zeros(len(MEMBER_FEATURES), bool), settings)[0]
+
+
+def _improve(start: Odds, rows: _Rows, held_out: Bools, only_helps: Bools, settings: Settings) -> tuple[Odds, str]:
+    train, test = rows.where(~held_out), rows.where(held_out)
+    best, stage = start, "best source"
+    for penalty in PENALTIES:
+        linear = _add_linear(start, train, penalty, only_helps)
+        if test.loss(linear) < test.loss(best):
+            best, stage = linear, "linear"
+    if settings.ranker.max_trees and len(train.label) and len(test.label):
+        boosted = replace(best, trees=_grow_trees(best, train, test, settings))
+        if test.loss(boosted) < test.loss(best):
+            best, stage = boosted, "trees"
+    return best, stage
+
+
+def _logistic(
+    features: Floats, offset: Floats, rows: _Rows, penalty: float, least: Floats | float = -np.inf
+) -> tuple[Floats, float]:
+    """Penalised logistic regression by Newton's method: scikit-learn's takes neither an offset nor ``least`` slopes."""
+    mean = features.mean(axis=0, dtype=np.float64)
+    spread = np.maximum(features.std(axis=0, dtype=np.float64), LEAST_SPREAD)
+    design = np.ones((len(features), features.shape[1] + 1), np.float32)
+    design[:, :-1] = (features - mean.astype(np.float32)) / spread.astype(np.float32)
+    penalties, bounds = np.append(np.full(len(mean), penalty), 1e-2), np.append(least * spread, -np.inf)
+    weights = np.zeros(design.shape[1])
+    for _ in range(40):
+        chance = expit(offset + design @ weights.astype(np.float32))
+        slope = design.T @ (rows.weight * (chance - rows.label)).astype(np.float32) + penalties * weights
+        scaled = design * np.sqrt(rows.weight * chance * (1 - chance)).astype(np.float32)[:, None]
+        root = np.linalg.cholesky(scaled.T @ scaled + np.diag(penalties))
+        step = lsq_linear(root.T, -np.linalg.solve(root, slope), (bounds - weights, np.inf), method="bvls").x
+        weights += step / max(1.0, np.abs(step).max())  # Far from the optimum a full step overshoots.
+        if np.abs(step).max() < 1e-2:
+            break
+    return weights[:-1] / spread, float(weights[-1] - (weights[:-1] / spread) @ mean)
+
+
+def _from_one_feature(rows: _Rows, position: int) -> Odds:
+    rate = logit((rows.label.sum() + 1) / (len(rows.label) + 2))
+    slope, intercept = _logistic(rows.features[:, [position]], np.full(len(rows.label), rate), rows, 1.0)
+    weights = np.zeros((2, rows.features.shape[1]), np.float32)
+    weights[:, position] = max(slope[0], 1e-3)
+    return Odds(weights, np.full(2, rate + intercept))
+
+
+def _add_linear(start: Odds, rows: _Rows, penalty: float, only_helps: Bools) -> Odds:
+    weights, intercepts = start.weights.copy(), start.intercepts.copy()
+    for flag in (0, 1):
+        side = rows.where((rows.features[:, -1] > 0) == flag)
+        if 0 < side.label.sum() < len(side.label):
+            least = np.where(only_helps, -weights[flag], -np.inf)
+            slopes, intercept = _logistic(side.features, start.predict(side.features), side, penalty, least)
+            weights[flag] += slopes
+            intercepts[flag] += intercept
+    return Odds(weights, intercepts)
+
+
+def _grow_trees(start: Odds, train: _Rows, test: _Rows, settings: Settings) -> Trees:
+    import lightgbm
+
+    fitted, checked = (
+        lightgbm.Dataset(rows.features, rows.label, weight=rows.weight, init_score=start.predict(rows.features))
+        for rows in (train, test)
+    )
+    booster = lightgbm.train(
+        TREES | {"seed": settings.seed},
+        fitted,
+        settings.ranker.max_trees,
+        valid_sets=[checked],
+        callbacks=[lightgbm.early_stopping(15, verbose=False)],
+    )
+    return Trees.of(booster.dump_model()["tree_info"])
+
+
+def _calibrate(choice: Odds, rows: _Rows) -> Odds:
+    """Undo the weighting of members, with features of the member alone: no member's order of hotels changes."""
+    of_member = slice(-1 - len(MEMBER_FEATURES), -1)
+    slopes, intercept = _logistic(rows.features[:, of_member], choice.predict(rows.features), rows, 10.0)
+    weights = choice.weights.copy()
+    weights[:, of_member] += slopes
+    return replace(choice, weights=weights, intercepts=choice.intercepts + intercept)
+
+
+def _straight_line(features: Floats, choice: Odds) -> tuple[Floats, Floats]:
+    if not len(features):
+        return choice.weights[0], np.zeros(features.shape[1])
+    typical = features.mean(axis=0, dtype=np.float64)
+    centred = features - typical
+    ridge = 1e-3 * len(features) * np.eye(features.shape[1])
+    return np.linalg.solve(centred.T @ centred + ridge, centred.T @ choice.predict(features)), typical

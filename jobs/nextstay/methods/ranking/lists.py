@@ -1,0 +1,183 @@
+"""Scoring blocks of members into ranked lists, by the ranker or by one model per segment."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from numba import njit
+from scipy.special import expit
+
+from nextstay.methods.models.data import Bools, Floats, Ints, Members, run_positions
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.ranking.features import FALLBACK, LocalModels, describe, describe_members
+from nextstay.methods.ranking.ranker import Ranker
+from nextstay.methods.ranking.reasons import choose_reasons
+from nextstay.methods.ranking.segments import segment_of
+
+# A larger block shares the cost of each call into NumPy, but a source may have to write its scores out whole.
+CELLS_PER_BLOCK = 2**23
+MEMBERS_PER_BLOCK = 2048
+
+
+@dataclass(frozen=True)
+class Lists:
+    """One row per member and hotel, by member and then best first."""
+
+    member: Ints
+    hotel: Ints
+    rank: Ints
+    new_rank: Ints  # Among the member's new hotels; 0 for a past hotel.
+    score: Floats
+    source: Ints  # A position in the method's ``sources``.
+    reason: Ints  # A position in REASONS.
+    reason_hotel: Ints  # The past hotel that the reason names.
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        columns = {
+            field.name: np.concatenate([np.zeros(0, np.int32), *(getattr(part, field.name) for part in parts)])
+            for field in fields(cls)
+        }
+        order = np.argsort(columns["member"], kind="stable")
+        return cls(**{name: column[order] for name, column in columns.items()})
+
+    def shared_by(self, twin: Ints) -> Self:
+        """Lists in which member ``m`` has the rows that ``twin[m]`` has in these."""
+        first, end = self.member.searchsorted(twin), self.member.searchsorted(twin, side="right")
+        rows = run_positions(first, end - first)
+        columns = {field.name: getattr(self, field.name)[rows] for field in fields(self)}
+        columns["member"] = np.repeat(np.arange(len(twin)), end - first)
+        return type(self)(**columns)
+
+
+@dataclass(frozen=True)
+class Routing:
+    """One model per segment, with popularity to break ties and to fill in where that model has no opinion."""
+
+    models: tuple[str, ...]  # In the order of SEGMENTS.
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys([FALLBACK, *self.models]))
+
+    @classmethod
+    def of_thesis(cls, context: ModelContext) -> Self:
+        return cls(("most_popular", "knn_members", "ctrk_plus" if context.reviews else "bprx3", "bprx3"))
+
+    @classmethod
+    def of_one(cls, model: str) -> Self:
+        return cls((model,) * 4)
+
+
+@dataclass(frozen=True)
+class Recommender:
+    context: ModelContext
+    method: Ranker | Routing
+    local_models: Callable[[int], LocalModels]  # By cluster.
+    candidates_per_source: int
+
+    def lists(self, members: Members, allowed: Bools, depth: int, whole: bool = False) -> Lists:
+        """Each member's best ``depth`` allowed hotels, and best ``depth`` new ones; with ``whole``, every candidate."""
+        scored, twin = _distinct(members)
+        members = members.take(scored)
+        is_routed = isinstance(self.method, Routing)
+        segment = segment_of(members.counts) if is_routed else np.zeros(len(members), np.int64)
+        parts = []
+        for rows in blocks(members, segment):
+            block = members.take(rows)
+            parts.append(self._rank(block, rows, int(segment[rows[0]]), allowed, depth, whole))
+        return Lists.join(parts).shared_by(twin)
+
+    def _rank(self, block: Members, rows: Ints, segment: int, allowed: Bools, depth: int, whole: bool) -> Lists:
+        local = self.local_models(int(block.cluster[0]))
+        if isinstance(self.method, Routing):
+            quotas = dict.fromkeys([FALLBACK, self.method.models[segment]], depth)
+        else:
+            quotas = source_quotas(self.method.sources, self.candidates_per_source, depth)
+        described = describe(block, self.context, local, quotas, allowed, depth)
+        candidates, features = described.candidates, described.features
+        score: Floats
+        pull: Floats
+        typical: Floats
+        if isinstance(self.method, Routing):
+            standardised = candidates.standardised.astype(np.float64)
+            score = standardised[:, -1] + 1e-9 * standardised[:, 0]
+            pull, typical = np.eye(features.shape[1])[len(quotas) - 1], np.zeros(features.shape[1])
+        else:
+            score = self.method.chances(features, describe_members(block, self.context.day), candidates.member)
+            pull, typical = self.method.pull, self.method.typical
+
+        if np.isnan(score).any():
+            raise ValueError("A score is not a number, so the hotels have no order.")
+        order, rank, new_rank = _ranks(candidates.member, candidates.hotel, score, candidates.is_repeat)
+        is_kept = whole | (rank <= depth) | ((new_rank > 0) & (new_rank <= depth))
+        kept = order[is_kept]
+        reason, reason_hotel = choose_reasons(described, kept, list(quotas), pull, typical, self.context, local)
+        # Of the models that put a hotel forward: the routed one, or else the one that rates it highest.
+        credit = np.arange(len(quotas)) if isinstance(self.method, Routing) else candidates.standardised[kept]
+        credited = np.where(candidates.is_drawn_by[kept], credit, -np.inf).argmax(axis=1)
+        source = np.array([self.method.sources.index(name) for name in quotas])[credited]
+        return Lists(
+            rows[candidates.member[kept]],
+            candidates.hotel[kept],
+            rank[is_kept],
+            new_rank[is_kept],
+            # Campaigns multiply scores by boosts, so the routing's must be positive too.
+            expit(score[kept]) if isinstance(self.method, Routing) else score[kept],
+            source,
+            reason,
+            reason_hotel,
+        )
+
+
+def _distinct(members: Members) -> tuple[Ints, Ints]:
+    """The members to score, and each member's twin among those. Without a history, only the profile differs."""
+    twin, blank = np.arange(len(members)), np.flatnonzero(~members.has_history)
+    profiles = np.column_stack([members.cluster, members.country, members.gender, members.age_band])[blank]
+    _, first, position = np.unique(profiles, axis=0, return_index=True, return_inverse=True)
+    twin[blank] = blank[first][position]
+    return np.unique(twin, return_inverse=True)
+
+
+def source_quotas(sources: Sequence[str], per_source: int, depth: int) -> dict[str, int]:
+    quota = per_source * max(depth, 10) // 10
+    return dict.fromkeys(sources, quota) | {FALLBACK: max(depth, quota)}
+
+
+def blocks(members: Members, group: Ints) -> Iterator[Ints]:
+    """Rows of members who share a cluster and a group, a block at a time."""
+    size = min(max(16, CELLS_PER_BLOCK // members.hotel_count), MEMBERS_PER_BLOCK)
+    # Members who last stayed at one hotel read much the same parts of the models, and often share a neighbour search.
+    order = np.lexsort((members.last_hotel, group, members.cluster))
+    changes = np.flatnonzero((np.diff(members.cluster[order]) != 0) | (np.diff(group[order]) != 0)) + 1
+    for rows in np.split(order, changes):
+        for start in range(0, len(rows), size):
+            yield rows[start : start + size]
+
+
+@njit(cache=True, nogil=True)
+def _ranks(member: Ints, hotel: Ints, score: Floats, is_repeat: Bools) -> tuple[Ints, Ints, Ints]:
+    """The rows by member and best first, and in that order each one's rank and its rank among the new hotels.
+
+    Counting the better rows takes vector steps and no branches, which is quicker on short lists than sorting.
+    """
+    order, (rank, new_rank) = np.empty(len(member), np.int64), np.empty((2, len(member)), np.int32)
+    first = 0
+    for end in range(1, len(member) + 1):
+        if end < len(member) and member[end] == member[first]:
+            continue
+        scores, hotels = score[first:end], hotel[first:end]
+        for row in range(len(scores)):
+            own_score, own_hotel, better = scores[row], hotels[row], np.int32(0)
+            for other in range(len(scores)):
+                is_better = (scores[other] > own_score) | ((scores[other] == own_score) & (hotels[other] < own_hotel))
+                better = np.int32(better + np.int32(is_better))
+            order[first + better] = first + row
+        new_count = 0
+        for place in range(first, end):
+            is_new = not is_repeat[order[place]]
+            new_count += is_new
+            rank[place], new_rank[place] = place - first + 1, new_count * is_new
+        first = end
+    return order, rank, new_rank

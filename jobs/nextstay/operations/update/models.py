@@ -1,0 +1,62 @@
+"""The night's stored models, as an update needs them."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from nextstay.contracts import contract
+from nextstay.methods.models.local import EVERYONE
+from nextstay.methods.models.registry import MODELS
+from nextstay.methods.models.streaming.sources import Streaming
+from nextstay.methods.ranking.features import FALLBACK
+from nextstay.scoring.arrays import to_members
+from nextstay.warehouse.manifest import TableRecord
+from nextstay.warehouse.tables import Tables, write_part
+
+STREAMING = {name: model for name, model in MODELS.items() if issubclass(model, Streaming)}
+
+
+def in_trained_clusters(tables: Tables, histories: pa.Table) -> pa.Table:
+    """A night trains no models for a cluster without members. A newcomer to one joins the largest instead."""
+    trained = tables.arrow("models", ["cluster_id", "member_count"], pc.field("model") == FALLBACK)
+    ids = trained.sort_by([("member_count", "descending"), ("cluster_id", "ascending")])["cluster_id"]
+    cluster = pc.if_else(pc.is_in(histories["cluster"], ids), histories["cluster"], ids[0])
+    return histories.set_column(histories.column_names.index("cluster"), histories.field("cluster"), cluster)
+
+
+def follow_bookings(tables: Tables, histories: pa.Table, bookings: pa.Table, folder: Path) -> TableRecord | None:
+    """The table ``models`` once its streaming models have learnt the new ones of the changed ``bookings``.
+
+    ``histories`` hold those bookings, and the histories in ``tables`` do not yet. None if no model changes.
+    """
+    if not len(tables.arrow("models", ["model"], pc.field("model").isin(list(STREAMING)))):
+        return None
+    hotels = tables.as_trained("hotels").arrow("hotels", ["hotel_id", "hotel_index"])
+    is_new = pc.field("former_member_id").is_null() & ~pc.field("is_cancelled")
+    stays = bookings.filter(is_new).select(["booked_at", "booking_id", "member_id", "hotel_id"])
+    stays = stays.join(hotels, "hotel_id", join_type="inner")
+    stays = stays.sort_by([("booked_at", "ascending"), ("booking_id", "ascending")])
+
+    known = tables.arrow("member_histories", where=pc.field("member_id").isin(histories["member_id"]))
+    newcomers = histories.filter(~pc.field("member_id").isin(known["member_id"]))
+    schema = contract("member_histories").arrow_schema
+    rows = pa.concat_tables([known, newcomers.select(schema.names).cast(schema)]).sort_by("key")
+    members = to_members(rows, len(hotels))
+    members = members.keep_stays(np.array(pc.is_in(rows["member_id"], known["member_id"]))[members.owner])
+    member, hotel = np.array(pc.index_in(stays["member_id"], rows["member_id"])), np.array(stays["hotel_index"])
+
+    files = list(tables.records["models"].files)
+    for part, file in enumerate(files):  # Each holds one model.
+        stored = pq.ParquetFile(tables.root / file)
+        if kind := STREAMING.get(stored.read(["model"])[0][0].as_py()):
+            [row] = stored.read().to_pylist()
+            is_own = (members.cluster[member] == row["cluster_id"]) | (row["cluster_id"] == EVERYONE)
+            before = kind.from_bytes(row["arrays"])
+            if (after := before.follow(members, member[is_own], hotel[is_own])) is not before:
+                write_part(folder, "models", part, pa.Table.from_pylist([row | {"arrays": after.to_bytes()}]))
+                [written] = (folder / "models").glob(f"*{part:05}.parquet")
+                files[part] = str(written.relative_to(tables.root))
+    return TableRecord(files=files, rows=len(files)) if files != tables.records["models"].files else None

@@ -1,0 +1,122 @@
+"""An update in the making: a small night over the members concerned, with the stored models."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import SparkSession
+
+from nextstay.contracts import contract
+from nextstay.methods.models.data import day_number
+from nextstay.night.job import Item, Job, Result
+from nextstay.operations.update.models import follow_bookings, in_trained_clusters
+from nextstay.scoring.context.regions import load_grid
+from nextstay.settings import Settings
+from nextstay.steps.audit import audit
+from nextstay.steps.graph import STEPS
+from nextstay.steps.profiles.histories import history_rows, summarise
+from nextstay.warehouse.manifest import CheckResult, Manifest, StepRecord, TableRecord
+from nextstay.warehouse.overlays import overlaid
+from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.tables import Part, Tables
+
+# The steps whose tables hold lists for each member.
+LIST_STEPS = ("score", "packages", "destinations")
+# What a member's history is made from.
+MEMBER_TABLES = ("members", "bookings", "limited_profiles", "member_searches")
+
+
+class _DriverJob(Job):
+    """A batch is small, and a Spark task would first have to import every model again."""
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return [function(item) for item in items]
+
+
+@dataclass
+class PendingUpdate:
+    warehouse: Warehouse
+    run: Manifest  # The live run, with the update's inputs and time.
+    settings: Settings
+    folder: Path
+    start_spark: Callable[[], SparkSession]
+    overlays: dict[str, TableRecord] = field(default_factory=dict)
+    narrowed: dict[str, TableRecord] = field(default_factory=dict)  # Tables with the concerned members' rows alone.
+
+    @property
+    def overlay_folder(self) -> Path:
+        return self.folder / "overlays"
+
+    @property
+    def tables(self) -> Tables:
+        """Everyone's rows, as readers will see them."""
+        return Tables(self.warehouse.root, self.run.tables | self.overlays)
+
+    def job(self, step: str) -> Job:
+        run = self.run.model_copy(update={"steps": {"given": StepRecord(tables=self.tables.records | self.narrowed)}})
+        return _DriverJob(step, self.warehouse, run, self.settings, self.folder / step, self.start_spark)
+
+    def replace_rows(self, table: str, rows: pa.Table, member_ids: pa.Array | None = None) -> None:
+        """All rows of these members or, without them, the rows with the same key."""
+        column = contract(table).key[0] if member_ids is None else "member_id"
+        values = pc.unique(rows[column]) if member_ids is None else member_ids
+        if len(rows) or (len(values) and self.tables.rows(table)):
+            self.overlays[table] = overlaid(self.tables, table, column, values, rows, self.overlay_folder)
+
+    def add_hotels(self, hotels: pa.Table) -> None:
+        """Each joins the region that it lies in. The grid is redrawn at night."""
+        self.replace_rows("hotels", hotels)
+        placed = hotels.filter(pc.field("latitude").is_valid())
+        if not len(placed) or not (stored := load_grid(self.tables)):
+            return
+        grid, region_ids = stored
+        region = grid.locate(placed["latitude"].to_numpy(), placed["longitude"].to_numpy())
+        mapped = {"hotel_id": placed["hotel_id"], "grid_region_id": pa.array(region_ids).take(region)}
+        self.replace_rows("hotel_grid_regions", pa.table(mapped))
+        regions = self.tables.arrow("grid_regions", where=pc.field("region_index").isin(region))
+        counts = regions["hotel_count"].to_numpy() + np.bincount(region)[regions["region_index"].to_numpy()]
+        self.replace_rows("grid_regions", regions.drop_columns("hotel_count").append_column("hotel_count", [counts]))
+
+    def make_lists(self, member_ids: pa.Array, bookings: pa.Table) -> None:
+        """For these members, whose changed ``bookings`` are in the tables already."""
+        for table in MEMBER_TABLES:
+            self._narrow(table, self.tables.arrow(table, where=pc.field("member_id").isin(member_ids)))
+        narrowed = self.job("profiles").tables
+        with narrowed.connect() as connection:
+            histories = history_rows(connection, narrowed.arrow("member_searches"), self.run.as_of)
+        histories = in_trained_clusters(self.tables, histories)
+        if models := follow_bookings(self.tables, histories, bookings, self.overlay_folder):
+            self.overlays["models"] = models
+        self._narrow("member_profiles", summarise(histories))
+        self._narrow("member_histories", _booked_by(histories, day_number(self.run.as_of)))
+        remade = ["member_profiles", "member_histories"]
+        for step in LIST_STEPS:
+            job = self.job(step)
+            resolve_name(STEPS[step])(job)
+            job.write_missing_tables()
+            self.narrowed |= job.record.tables
+            remade += job.record.tables
+        for table in remade:
+            self.replace_rows(table, job.tables.arrow(table), member_ids)
+
+    def audit(self) -> list[CheckResult]:
+        """The night's checks, on the tables that change. Everyone else's rows have passed them already."""
+        job = self.job("audit")
+        audit(job, self.overlays, [Part()])
+        return job.record.checks
+
+    def _narrow(self, table: str, rows: pa.Table) -> None:
+        job = self.job(contract(table).step or "")
+        job.write(table, rows)
+        self.narrowed |= job.record.tables
+
+
+def _booked_by(histories: pa.Table, last_day: int) -> pa.Table:
+    """Models and ranker stand on the run's as-of date, so to them a later booking was made on that day."""
+    days = histories["booked_day"].combine_chunks()
+    capped = pa.ListArray.from_arrays(days.offsets, pa.array(np.minimum(days.values.to_numpy(), last_day)))
+    return histories.set_column(histories.column_names.index("booked_day"), "booked_day", capped)

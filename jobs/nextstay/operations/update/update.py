@@ -1,0 +1,132 @@
+"""`nextstay update`: from the input's changes to a published run that shares its night's files."""
+
+import logging
+import shutil
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from importlib import import_module
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextstay.errors import NextstayError
+from nextstay.night.spark import start_spark
+from nextstay.night.watch import watching
+from nextstay.operations.update import batch
+from nextstay.operations.update.pending import PendingUpdate
+from nextstay.settings import Settings
+from nextstay.sources.locate import locate_table, missing_table
+from nextstay.warehouse.manifest import Manifest, StepRecord, Update
+from nextstay.warehouse.overlays import moved
+from nextstay.warehouse.store import Warehouse
+
+log = logging.getLogger(__name__)
+
+# Their rows pass through the driver. With more, a night is about as quick.
+MAX_MEMBERS = 500_000
+
+
+def update_live_run(warehouse: Warehouse, input_dir: Path, until: datetime | None = None) -> str:
+    """Returns what happened, in a sentence. If a night is published meanwhile, this starts again from that night."""
+    folder = warehouse.area("updating")
+    with warehouse.lock("update"):
+        while True:
+            live = warehouse.live_run()
+            if until and until < live.known_until:
+                return f"Nothing to do: run {live.run_id} already knows what happened before {live.known_until}."
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                with watching("update"):
+                    outcome = _update(warehouse, live, input_dir, until or max(_now(), live.known_until), folder)
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+            if outcome:
+                return outcome
+            log.info("Run %s is no longer live, so the update starts again.", live.run_id)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+
+
+def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: datetime, folder: Path) -> str | None:
+    started, settings = time.perf_counter(), Settings(**live.settings)
+    inputs = {table: _optional_files(input_dir, table, settings) for table in ("hotels", "members")}
+    inputs["bookings"] = locate_table(input_dir, "bookings", settings.inputs)
+    if not inputs["bookings"]:
+        raise missing_table(input_dir, "bookings")
+    update = Update(night_run_id=live.night_run_id, until=until)
+    given = {table: list(map(str, paths)) for table, paths in inputs.items() if paths}
+    reading = live.model_copy(update={"update": update, "input_dir": str(input_dir.resolve()), "inputs": given})
+    pending = PendingUpdate(warehouse, reading, settings, folder, lambda: start_spark(settings.spark, 0))
+
+    record = _fold_in(pending)
+    if not pending.overlays:
+        return f"Nothing to do: run {live.run_id} has every booking, cancellation and hotel from before {until}."
+    record.checks = pending.audit()
+
+    run_id = f"{update.night_run_id}.{until:%m%dT%H%M}-{uuid.uuid4().hex[:4]}"
+    folders = [path.relative_to(warehouse.root) for path in (pending.overlay_folder, warehouse.update_folder(run_id))]
+    earlier = live.steps["update"].tables if live.update else {}
+    record.tables = earlier | {table: moved(overlay, *folders) for table, overlay in pending.overlays.items()}
+    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in record.facts.items())
+    record.facts["consent_files"] = consent_files(live, input_dir, settings)
+    record.seconds = round(time.perf_counter() - started, 2)
+    run = live.model_copy(update={"run_id": run_id, "update": update, "steps": live.steps | {"update": record}})
+    if not warehouse.publish_update(run, pending.overlay_folder, live.run_id, settings.keep_runs):
+        return None
+    return f"Published update {run_id}: {counts}."
+
+
+def _optional_files(input_dir: Path, table: str, settings: Settings) -> list[Path]:
+    """A folder of only the new rows need not have a table, even one that the settings give a path for."""
+    given = settings.inputs.of(table).path
+    is_absent = given and not (input_dir / Path(given).expanduser()).exists()
+    return [] if is_absent else locate_table(input_dir, table, settings.inputs)
+
+
+def consent_files(live: Manifest, input_dir: Path, settings: Settings) -> dict[str, list[str]]:
+    """The files that this update and the earlier ones found outside the night's folder. Exports honour their noes."""
+    files = dict(live.steps["update"].facts.get("consent_files", {})) if live.update else {}
+    if input_dir.resolve() != Path(live.input_dir):
+        for table in ("members", "suppressions"):
+            found = {*files.get(table, []), *map(str, _optional_files(input_dir, table, settings))}
+            files[table] = sorted(found - set(live.inputs.get(table, [])))
+    return files
+
+
+def _fold_in(pending: PendingUpdate) -> StepRecord:
+    job = pending.job("ingest")
+    with pending.tables.connect() as connection:
+        hotel_rows, booking_rows = (batch.find_unsettled(job, connection, table) for table in ("hotels", "bookings"))
+        if size := sum(rows.size for rows in (hotel_rows, booking_rows) if rows):
+            log.info("update: reading the rows that differ from the live run's")
+            # The audit's library takes about as long to import as the JVM takes to start.
+            with ThreadPoolExecutor() as pool:
+                starting = pool.submit(start_spark, pending.settings.spark, size)
+                import_module("great_expectations")
+            job.start_spark = pending.start_spark = starting.result
+        hotels = batch.new_hotels(job, connection, hotel_rows)
+        pending.add_hotels(hotels)
+        job.record.tables["hotels"] = pending.tables.records["hotels"]  # Bookings are judged against these.
+        bookings = batch.changed_bookings(job, connection, booking_rows)
+        owners = pa.chunked_array([*bookings["member_id"].chunks, *bookings["former_member_id"].chunks], pa.string())
+        member_ids = pc.unique(owners).drop_null().sort()
+        if len(member_ids) > MAX_MEMBERS:
+            raise NextstayError(
+                f"The bookings of {len(member_ids):,} members have changed, and an update takes {MAX_MEMBERS:,} at "
+                "most. Run a night with `nextstay run`."
+            )
+        members = batch.new_members(job, connection, bookings)
+
+    if len(bookings):
+        log.info("update: making lists for %s members", f"{len(member_ids):,}")
+        pending.replace_rows("bookings", bookings)
+        pending.replace_rows("members", members)
+        pending.make_lists(member_ids, bookings)
+    cancelled = pc.sum(bookings["is_cancelled"]).as_py() or 0
+    counts = {"bookings": len(bookings) - cancelled, "cancellations": cancelled, "new_hotels": len(hotels)}
+    return StepRecord(facts=counts | {"members": len(member_ids)}, warnings=job.record.warnings)

@@ -1,1 +1,0 @@
-"""Grouping members: clusters of countries, segments, and the histories that models read."""

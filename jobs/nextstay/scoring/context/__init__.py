@@ -1,0 +1,1 @@
+"""Loading what models know besides the members: reviews, visits and events."""

@@ -1,0 +1,57 @@
+"""Reading a run's models and ranker back."""
+
+import json
+from functools import lru_cache
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from nextstay.methods.models.base import Model
+from nextstay.methods.models.local import EVERYONE
+from nextstay.methods.models.registry import MODELS
+from nextstay.methods.ranking.facts import HotelFacts
+from nextstay.methods.ranking.features import LocalModels
+from nextstay.methods.ranking.lists import Routing
+from nextstay.methods.ranking.ranker import Ranker
+from nextstay.methods.ranking.tuning import with_changes
+from nextstay.settings import Settings
+from nextstay.warehouse.tables import Tables
+
+FACTS = "hotel_facts"  # Stored among the models, under this name.
+
+
+def _arrays(tables: Tables, cluster_id: int, name: str) -> bytes:
+    where = (pc.field("cluster_id") == cluster_id) & (pc.field("model") == name)
+    file = _file_of_each_model(tuple(tables.files("models")))[cluster_id, name]
+    return pq.read_table(file, columns=["arrays"], filters=where, partitioning=None)[0][0].as_py()
+
+
+@lru_cache(maxsize=1)
+def _file_of_each_model(files: tuple[str, ...]) -> dict[tuple[int, str], str]:
+    """Each training task wrote its own file, and opening them all for each model would take seconds."""
+    listed = ((file, pq.ParquetFile(file).read(["cluster_id", "model"]).to_pylist()) for file in files)
+    return {(row["cluster_id"], row["model"]): file for file, rows in listed for row in rows}
+
+
+def has_model(tables: Tables, cluster_id: int, name: str) -> bool:
+    return (cluster_id, name) in _file_of_each_model(tuple(tables.files("models")))
+
+
+def load_model(tables: Tables, cluster_id: int, name: str) -> Model:
+    return MODELS[name].from_bytes(_arrays(tables, cluster_id, name))
+
+
+def load_local_models(tables: Tables, names: list[str], cluster_id: int) -> LocalModels:
+    facts = {cluster: HotelFacts.from_bytes(_arrays(tables, cluster, FACTS)) for cluster in {cluster_id, EVERYONE}}
+    models = {name: load_model(tables, cluster_id, name) for name in names}
+    return LocalModels(models, facts[cluster_id], facts[EVERYONE])
+
+
+def load_method(tables: Tables) -> Ranker | Routing:
+    (row,) = tables.arrow("ranker").to_pylist()
+    return Ranker.from_bytes(row["arrays"]) if row["arrays"] else Routing(tuple(row["models"]))
+
+
+def with_tuning(settings: Settings, method: Ranker | Routing) -> Settings:
+    """The settings that the ranker's sources were tuned to."""
+    return with_changes(settings, json.loads(method.tuned_models)) if isinstance(method, Ranker) else settings

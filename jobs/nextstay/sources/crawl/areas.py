@@ -1,0 +1,67 @@
+"""The few circles in which events are searched, which together cover the surroundings of every hotel."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from nextstay.errors import NextstayError
+from nextstay.geo import EARTH_RADIUS_KM, distance_km, unit_vectors
+from nextstay.settings.inputs import InputSettings
+from nextstay.sources.coordinates import swap_condition
+from nextstay.sources.locate import locate_table, missing_table
+from nextstay.sources.text import read_text_table
+from nextstay.warehouse.tables import connect
+
+
+@dataclass(frozen=True)
+class Area:
+    latitude: float
+    longitude: float
+    radius_km: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.latitude:.4f},{self.longitude:.4f}"
+
+
+def hotel_points(input_dir: Path, settings: InputSettings) -> np.ndarray:
+    """The (latitude, longitude) of each hotel that has a real one."""
+    if not (paths := locate_table(input_dir, "hotels", settings)):
+        raise missing_table(input_dir, "hotels")
+    with connect() as connection:
+        hotels = read_text_table(connection, "hotels", paths, settings)
+        # Degrees have no thousands, so a comma in them can only be a decimal mark.
+        degrees = f"SELECT try_cast(replace(COLUMNS(['latitude', 'longitude']), ',', '.') AS DOUBLE) FROM {hotels}"
+        points = connection.sql(
+            f"SELECT if(is_swapped, longitude, latitude) AS north, if(is_swapped, latitude, longitude) AS east "
+            f"FROM (SELECT *, {swap_condition([])} AS is_swapped FROM ({degrees})) "
+            "WHERE abs(north) <= 90 AND abs(east) <= 180 AND (north <> 0 OR east <> 0)"
+        ).fetchall()
+    if not points:
+        raise NextstayError(f"no hotel in {paths[0]} has a latitude and a longitude to search around. Add them")
+    return np.array(points)
+
+
+def cover(points: np.ndarray, hotel_radius_km: int, area_radius_km: int) -> list[Area]:
+    """Areas, in order of name, such that ``hotel_radius_km`` around each (latitude, longitude) lies inside one.
+
+    Greedy: the uncovered hotel with the most neighbours becomes a centre, and its circle is no larger than it must be.
+    """
+    points = np.unique(points, axis=0)
+    vectors = unit_vectors(*points.T)
+    tree = KDTree(vectors)
+    chord = 2 * math.sin((area_radius_km - hotel_radius_km) / EARTH_RADIUS_KM / 2)
+    neighbour_counts = tree.query_ball_point(vectors, chord, return_length=True)
+    is_covered = np.zeros(len(points), bool)
+    areas = []
+    for centre in np.argsort(-neighbour_counts, kind="stable"):
+        if not is_covered[centre]:
+            near = np.array(tree.query_ball_point(vectors[centre], chord))
+            latitude, longitude = points[centre].tolist()
+            farthest_km = distance_km(latitude, longitude, *points[near[~is_covered[near]]].T).max()
+            areas.append(Area(latitude, longitude, math.ceil(farthest_km) + hotel_radius_km))
+            is_covered[near] = True
+    return sorted(areas, key=lambda area: area.name)

@@ -1,0 +1,76 @@
+"""Raw replies: a folder for each crawl, named for its time and feed, of numbered, gzipped JSON files."""
+
+import gzip
+import shutil
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from json import dumps, loads
+from pathlib import Path
+from typing import Any, Self
+
+from nextstay.sources.crawl import clock
+from nextstay.sources.values import masked
+from nextstay.warehouse.files import replacing
+
+TIME_FORMAT = "%Y%m%dT%H%M%S.%fZ"
+
+
+@dataclass(frozen=True)
+class RawCrawl:
+    folder: Path
+
+    @classmethod
+    def start(cls, crawl_folder: Path, feed: str) -> Self:
+        return cls(crawl_folder / "raw" / f"{clock.now():{TIME_FORMAT}}-{feed}")
+
+    @property
+    def started_at(self) -> datetime:
+        return datetime.strptime(self.folder.name.partition("-")[0], TIME_FORMAT).replace(tzinfo=UTC)
+
+    @property
+    def feed(self) -> str:
+        return self.folder.name.partition("-")[2]
+
+    def file(self, number: int) -> Path:
+        return self.folder / f"{number:06}.json.gz"
+
+    def files(self) -> list[Path]:
+        return sorted(self.folder.glob("[0-9]*.json.gz"))
+
+
+def without_addresses(reply: Any) -> Any:
+    """Listings give promoters' and box offices' email addresses, and the warehouse holds nobody's."""
+    if isinstance(reply, dict):
+        return dict(zip(reply, map(without_addresses, reply.values()), strict=True))
+    if isinstance(reply, list):
+        return list(map(without_addresses, reply))
+    return masked(reply) if isinstance(reply, str) and ("@" in reply or "%40" in reply) else reply
+
+
+def write(path: Path, value: Any) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(gzip.compress(dumps(without_addresses(value)).encode(), compresslevel=3))
+
+
+def read(path: Path) -> Any:
+    return loads(gzip.decompress(path.read_bytes()))
+
+
+def mentions(path: Path, texts: set[str]) -> bool:
+    """Much quicker than parsing the file."""
+    stored = gzip.decompress(path.read_bytes())
+    return any(dumps(text).encode() in stored for text in texts)
+
+
+def raw_crawls(crawl_folder: Path) -> list[RawCrawl]:
+    """Oldest first."""
+    return [RawCrawl(folder) for folder in sorted((crawl_folder / "raw").glob("[0-9]*Z-*"))]
+
+
+def expire(crawl_folder: Path, keep_days: int) -> None:
+    for crawl in raw_crawls(crawl_folder):
+        if crawl.started_at < clock.now() - timedelta(days=keep_days):
+            shutil.rmtree(crawl.folder)
+        # What a killed crawl was writing is out of a take-down's sight.
+        for draft in crawl.folder.glob(".*"):
+            draft.unlink()

@@ -1,0 +1,1 @@
+"""The step that tells analysts what is changing."""

@@ -1,0 +1,1 @@
+"""The step that finds the major events and links stays to them."""

@@ -1,0 +1,1 @@
+"""The step that gathers each member's history."""

@@ -1,0 +1,30 @@
+"""The step that gathers each member's stays and searches, and gives the member a cluster and a segment."""
+
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+from nextstay.night.job import Job
+from nextstay.steps.profiles.histories import history_rows, search_rows, summarise
+from nextstay.steps.profiles.places import name_places
+from nextstay.warehouse.parts import member_parts
+from nextstay.warehouse.tables import ROWS_PER_SMALL_GROUP, Part, Tables, write_part
+
+
+def profile_members(job: Job) -> None:
+    name_places(job)
+    since = job.as_of - timedelta(job.settings.search.history_days)
+    job.map(partial(_profile_part, job.tables, job.folder, since, job.as_of), member_parts(job.tables))
+    for table in ("member_searches", "member_histories", "member_profiles"):
+        job.add_written(table)
+
+
+def _profile_part(tables: Tables, folder: Path, since: date, as_of: date, part: Part) -> None:
+    with tables.connect(part) as connection:
+        searches = search_rows(connection, since)
+        histories = history_rows(connection, searches, as_of)
+    write_part(folder, "member_searches", part.number, searches)
+    write_part(folder, "member_profiles", part.number, summarise(histories))
+    # In this order, training finds a cluster's sample in few row groups.
+    histories = histories.sort_by([("cluster", "ascending"), ("key", "ascending")])
+    write_part(folder, "member_histories", part.number, histories, ROWS_PER_SMALL_GROUP // 2)

@@ -1,0 +1,156 @@
+"""The step that settles how tonight's lists are ranked: by a stored ranker, a new one, or the thesis's routing."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from nextstay.errors import NextstayError
+from nextstay.methods.models.data import Ints, Members
+from nextstay.methods.models.local import EVERYONE
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.models.registry import MODELS
+from nextstay.methods.ranking.activity import with_expected_drift
+from nextstay.methods.ranking.examples import (
+    Examples,
+    cut,
+    make_examples,
+    plan_windows,
+    pool,
+    trial_for,
+    with_own_clusters,
+)
+from nextstay.methods.ranking.features import FALLBACK, FEATURES_VERSION, feature_families
+from nextstay.methods.ranking.learning import learn_ranker, untrained_ranker
+from nextstay.methods.ranking.lists import Routing
+from nextstay.methods.ranking.ranker import Ranker
+from nextstay.scoring.arrays import sample_members
+from nextstay.scoring.context.load import load_context
+from nextstay.settings import Settings
+from nextstay.settings.base import suggestion
+from nextstay.warehouse.files import replacing
+from nextstay.warehouse.rankers import file_ranker, find_ranker
+from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.tables import Tables
+
+if TYPE_CHECKING:
+    from nextstay.night.job import Job
+
+# Settings that can change without making a stored ranker unfit.
+WITHOUT_EFFECT = ("inputs", "campaigns", "keep_runs", "list_length")
+STAYS_PER_HOTEL = 15  # Whatever its size, a cluster takes as long to train as this many more stays would.
+
+
+def choose_ranker(job: "Job", age_days: int = 0) -> None:
+    """With ``age_days``, a new ranker is trained as it would have been that many days ago."""
+    context = load_context(job.tables, job.settings, job.as_of)
+    if job.settings.ranker.method == "segments":
+        if lack := MODELS["ctrk_plus"].lacks(context):
+            job.skip("ctrk_plus", lack)
+        row: dict[str, Any] = {"models": Routing.of_thesis(context).models, "summary": "{}"}
+        job.write("ranker", pa.Table.from_pylist([row | dict.fromkeys(["purpose", "trained_as_of", "arrays"])]))
+        return
+    sources = usable_sources(job.settings, context, job.skip)
+    purpose = ranker_purpose(sources, job.settings)
+    if stored := find_ranker(job.warehouse, purpose, job.as_of, job.settings.ranker.max_age_days):
+        trained_as_of, ranker = stored[0], Ranker.from_bytes(stored[1])
+    else:
+        trained_as_of = date.fromordinal(job.as_of.toordinal() - age_days)
+        members = sample_members(job.tables, job.settings.ranker.max_members)
+        then = context.before(context.day - age_days)
+        tasks = [
+            task
+            for window in plan_windows(members, then, job.settings)
+            for task in _halves(members, then, *window, job.settings)
+        ]
+        files = job.map(
+            partial(_label, job.tables, job.settings, job.as_of, sources, job.folder), list(enumerate(tasks))
+        )
+        windows = [Examples.from_bytes(file.read_bytes()) for file in files]
+        shutil.rmtree(job.folder / "examples", ignore_errors=True)
+        ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
+        ranker = with_expected_drift(ranker, members, then, job.settings)
+    if not is_trained(ranker):
+        job.warn(
+            f"Too few members booked in the last {job.settings.horizon_days} days, with history before that, to train "
+            "a ranker. Lists are own history, then popular, and scores are not calibrated. A shorter horizon may help."
+        )
+    row = {"models": ranker.sources, "purpose": purpose, "trained_as_of": trained_as_of, "summary": ranker.summary}
+    job.write("ranker", pa.Table.from_pylist([row | {"arrays": ranker.to_bytes()}]))
+
+
+def keep_ranker(warehouse: Warehouse, tables: Tables, as_of: date) -> None:
+    """File a ranker that this run trained, for the nights that follow."""
+    (row,) = tables.arrow("ranker").to_pylist()
+    if row["trained_as_of"] == as_of and is_trained(Ranker.from_bytes(row["arrays"])):
+        file_ranker(warehouse, row["purpose"], as_of, "night", row["arrays"])
+
+
+def is_trained(ranker: Ranker) -> bool:
+    return json.loads(ranker.summary)["stage"] != "untrained"
+
+
+def usable_sources(
+    settings: Settings,
+    context: ModelContext,
+    skip: Callable[[str, str], None] = lambda *_: None,
+    also: Sequence[str] = (),
+) -> list[str]:
+    sources = []
+    for name in dict.fromkeys([FALLBACK, *settings.ranker.sources, *also]):
+        if name not in MODELS:
+            setting = "trial_sources" if name in also else "sources"
+            raise NextstayError(f"The setting ranker.{setting} names no model with {name!r}.{suggestion(name, MODELS)}")
+        if lack := MODELS[name].lacks(context):
+            skip(name, lack)
+        else:
+            sources.append(name)
+    return sources
+
+
+def ranker_purpose(sources: Sequence[str], settings: Settings) -> str:
+    """Names what a ranker is good for. A night with another horizon, other features or other settings needs its own."""
+    shaping = {name: values for name, values in settings.stored().items() if name not in WITHOUT_EFFECT}
+    identity = json.dumps([FEATURES_VERSION, list(feature_families(sources)), shaping], sort_keys=True, default=str)
+    return f"{settings.horizon_days}-days-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+
+class _Task(NamedTuple):
+    day: int  # The window's first.
+    cluster: Ints  # Of each member in the window.
+    rows: Ints  # The members to label.
+
+
+def _halves(members: Members, context: ModelContext, day: int, count: int, settings: Settings) -> list[_Task]:
+    """One window is often enough, so its clusters are dealt to two tasks, the largest first to the lighter one."""
+    window = with_own_clusters(cut(members, context, day), settings)
+    cluster, rows = window.known.cluster, window.bookers[:count]
+    cost = np.bincount(cluster, window.known.counts)
+    cost[EVERYONE] = cost.sum()
+    cost += STAYS_PER_HOTEL * members.hotel_count
+    halves: list[list[int]] = [[], []]
+    for each in sorted(np.unique(cluster[rows]).tolist(), key=lambda each: -cost[each]):
+        min(halves, key=lambda half: cost[half].sum()).append(each)
+    return [_Task(day, cluster, rows[np.isin(cluster[rows], half)]) for half in halves if half]
+
+
+def _label(
+    tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], folder: Path, numbered: tuple[int, _Task]
+) -> Path:
+    """The examples are too many to send back through the JVM, so they are left in a file."""
+    number, task = numbered
+    members, context = sample_members(tables, settings.ranker.max_members), load_context(tables, settings, as_of)
+    window = cut(members, context, task.day)
+    window = replace(window, known=replace(window.known, cluster=task.cluster))
+    examples = make_examples(trial_for(window, task.rows, sources, settings), sources, settings)
+    with replacing(path := folder / "examples" / f"{number}.npz") as temporary:
+        temporary.write_bytes(examples.to_bytes())
+    return path

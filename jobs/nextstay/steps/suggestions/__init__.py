@@ -1,0 +1,1 @@
+"""The step that prepares the website's suggestions."""

@@ -1,0 +1,33 @@
+"""The step that stores what suggestions need: the hybrid, and the members in a form that is quick to look up."""
+
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from nextstay.contracts import contract
+from nextstay.methods.models.data import DAY_SECONDS, day_number
+from nextstay.methods.models.histories import MAX_STAYS
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.search.hybrid import STARTING_WEIGHTS
+from nextstay.methods.search.learning import learn_hybrid
+from nextstay.night.job import Job
+from nextstay.scoring.arrays import key_limit, load_hotels
+from nextstay.scoring.searchers import ROWS_PER_GROUP
+from nextstay.steps.suggestions.samples import query, read_bookings, read_members
+
+
+def prepare_suggestions(job: Job) -> None:
+    with job.tables.connect() as connection:
+        rows = connection.sql(query("suggestion_members"), params={"most": MAX_STAYS})
+        job.write_sorted("suggestion_members", rows, ROWS_PER_GROUP)
+    settings, hotels = job.settings, load_hotels(job.tables)
+    limit = key_limit(settings.clusters.max_training_members, job.tables.rows("suggestion_members"))
+    recent_seconds, most = settings.search.recent_days * DAY_SECONDS, settings.search.max_examples
+    with job.tables.connect() as connection:
+        members = read_members(connection, len(hotels), limit)
+        bookings = read_bookings(connection, len(hotels), "examples", recent_seconds=recent_seconds, most=most)
+    context = ModelContext(day_number(job.as_of), settings.horizon_days, hotels)
+    with threadpool_limits(1):  # Its products are tiny, and idle threads would spin on the cores that train models.
+        hybrid, booking_count = learn_hybrid(members, bookings, context, settings)
+    weights = dict(zip(STARTING_WEIGHTS, hybrid.weights[1].tolist(), strict=True))
+    row = {"booking_count": booking_count, "weights": weights, "arrays": hybrid.to_bytes()}
+    job.write("suggestion_model", pa.Table.from_pylist([row], contract("suggestion_model").arrow_schema))

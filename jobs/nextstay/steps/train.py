@@ -1,0 +1,101 @@
+"""The step that trains the models that tonight's lists use, per cluster, in Spark tasks."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cache, lru_cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextstay.methods.models.base import Composite, Model, Stored
+from nextstay.methods.models.data import Members
+from nextstay.methods.models.local import EVERYONE
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.models.registry import MODELS
+from nextstay.methods.ranking.facts import HotelFacts
+from nextstay.night.job import Job
+from nextstay.scoring.arrays import key_limit, load_members
+from nextstay.scoring.context.load import load_context
+from nextstay.scoring.stored_models import FACTS, load_method, with_tuning
+from nextstay.settings import Settings
+from nextstay.warehouse.tables import Tables, write_part
+
+# Models that the steps for packages and destinations read -> whether they read each cluster's, or only everyone's.
+FOR_LATER_STEPS = {"regions": False, "event_tastes": False, "mfev": True}
+CLUSTER_SIZES = "SELECT cluster_id, count(*) FILTER (booking_count > 0) FROM member_profiles GROUP BY ALL"
+
+
+def train(job: Job, also: Sequence[str] = ()) -> None:
+    """``also`` names models to train that no list uses, as a backtest wants."""
+    method = load_method(job.tables)
+    with job.tables.connect() as connection:
+        sizes = dict(connection.execute(CLUSTER_SIZES).fetchall())
+    tasks = [(cluster, name) for cluster in sizes for name in [FACTS, *method.sources, *also]]
+    context = load_context(job.tables, job.settings, job.as_of)
+    for name, is_local in FOR_LATER_STEPS.items():
+        if not MODELS[name].lacks(context):
+            tasks += [(cluster, name) for cluster in (sizes if is_local else [EVERYONE])]
+    tasks += [(EVERYONE, name) for name in [FACTS, *also]]
+    tasks = sorted(set(tasks), key=lambda task: (-sizes.get(task[0], 0), task))
+
+    sizes[EVERYONE] = sum(sizes.values())
+    limits = {cluster: key_limit(job.settings.clusters.max_training_members, size) for cluster, size in sizes.items()}
+    trainer = _Trainer(job.tables, with_tuning(job.settings, method), job.as_of, job.folder, limits)
+    # A model that is made of others shares a task with them, so that each is fitted once.
+    shared = {part.name for _, name in tasks for part in _parts(name)}
+    groups: dict[tuple[int, str], list[tuple[int, str]]] = {}
+    for number, (cluster, name) in enumerate(tasks):
+        groups.setdefault((cluster, "" if name in shared or _parts(name) else name), []).append((number, name))
+    job.map(trainer.fit, [(cluster, names) for (cluster, _), names in groups.items()])
+    job.add_written("models")
+
+
+def _parts(name: str) -> tuple[type[Model], ...]:
+    return getattr(MODELS.get(name), "parts", ())
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    tables: Tables
+    settings: Settings
+    as_of: date
+    folder: Path
+    key_limits: dict[int, int]
+
+    def __hash__(self) -> int:
+        return hash(self.folder)
+
+    def fit(self, task: tuple[int, list[tuple[int, str]]]) -> None:
+        """``task`` is a cluster and some of its models, each with the number of its file."""
+        cluster, names = task
+        members, context = _members(self, cluster), _context(self)
+
+        @cache
+        def fitted(name: str) -> Stored:
+            if name == FACTS:
+                return HotelFacts.fit(members, context)
+            if issubclass(kind := MODELS[name], Composite):
+                return kind.of_parts([fitted(part.name) for part in kind.parts], self.settings)
+            return kind.fit(members, context, self.settings)
+
+        for number, name in names:
+            started, arrays = time.perf_counter(), fitted(name).to_bytes()
+            row = {"cluster_id": cluster, "model": name, "member_count": len(members), "arrays": arrays}
+            rows = pa.Table.from_pylist([row | {"seconds": time.perf_counter() - started}])
+            write_part(self.folder, "models", number, rows)
+
+
+# Spark reuses its Python workers, and consecutive tasks share a cluster.
+@lru_cache(maxsize=1)
+def _members(trainer: _Trainer, cluster: int) -> Members:
+    has_history = (pc.list_value_length(pc.field("hotel")) > 0) | pc.field("search_place").is_valid()
+    where = (pc.field("key") <= trainer.key_limits[cluster]) & has_history
+    return load_members(trainer.tables, where if cluster == EVERYONE else where & (pc.field("cluster") == cluster))
+
+
+@lru_cache(maxsize=1)
+def _context(trainer: _Trainer) -> ModelContext:
+    return load_context(trainer.tables, trainer.settings, trainer.as_of)

@@ -1,1 +1,0 @@
-"""Between tables and models: loading arrays, training per cluster, reading models back."""

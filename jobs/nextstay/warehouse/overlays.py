@@ -1,0 +1,42 @@
+"""Writing a table's overlay. It takes in the one before, so a reader never meets more than one."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from nextstay.contracts import contract
+from nextstay.warehouse.files import replacing
+from nextstay.warehouse.manifest import Overlay, TableRecord
+from nextstay.warehouse.tables import Tables
+
+
+def overlaid(tables: Tables, table: str, column: str, values: pa.Array, rows: pa.Table, folder: Path) -> TableRecord:
+    """The table with ``rows`` in the place of all that have one of these values in ``column``."""
+    record, schema = tables.records[table], contract(table).arrow_schema
+    is_replaced = pc.field(column).isin(values)
+    row_count = record.rows - len(tables.arrow(table, [column], is_replaced)) + len(rows)
+    hidden, added = [pa.table([values], pa.schema([schema.field(column)]))], [rows.select(schema.names).cast(schema)]
+    if earlier := record.overlay:
+        hidden.append(pq.read_table(tables.root / earlier.hidden, filters=~is_replaced, partitioning=None))
+        added.append(pq.read_table(tables.root / earlier.added, schema=schema, filters=~is_replaced, partitioning=None))
+
+    files = {}
+    for name, parts in {"hidden": hidden, "added": added}.items():
+        with replacing(path := folder / f"{table}.{name}.parquet") as temporary:
+            pq.write_table(pa.concat_tables(parts), temporary, compression="zstd")
+        files[name] = str(path.relative_to(tables.root))
+    return TableRecord(files=record.files, rows=row_count, overlay=Overlay(column=column, **files))
+
+
+def moved(record: TableRecord, source: Path, target: Path) -> TableRecord:
+    """The record once the folder ``source`` is renamed. Both folders are relative to the warehouse."""
+
+    def renamed(file: str) -> str:
+        return str(target / Path(file).relative_to(source)) if Path(file).is_relative_to(source) else file
+
+    overlay = record.overlay
+    if overlay:
+        overlay = Overlay(column=overlay.column, hidden=renamed(overlay.hidden), added=renamed(overlay.added))
+    return TableRecord(files=list(map(renamed, record.files)), rows=record.rows, overlay=overlay)
