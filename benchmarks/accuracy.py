@@ -17,7 +17,7 @@ from benchmarks.tables import print_table
 from nextstay.backtest import measures
 from nextstay.backtest.split import Split, run_split
 from nextstay.methods.models.data import Floats, Ints, Members
-from nextstay.methods.ranking.examples import cut, make_examples, plan_windows, pool, prepare_trial
+from nextstay.methods.ranking.examples import label_window, make_examples, plan_windows, pool, train_window
 from nextstay.methods.ranking.features import FALLBACK, feature_families
 from nextstay.methods.ranking.learning import learn_ranker
 from nextstay.methods.ranking.lists import Recommender, Routing
@@ -51,7 +51,7 @@ def judge(scores: Floats, past: csr_matrix, truth: csr_matrix) -> Figures:
 
 def tuned_peers(split: Split, members: Members, rows: Ints, truth: csr_matrix) -> dict[str, Figures]:
     """Each peer's settings are chosen on the horizon before the as-of date."""
-    earlier = cut(members, split.context, split.context.day - split.context.horizon_days)
+    earlier = label_window(members, split.context, split.context.day - split.context.horizon_days)
     tested = earlier.bookers[earlier.known.counts[earlier.bookers] > 0]
     figures = {}
     for name, (peer, choices) in PEERS.items():
@@ -69,7 +69,7 @@ def without_each_context(split: Split, members: Members, sources: list[str]) -> 
     """Rankers retrained with one kind of context blanked out and its sources gone."""
     settings = split.settings
     plan = plan_windows(members, split.context, settings)
-    trials = [prepare_trial(cut(members, split.context, day), count, sources, settings) for day, count in plan]
+    trials = [train_window(label_window(members, split.context, day), count, sources, settings) for day, count in plan]
     families = feature_families(sources)
     varies = np.ptp(make_examples(trials[0], sources, settings).features, axis=0) > 0
     for family in sorted(

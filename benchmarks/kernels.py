@@ -16,7 +16,7 @@ from nextstay.methods.models.bpr import BPR
 from nextstay.methods.models.data import Floats, Ints, Members
 from nextstay.methods.models.pairwise import UNIFORM, train_pairwise
 from nextstay.methods.ranking.candidates import draw
-from nextstay.methods.ranking.examples import Window, cut, has_booked
+from nextstay.methods.ranking.examples import Window, has_booked, label_window
 from nextstay.methods.ranking.lists import blocks
 from nextstay.methods.ranking.metrics import accuracy
 from nextstay.scoring.arrays import sample_members
@@ -54,7 +54,7 @@ def main(root: str) -> None:
     warehouse = Warehouse(root)
     run = warehouse.published_runs()[-1]
     context = load_context(warehouse.tables(run), Settings(), run.as_of)
-    window = cut(sample_members(warehouse.tables(run), 150_000), context, context.day - context.horizon_days)
+    window = label_window(sample_members(warehouse.tables(run), 150_000), context, context.day - context.horizon_days)
     members, rows = window.known, window.bookers[window.known.counts[window.bookers] > 0][:4000]
     top_ten(BPR.fit(members.take(rows), window.context, Settings()), members.take(rows))  # Loads the compiled code.
 

@@ -1,4 +1,4 @@
--- The found listings, once each, unless a later sighting is stored. A stored listing keeps its event id.
+-- One row per listing that the crawl found, unless a newer copy is stored. A stored listing keeps its event id.
 CREATE OR REPLACE TEMP TABLE incoming AS
 WITH latest AS (
     SELECT *

@@ -54,7 +54,7 @@ candidates AS (
     -- One source may give the time at which the doors open. A matinee is further off.
     WHERE minutes_apart <= 90
         AND CASE
-            -- Of an event that was taken down only the time and the place are left.
+            -- An event that was taken down has only its time and place left to match on.
             WHEN old.title IS NULL THEN share_of_shorter(new.venue, old.venue) > 0.5 OR new.starts_at = old.starts_at
             ELSE new.is_extra = old.is_extra AND (
                 share_of_shorter(new.title, old.title) >= 0.75 OR (len(new.headliner) > 0 AND new.headliner = old.headliner)

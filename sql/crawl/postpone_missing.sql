@@ -1,5 +1,6 @@
--- A show that is postponed loses its date, and with it its place in every dated search. It is on again once it is
--- listed again. What a later crawl has seen is left alone, so that replaying an old crawl undoes nothing.
+-- Marks expected listings that the crawl did not find as postponed: a postponed show has no date, so dated searches
+-- stop listing it. It is restored when it is listed again. A listing that a later crawl has seen is left alone, so that
+-- replaying an old crawl undoes nothing.
 UPDATE listings
 SET status = 'postponed', seen_at = $seen_at
 WHERE source = $source AND seen_at < $seen_at

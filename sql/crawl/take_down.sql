@@ -1,4 +1,5 @@
--- The time and the place stay, to know the event by when another source lists it.
+-- Blanks the events that were taken down. Their time and place are kept, so that they are recognised if another source
+-- lists them.
 UPDATE listings
 SET title = NULL, performers = NULL, category = NULL, url = NULL
 WHERE event_id IN (

@@ -1,7 +1,7 @@
 -- DuckDB. Each hotel's recent stays against its earlier ones, from the view `stays`: hotel_index, is_recent, and the
 -- position that AdaIMF gave the hotel on the member's list (NULL at a member's first booking).
 WITH centred AS (
-    -- The model improves as it learns, which is no shift in any one hotel.
+    -- Positions improve for all hotels as the model learns, and that must not count as a shift of any one hotel.
     SELECT *, position - avg(position) OVER (PARTITION BY is_recent) AS surprise FROM stays
 ),
 

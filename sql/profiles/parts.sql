@@ -1,4 +1,4 @@
--- DuckDB. The first id of each of some ranges of equal weight, judged from a sample of the ids.
+-- DuckDB. Splits the member ids into ranges of about equal weight, going by a sample, and gives each one's first id.
 WITH sampled AS (
     -- Capped, since one agency in the sample would stand for many.
     SELECT member_id, least(sum(weight), 500) AS weight

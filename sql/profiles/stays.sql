@@ -13,5 +13,5 @@ JOIN hotels USING (hotel_id)
 LEFT JOIN (SELECT booking_id, event_index FROM limited_profiles JOIN major_events USING (event_id)) AS links
     USING (booking_id)
 WHERE NOT bookings.is_cancelled
--- By every field in turn, so that the order of the input rows never shows.
+-- Sorted by every field, so that the result does not depend on the order of the input rows.
 ORDER BY bookings.member_id, bookings.booked_at, 2, 4, 5, 6, 7, 8

@@ -4,13 +4,13 @@ WITH tested AS (
     FROM later_bookings
     JOIN hotels USING (hotel_id)
     WHERE NOT is_cancelled AND booked_at >= $as_of
-    -- An agency must not make up the sample.
+    -- Limit each member's bookings, so that one agency cannot dominate the sample.
     QUALIFY row_number() OVER (PARTITION BY member_id ORDER BY booked_at, booking_id) <= 20
     ORDER BY hash(member_id), booked_at, booking_id
     LIMIT $most
 ),
 
--- What the run knows of the time before it, and what nights since would have added.
+-- The history that the run has from before its date, and the rows that later nights would have added.
 stays AS (
     SELECT member_id, unnest(hotel) AS hotel, unnest(booked_day) AS booked_day
     FROM member_histories

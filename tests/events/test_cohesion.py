@@ -7,8 +7,7 @@ from scipy.sparse import csr_matrix
 from nextstay.methods.events.cohesion import choose_events
 from nextstay.methods.events.similarity import Similarity, nearest
 from nextstay.methods.models.context.events import Events
-from nextstay.methods.models.data import starts_of
-from nextstay.methods.models.mfev import unit_rows
+from nextstay.methods.models.data import starts_of, unit_rows
 
 
 def random_events(rng, count, venue_count=4, performer_count=6):

@@ -20,6 +20,7 @@ def performers(title, artists=ARTISTS, **columns):
         ("ADA QUILL", ["Ada Quill"]),
         ("Ada Quill's Christmas Night", ["Ada Quill"]),
         ("Live: Marrow - World Tour 2026", ["Marrow"]),
+        ("Marrow: World Edition", ["Marrow"]),
         ("Christmas with Zoe Bruck", ["Zoë Brück"]),
         ("Friday Night Live - Tin Owls", ["The Tin Owls"]),
         ("Marrow Hollow Bones w/ Ada Quill", ["Marrow", "Ada Quill"]),

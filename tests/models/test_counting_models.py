@@ -55,5 +55,5 @@ def test_popularity_orders_only_hotels_that_are_alike():
 
 
 def test_content_is_skipped_when_nothing_tells_hotels_apart():
-    assert Content.lacks(make_context(3, country=[0, 0, 0])) == "hotel attributes"
-    assert Content.lacks(make_context(3, stars=[3, np.nan, 4])) is None
+    assert Content.missing_input(make_context(3, country=[0, 0, 0])) == "hotel attributes"
+    assert Content.missing_input(make_context(3, stars=[3, np.nan, 4])) is None

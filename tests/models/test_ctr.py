@@ -37,9 +37,9 @@ def test_emphasis_is_the_shrunk_difference_from_the_average_text():
 @pytest.mark.parametrize("kind", KINDS)
 def test_skipped_until_there_is_a_review(kind):
     context = replace(planted_context(), reviews=reviews_of((0, 1, [1, 0])))
-    assert kind.lacks(context) is None
-    assert kind.lacks(context.before(TODAY - 5)) == "reviews"
-    assert kind.lacks(replace(context, reviews=None)) == "reviews"
+    assert kind.missing_input(context) is None
+    assert kind.missing_input(context.before(TODAY - 5)) == "reviews"
+    assert kind.missing_input(replace(context, reviews=None)) == "reviews"
 
 
 @pytest.mark.parametrize("kind", KINDS)

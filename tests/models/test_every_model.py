@@ -41,7 +41,7 @@ def checked_scores(model, members):
 
 
 def test_nothing_is_lacking_when_every_input_is_there(kind):
-    assert kind.lacks(planted_context()) is None
+    assert kind.missing_input(planted_context()) is None
 
 
 def test_members_never_trained_on_get_new_hotels_of_their_own_group(model, strangers):
@@ -69,7 +69,7 @@ def test_nobody_can_be_scored(model):
 
 def test_scores_of_single_pairs_equal_the_whole_table(model, strangers):
     member, hotel = np.nonzero(np.random.default_rng(0).random((len(strangers), HOTELS)) < 0.3)
-    found = model.rate(strangers).at(member, hotel, HOTELS)
+    found = model.lazy_scores(strangers).at(member, hotel, HOTELS)
     np.testing.assert_allclose(found, model.score(strangers)[member, hotel], rtol=1e-4, atol=1e-5)
 
 
@@ -111,7 +111,7 @@ def test_training_survives_tiny_data(kind, histories, hotel_count):
 
 def test_bookings_alone_are_enough_or_the_model_says_what_it_lacks(kind):
     context = make_context(HOTELS)
-    if not kind.lacks(context):
+    if not kind.missing_input(context):
         members = planted_members()
         members = replace(members, event=np.full_like(members.event, -1))
         checked_scores(kind.fit(members, context, SETTINGS), members)

@@ -10,7 +10,15 @@ from nextstay.errors import NextstayError
 from nextstay.methods.models.bpr import BPR, BPRx3
 from nextstay.methods.models.data import day_number
 from nextstay.methods.models.intent import intent_features, intent_pools
-from nextstay.methods.models.pairwise import UNIFORM, Sampler, _descend, _draw_rivals, train_pairwise
+from nextstay.methods.models.pairwise import (
+    UNIFORM,
+    Factors,
+    Sampler,
+    Triples,
+    _descend,
+    _draw_negatives,
+    train_pairwise,
+)
 from nextstay.settings import Settings, load_settings
 from tests.support.arrays import TODAY, make_members
 from tests.support.planted import HOTELS, group_of, planted_context, planted_members
@@ -20,7 +28,7 @@ def draw(members, sampler, times=400):
     """Times × stays."""
     stays = members.starts, members.hotel.astype(np.uint32)
     chances = np.random.default_rng(0).random((times, 2, len(members.hotel)), np.float32)
-    return np.array([_draw_rivals(*stays, members.hotel_count, sampler, chance) for chance in chances])
+    return np.array([_draw_negatives(*stays, members.hotel_count, sampler, chance) for chance in chances])
 
 
 def rivals(members, sampler):
@@ -39,7 +47,7 @@ def test_a_step_follows_the_gradient_and_pulls_towards_the_offset():
     ]
 
     triple = np.array([0, 1]), np.uint32([0]), np.uint32([1])
-    _descend(*triple, member, hotels, bias, offset, np.float32(0.1), np.float32(0.3), (0,))
+    _descend(Triples(*triple), Factors(member, hotels, bias), offset, np.float32(0.1), np.float32(0.3), (0,))
 
     for found, wanted in zip([member, hotels, bias], expected, strict=True):
         assert_allclose(found, wanted, atol=1e-6)

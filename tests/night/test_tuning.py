@@ -15,7 +15,7 @@ from nextstay.warehouse.rankers import file_ranker, find_ranker
 def warehouse(night, tmp_path, monkeypatch):
     """Searching for settings and sources is slow, and has its own tests."""
     monkeypatch.setattr(tuning, "tune_models", lambda *_: {"ease": {"regularisation": 77}})
-    monkeypatch.setattr(tuning, "paying_sources", lambda _, seconds, __: [name for name in seconds if name != "nearby"])
+    monkeypatch.setattr(tuning, "select_sources", lambda _, seconds, __: [name for name in seconds if name != "nearby"])
     return night.copy(tmp_path).warehouse
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import csr_matrix
 
 from nextstay.methods.models.scores import Scores
-from nextstay.methods.ranking.candidates import CELLS_PER_TILE, draw
+from nextstay.methods.ranking.candidates import SCORES_PER_TILE, draw
 from tests.support.arrays import make_members
 
 
@@ -14,7 +14,7 @@ from tests.support.arrays import make_members
 class Given:
     scores: np.ndarray
 
-    def rate(self, members):
+    def lazy_scores(self, members):
         return Scores.of_rows(np.array(self.scores))
 
 
@@ -63,7 +63,7 @@ def test_member_who_has_booked_every_hotel_gets_only_repeats():
 @pytest.mark.parametrize("quota", [1, 8, 32, 33, 200])
 def test_factors_plus_links_give_the_best_of_their_whole_table_in_every_tile(quota):
     random, hotel_count = np.random.default_rng(quota), 9000
-    count = 2 * CELLS_PER_TILE // hotel_count + 5
+    count = 2 * SCORES_PER_TILE // hotel_count + 5
     factors = [random.integers(-9, 10, (rows, 3)) for rows in (count, hotel_count)]  # Whole numbers add up exactly.
     weights, links = (csr_matrix(40 * (random.random(shape) < 0.02)) for shape in ((count, 50), (50, hotel_count)))
     model = SimpleNamespace(rate=lambda members: Scores.of_factors(*factors).plus(weights, links))

@@ -4,8 +4,8 @@ import pytest
 from nextstay.methods.models.links import Nearby, Transitions
 from nextstay.methods.models.registry import MODELS
 from nextstay.methods.ranking.affinity import closeness
-from nextstay.methods.ranking.facts import HotelFacts
 from nextstay.methods.ranking.features import LocalModels, describe, feature_families
+from nextstay.methods.ranking.hotel_features import HotelFeatures
 from nextstay.methods.ranking.metrics import accuracy, interval
 from nextstay.settings import Settings
 from tests.support.arrays import make_context, make_members
@@ -16,7 +16,7 @@ def test_features_of_a_hand_worked_member():
         4, latitude=[0, 0, 0, np.nan], longitude=[0, 0.1, 90, np.nan], brand=[0, 0, 1, -1], stars=[3, 4, 5, np.nan]
     )
     members = make_members([[0, 2, 0], [0, 1], [0, 1]], 4)  # The first booked 30, 20 and 10 days ago.
-    facts = HotelFacts.fit(members, context)
+    facts = HotelFeatures.fit(members, context)
     local = LocalModels({"recent_popular": MODELS["recent_popular"].fit(members, context, Settings())}, facts, facts)
 
     described = describe(members.take(np.array([0])), context, local, {"recent_popular": 4}, np.ones(4, bool), 4)

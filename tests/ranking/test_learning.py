@@ -6,12 +6,12 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from nextstay.methods.ranking.activity import with_expected_drift
-from nextstay.methods.ranking.examples import Examples, cut, make_examples, plan_windows, prepare_trial
+from nextstay.methods.ranking.activity import with_corrected_activity
+from nextstay.methods.ranking.examples import Examples, label_window, make_examples, plan_windows, train_window
 from nextstay.methods.ranking.features import MEMBER_FEATURES, feature_families
 from nextstay.methods.ranking.learning import LEAST_SPREAD, _logistic, _Rows, learn_ranker, ndcg, untrained_ranker
 from nextstay.methods.ranking.ranker import Ranker
-from nextstay.methods.ranking.tuning import paying_sources, tune_models
+from nextstay.methods.ranking.tuning import select_sources, tune_models
 from nextstay.settings import Settings
 from tests.support.arrays import TODAY, make_context, make_members
 
@@ -97,7 +97,9 @@ def test_bookings_in_the_label_window_change_labels_but_no_feature(travellers):
     others = replace(travellers, hotel=np.where(travellers.booked_day >= day, 0, travellers.hotel).astype(np.int32))
     sources = [*SOURCES, "transitions", "ease"]
     first, second = (
-        make_examples(prepare_trial(cut(members, make_context(120), day), 50, sources, Settings()), sources, Settings())
+        make_examples(
+            train_window(label_window(members, make_context(120), day), 50, sources, Settings()), sources, Settings()
+        )
         for members in (travellers, others)
     )
     np.testing.assert_array_equal(first.features, second.features)
@@ -111,7 +113,7 @@ def test_windows_end_by_the_as_of_date_and_stop_when_there_are_enough_labels(tra
 
 def test_member_first_seen_in_the_window_is_left_out_unless_listed():
     members = make_members([[0], [0], [0] * 12], 1, is_listed=[False, True, False])
-    assert cut(members, make_context(1), TODAY - 90).known.counts.tolist() == [0, 3]
+    assert label_window(members, make_context(1), TODAY - 90).known.counts.tolist() == [0, 3]
 
 
 @pytest.mark.parametrize(("history_days", "factor"), [(700, 350 / 250), (300, (150 / 250) ** 0.5)])
@@ -126,22 +128,22 @@ def test_chance_of_booking_follows_last_year_s_season_or_else_half_the_trend(his
     members = make_members([[0] * len(own) for own in days], 1, booked_day=[day for own in days for day in own])
     ranker = untrained_ranker(SOURCES)
 
-    shifted = with_expected_drift(ranker, members, make_context(1), Settings())
+    shifted = with_corrected_activity(ranker, members, make_context(1), Settings())
 
     assert np.exp(shifted.activity.intercepts - ranker.activity.intercepts) == pytest.approx(factor, rel=0.08)
 
 
 def test_tuning_drops_a_dear_source_that_adds_nothing_and_keeps_the_one_that_pays(travellers):
     seconds = {"recent_popular": 0.0, "most_popular": 10.0, "knn_items": 1.0}
-    trial = prepare_trial(cut(travellers, make_context(120), TODAY - 120), 600, list(seconds), Settings())
-    assert paying_sources([trial], seconds, Settings()) == ["recent_popular", "knn_items"]
+    trial = train_window(label_window(travellers, make_context(120), TODAY - 120), 600, list(seconds), Settings())
+    assert select_sources([trial], seconds, Settings()) == ["recent_popular", "knn_items"]
 
 
 def test_tuning_finds_a_shorter_memory_when_fashion_has_changed_but_respects_the_user():
     # Ten hotels were everyone's choice for long; since 150 days ago it is ten others.
     random = np.random.default_rng(0)
     histories = [[*random.integers(0, 10, 45), *random.integers(10, 20, 15)] for _ in range(200)]
-    window = cut(make_members(histories, 20), make_context(20), TODAY - 110)
+    window = label_window(make_members(histories, 20), make_context(20), TODAY - 110)
 
     changes = tune_models(window, 200, ["recent_popular"], Settings())
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from nextstay.methods.models.registry import MODELS
-from nextstay.methods.ranking.facts import HotelFacts
 from nextstay.methods.ranking.features import LocalModels
+from nextstay.methods.ranking.hotel_features import HotelFeatures
 from nextstay.methods.ranking.learning import untrained_ranker
 from nextstay.methods.ranking.lists import Recommender, Routing
 from nextstay.methods.ranking.reasons import REASONS
@@ -17,7 +17,7 @@ GUESTS = make_members([[0]] * 30 + [[1]] * 8 + [[2, 3]] * 3, 8)
 
 
 def lists(method, histories, depth=3):
-    facts = HotelFacts.fit(GUESTS, CONTEXT)
+    facts = HotelFeatures.fit(GUESTS, CONTEXT)
     local = LocalModels({name: MODELS[name].fit(GUESTS, CONTEXT, Settings()) for name in method.sources}, facts, facts)
     return Recommender(CONTEXT, method, lambda _: local, 8).lists(make_members(histories, 8), np.ones(8, bool), depth)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
-from nextstay.methods.models.context.visits import Visits
+from nextstay.methods.models.context.visits import RegionVisits
 from nextstay.methods.models.cross_domain import CrossDomain, Regions, Visitors
 from nextstay.methods.models.data import UNKNOWN
 from nextstay.settings import Settings
@@ -18,7 +18,7 @@ CITY = [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 1, UNKNOWN]
 def context_of(tours, days=None):
     visitor = np.repeat(np.arange(len(tours)), [len(tour) for tour in tours])
     day = np.array(days or [UNKNOWN] * len(tours))[visitor]
-    visits = Visits(7, np.array(HOTEL_REGION), visitor, np.concatenate(tours), day)
+    visits = RegionVisits(7, np.array(HOTEL_REGION), visitor, np.concatenate(tours), day)
     return replace(make_context(len(CITY), city=CITY), visits=visits)
 
 
@@ -101,9 +101,9 @@ def test_the_mix_is_equation_6_1_on_standardised_scores():
 
 @pytest.mark.parametrize("kind", [Regions, CrossDomain])
 def test_the_models_name_what_they_lack(kind):
-    assert kind.lacks(make_context(1)) == "hotel coordinates"
-    assert kind.lacks(make_context(1, latitude=[1.0], longitude=[1.0])) == "check-ins"
-    assert kind.lacks(CONTEXT) is None
+    assert kind.missing_input(make_context(1)) == "hotel coordinates"
+    assert kind.missing_input(make_context(1, latitude=[1.0], longitude=[1.0])) == "check-ins"
+    assert kind.missing_input(CONTEXT) is None
 
 
 @pytest.mark.parametrize("kind", [Regions, CrossDomain])

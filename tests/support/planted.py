@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 
 from nextstay.methods.models.context.events import Events
 from nextstay.methods.models.context.reviews import Reviews
-from nextstay.methods.models.context.visits import Visits
+from nextstay.methods.models.context.visits import RegionVisits
 from tests.support.arrays import TODAY, make_context, make_members
 
 GROUPS = 4
@@ -47,7 +47,7 @@ def planted_context(hotel_count=HOTELS):
 
     regions = min(3 * GROUPS, hotel_count)
     visitor, region = np.nonzero(group_of(range(40))[:, None] == group_of(range(regions)))
-    visits = Visits(regions, hotel % regions, visitor, region, np.full(len(visitor), -1))
+    visits = RegionVisits(regions, hotel % regions, visitor, region, np.full(len(visitor), -1))
 
     # Each venue has had one event and has one coming, and each group has its performer.
     venue = np.tile(np.arange(HOTELS), 2)

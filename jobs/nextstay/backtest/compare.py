@@ -72,7 +72,10 @@ def compare(split: Split, kind: SplitKind) -> dict[str, Any]:
 
 
 def _groups(members: Members) -> dict[str, Bools]:
-    """ "all" leaves out members with no earlier booking, as published comparisons do; they are the inactive segment."""
+    """The groups of members to report on.
+
+    "all" leaves out members with no earlier booking, as published comparisons do. They are the inactive segment.
+    """
     counts, segment = members.counts, segment_of(members.counts)
     return {
         "all": counts > 0,
@@ -118,7 +121,7 @@ def _local_against_global(
 def _ranker(split: Split, ranker: Ranker, recommender: Recommender) -> dict[str, Any]:
     is_open = split.context.hotels.is_open(split.context.day)
     members, truth = split.bookers.members, split.bookers.truth
-    drawn = recommender.lists(members, is_open, measures.DEPTH, whole=True)
+    drawn = recommender.lists(members, is_open, measures.DEPTH, keep_all=True)
     found = np.bincount(drawn.member, measures.hits(drawn, truth), len(members)) / truth.getnnz(axis=1)
     lists = recommender.lists(split.everyone.members, is_open, measures.DEPTH)
     listed = lists.rank <= measures.DEPTH

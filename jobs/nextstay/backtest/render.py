@@ -24,31 +24,31 @@ def render(result: dict[str, Any]) -> Iterator[RenderableType]:
     )
     for hotels, title in TITLES.items():
         if rows := [row for row in result["accuracy"] if (row["hotels"], row["group"]) == (hotels, "all")]:
-            cells = ([row["model"], *(f"{row[metric]:.4f}" for metric in METRICS), _against(row)] for row in rows)
-            yield _table(f"{title} ({rows[0]['members']:,} members)", ["model", *METRICS, "gain"], cells)
+            body = ([row["model"], *(f"{row[metric]:.4f}" for metric in METRICS), _against(row)] for row in rows)
+            yield _table(f"{title} ({rows[0]['members']:,} members)", ["model", *METRICS, "gain"], body)
     for kind in ("segment", "bookings", "cluster"):
         yield from _by_group(result["accuracy"], kind)
     if rows := result["local_against_global"]:
-        cells = ([row["model"], f"{row['local']:.4f}", f"{row['global']:.4f}", _gain(row)] for row in rows)
-        yield _table("NDCG@10 of local and global models", ["model", "local", "global", "gain"], cells)
-    cells = (
+        body = ([row["model"], f"{row['local']:.4f}", f"{row['global']:.4f}", _gain(row)] for row in rows)
+        yield _table("NDCG@10 of local and global models", ["model", "local", "global", "gain"], body)
+    body = (
         [name, f"{row['coverage']:.1%}", f"{row['effective_hotels']:.0f}", f"{row['cities_per_list'] or 0:.1f}"]
         for name, row in result["variety"].items()
     )
-    yield _table("Coverage and diversity", ["model", "hotels listed", "effective hotels", "cities per list"], cells)
+    yield _table("Coverage and diversity", ["model", "hotels listed", "effective hotels", "cities per list"], body)
     if ranker := result["ranker"]:
-        cells = (
+        body = (
             [str(number), f"{row['predicted']:.5f}", f"{row['observed']:.5f} ±{row['interval']:.5f}"]
             for number, row in enumerate(ranker["calibration"], start=1)
         )
-        yield _table("The ranker's booking rates", ["decile of score", "predicted", "observed"], cells)
+        yield _table("The ranker's booking rates", ["decile of score", "predicted", "observed"], body)
         yield Text(
             f"The ranker ({ranker['stage']}) drew {ranker['candidates_per_member']:.0f} candidates per member, "
             f"with a recall of {ranker['candidates_recall']:.4f}."
         )
     if result["searches"]:
         yield from _searches(result["searches"]["accuracy"])
-    yield from (Text(f"Skipped {name}: no {lack}.") for name, lack in result["skipped"].items())
+    yield from (Text(f"Skipped {name}: no {missing}.") for name, missing in result["skipped"].items())
     yield from map(Text, result["notes"])
 
 
@@ -58,22 +58,22 @@ def _by_group(accuracy: list[dict[str, Any]], kind: str) -> Iterator[Table]:
     if len(header) < 2:
         return
     by_model = {row["model"]: [other for other in rows if other["model"] == row["model"]] for row in rows}
-    cells = ([name, *(f"{row['ndcg@10']:.4f}" for row in own)] for name, own in by_model.items())
-    yield _table(f"NDCG@10 by {kind} (members)", ["model", *header], cells)
+    body = ([name, *(f"{row['ndcg@10']:.4f}" for row in own)] for name, own in by_model.items())
+    yield _table(f"NDCG@10 by {kind} (members)", ["model", *header], body)
     if kind == "bookings":
-        cells = (
+        body = (
             [f"{name} - {twin}", *(_gain(row["against"][twin]) for row in by_model[name])]
             for name, twin in TWINS.items()
             if name in by_model
         )
-        yield _table("The thesis's models against their plainer twins, by bookings", ["models", *header], cells)
+        yield _table("The thesis's models against their plainer twins, by bookings", ["models", *header], body)
 
 
 def _searches(accuracy: list[dict[str, Any]]) -> Iterator[RenderableType]:
     for group, title in SEARCH_TITLES.items():
         rows = [row for row in accuracy if row["group"] == group]
-        cells = ([row["method"], *(_with_gain(row, metric) for metric in row["gains"])] for row in rows)
-        yield _table(f"{title} ({rows[0]['bookings']:,})", ["method", *rows[0]["gains"]], cells)
+        body = ([row["method"], *(_with_gain(row, metric) for metric in row["gains"])] for row in rows)
+        yield _table(f"{title} ({rows[0]['bookings']:,})", ["method", *rows[0]["gains"]], body)
     yield Text(
         f"The hit rate and MRR judge the {RESULTS} hotels suggested just before a booking. A success is a booking "
         f"whose hotel was suggested after any search of the {searches.SUCCESS_DAYS} days before. "

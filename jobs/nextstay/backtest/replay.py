@@ -28,7 +28,7 @@ PLOTTED_POINTS = 200
 
 @dataclass(frozen=True)
 class Contender:
-    """A variant is the settings of one of the three models, with changes."""
+    """A method to replay: the settings of one of the three streaming models, with changes."""
 
     model: str
     twins: tuple[str, ...]  # The plainer ones that the thesis says it beats.

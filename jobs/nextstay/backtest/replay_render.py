@@ -60,7 +60,7 @@ def notes(result: dict[str, Any]) -> list[str]:
         f"{result['bookings']:,} stays were replayed. Tested: the later half's {result['tested']:,} {kind} by members "
         f"who had booked before. A window holds {result['window']:,} of them."
     ]
-    lines += [f"Skipped {name}: no {lack}." for name, lack in result["skipped"].items()]
+    lines += [f"Skipped {name}: no {missing}." for name, missing in result["skipped"].items()]
     if topics := result["topics"]:
         perplexity = "".join(f" Perplexity of {name}: {value:,.1f}." for name, value in topics["perplexity"].items())
         lines.append(f"{len(topics['drifts'])} topic drift(s) in {topics['texts']:,} texts.{perplexity}")

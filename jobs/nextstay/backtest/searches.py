@@ -22,7 +22,7 @@ from nextstay.warehouse.tables import Tables
 
 SUCCESS_DAYS = 17  # The paper's: a booking is a success if its hotel was recommended within so many days before.
 MAX_BOOKINGS = 4000
-MAX_LISTS = 50  # Per booking, the latest. Only a robot sees more.
+MAX_LISTS = 50  # Only a booking's latest lists are replayed. Only a robot would see more than this.
 BASELINE = "last_viewed"
 
 

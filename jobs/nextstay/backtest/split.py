@@ -73,7 +73,7 @@ def run_split(
     names = list(STEPS)
     run_steps(warehouse, run, settings, names[1 : names.index("ranker")])
     context = load_context(warehouse.tables(run), settings, as_of)
-    skipped = {name: lack for name, model in MODELS.items() if (lack := model.lacks(context))}
+    skipped = {name: lack for name, model in MODELS.items() if (lack := model.missing_input(context))}
     models = [name for name in MODELS if name not in skipped]
     run_step(warehouse, run, settings, "ranker", partial(choose_ranker, age_days=ranker_age_days))
     run_step(warehouse, run, settings, "train", partial(train, also=models))

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from nextstay.errors import NextstayError
-from nextstay.methods.ranking.activity import with_expected_drift
-from nextstay.methods.ranking.examples import Window, cut, make_examples, plan_windows, pool, prepare_trial
+from nextstay.methods.ranking.activity import with_corrected_activity
+from nextstay.methods.ranking.examples import Window, label_window, make_examples, plan_windows, pool, train_window
 from nextstay.methods.ranking.learning import learn_ranker, validate
 from nextstay.methods.ranking.ranker import Ranker
-from nextstay.methods.ranking.tuning import paying_sources, source_seconds, tune_models, with_changes
+from nextstay.methods.ranking.tuning import select_sources, source_seconds, tune_models, with_changes
 from nextstay.scoring.arrays import sample_members
 from nextstay.scoring.context.load import load_context
 from nextstay.scoring.stored_models import load_method, with_tuning
@@ -42,7 +42,7 @@ def tune(warehouse: Warehouse) -> Tuning | None:
         return None
     context = load_context(tables, settings, run.as_of)
     members = sample_members(tables, settings.ranker.max_members)
-    windows = [(cut(members, context, day), count) for day, count in plan_windows(members, context, settings)]
+    windows = [(label_window(members, context, day), count) for day, count in plan_windows(members, context, settings)]
     if not windows:
         return None
     sources = usable_sources(settings, context, also=settings.ranker.trial_sources)
@@ -56,15 +56,15 @@ def tune(warehouse: Warehouse) -> Tuning | None:
     log.info("Tuning the models")
     changes = tune_models(*windows[0], sources, settings)
     tuned = with_changes(settings, changes)
-    trials = [prepare_trial(window, count, sources, tuned) for window, count in windows]
+    trials = [train_window(window, count, sources, tuned) for window, count in windows]
     log.info("Weighing each source against its time")
-    kept = paying_sources(trials, source_seconds(trials, sources), tuned)
+    kept = select_sources(trials, source_seconds(trials, sources), tuned)
     log.info("Training the ranker")
     examples = [make_examples(trial, kept, tuned) for trial in trials]
     new = replace(learn_ranker(pool(examples), kept, tuned), tuned_models=json.dumps(changes))
     if not is_trained(new):
         return None
-    new = with_expected_drift(new, members, context, settings)
+    new = with_corrected_activity(new, members, context, settings)
 
     ndcg = float(np.nanmean(validate(new.choice, examples[0])))
     ndcg_before = _held_out_ndcg(in_use, *windows[0], settings)
@@ -75,5 +75,5 @@ def tune(warehouse: Warehouse) -> Tuning | None:
 
 
 def _held_out_ndcg(ranker: Ranker, window: Window, count: int, settings: Settings) -> float:
-    trial = prepare_trial(window, count, ranker.sources, with_tuning(settings, ranker))
+    trial = train_window(window, count, ranker.sources, with_tuning(settings, ranker))
     return float(np.nanmean(validate(ranker.choice, make_examples(trial, ranker.sources, settings))))

@@ -1,1 +1,1 @@
-"""The one scorer, and the step that calls it for every member."""
+"""Loading a run's tables as the arrays that models read, and scoring members with its stored models."""

@@ -73,16 +73,16 @@ def _codes(texts: pa.ChunkedArray) -> Ints:
 
 
 def _amenities(hotels: pa.Table) -> dict[str, Any]:
-    cells: dict[tuple[int, str], float] = {}
+    entries: dict[tuple[int, str], float] = {}
     measured: dict[str, Floats] = defaultdict(lambda: np.full(len(hotels), np.nan, np.float32))
     rows = zip(hotels["amenities"].to_pylist(), hotels["amenity_values"].to_pylist(), strict=True)
     for hotel, (listed, values) in enumerate(rows):
         for name in filter(None, listed or ()):
-            cells[hotel, name.lower()] = 1.0
+            entries[hotel, name.lower()] = 1.0
         for name, value in values or ():
             if value is not None:
-                cells[hotel, name.lower()] = measured[name.lower()][hotel] = value
-    column = {name: position for position, name in enumerate(sorted({name for _, name in cells}))}
-    positions = ([hotel for hotel, _ in cells], [column[name] for _, name in cells])
-    matrix = csr_matrix((list(cells.values()), positions), shape=(len(hotels), len(column)), dtype=np.float32)
+                entries[hotel, name.lower()] = measured[name.lower()][hotel] = value
+    column = {name: position for position, name in enumerate(sorted({name for _, name in entries}))}
+    positions = ([hotel for hotel, _ in entries], [column[name] for _, name in entries])
+    matrix = csr_matrix((list(entries.values()), positions), shape=(len(hotels), len(column)), dtype=np.float32)
     return {"amenities": matrix, "amenity_names": tuple(column), "amenity_columns": dict(sorted(measured.items()))}

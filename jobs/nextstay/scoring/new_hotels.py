@@ -14,8 +14,8 @@ from nextstay.methods.models.context.places import Places
 from nextstay.methods.models.data import UNKNOWN, Ints, Members
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.scores import Scores
-from nextstay.methods.ranking.facts import HOTEL_FEATURES, HotelFacts
 from nextstay.methods.ranking.features import LocalModels
+from nextstay.methods.ranking.hotel_features import HOTEL_FEATURES, HotelFeatures
 from nextstay.scoring.arrays import load_hotels
 from nextstay.warehouse.tables import Tables
 
@@ -24,7 +24,8 @@ from nextstay.warehouse.tables import Tables
 class NewHotels:
     trained_count: int
     hotel_count: int
-    # Places are numbered after the hotels, so theirs have shifted. One maps the night's numbers, the other maps back.
+    # Cities and wider places are numbered after the hotels, so new hotels shift their numbers. ``place_now`` maps the
+    # night's numbers to today's, and ``place_then`` maps them back.
     place_now: Ints
     place_then: Ints
 
@@ -46,19 +47,23 @@ class NewHotels:
         return _with_places(replace(members, hotel_count=self.trained_count), self.place_then)
 
     def widen(self, local: LocalModels) -> LocalModels:
-        middling = int(np.argsort(local.facts.column("popularity_year"), kind="stable")[self.trained_count // 2])
+        middling = int(
+            np.argsort(local.hotel_features.column("popularity_year"), kind="stable")[self.trained_count // 2]
+        )
         models: dict[str, Any] = {name: _Widened(model, self, middling) for name, model in local.models.items()}
-        everyone = self._widen_facts(local.everyone_facts)
-        own = everyone if local.facts is local.everyone_facts else self._widen_facts(local.facts)
+        everyone = self._widen_features(local.everyone_features)
+        own = (
+            everyone if local.hotel_features is local.everyone_features else self._widen_features(local.hotel_features)
+        )
         return LocalModels(models, own, everyone)
 
-    def _widen_facts(self, facts: HotelFacts) -> HotelFacts:
-        """A new hotel is as little booked as any, and typical in all else."""
+    def _widen_features(self, hotel_features: HotelFeatures) -> HotelFeatures:
+        """Adds rows for the new hotels, with the lowest popularity of any hotel and typical values otherwise."""
         is_popularity = np.array([family == "popularity" for family in HOTEL_FEATURES.values()])
-        rows = np.tile(facts.values.min(axis=0) * is_popularity, (self.hotel_count - self.trained_count, 1))
-        together = csr_matrix(facts.together, copy=True)
+        rows = np.tile(hotel_features.values.min(axis=0) * is_popularity, (self.hotel_count - self.trained_count, 1))
+        together = csr_matrix(hotel_features.together, copy=True)
         together.resize(self.hotel_count, self.hotel_count)
-        return HotelFacts(np.vstack([facts.values, rows]), together)
+        return HotelFeatures(np.vstack([hotel_features.values, rows]), together)
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class _Widened:
     hotels: NewHotels
     stand_in: int
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         count, is_new = self.hotels.trained_count, members.hotel >= self.hotels.trained_count
         known = self.model.score(self.hotels.as_trained(members.keep_stays(~is_new)))
         scores = np.hstack([known, np.repeat(known.min(axis=1, keepdims=True), self.hotels.hotel_count - count, 1)])

@@ -1,4 +1,7 @@
-"""Module 5: pairs of a hotel and a coming event. The night and the campaigns share it, so it needs no JVM."""
+"""Packages: pairs of a hotel and a coming event (thesis, chapter 5, module 5).
+
+Campaigns use this as well as the night, so it must work without a JVM.
+"""
 
 from collections.abc import Collection, Iterator
 from datetime import date
@@ -14,7 +17,7 @@ from nextstay.methods.events import picks
 from nextstay.methods.models.bpr import BPR
 from nextstay.methods.models.data import UNKNOWN, Floats, Ints, Members, day_number, starts_of
 from nextstay.methods.models.local import EVERYONE
-from nextstay.methods.models.mfev import BLOCK_CELLS, EventTastes, MFev
+from nextstay.methods.models.mfev import ENTRIES_PER_BLOCK, EventTastes, MFev
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.scoring.arrays import load_hotels, to_members
 from nextstay.scoring.context.events import days, hotel_order, load_events, positions, venue_order
@@ -39,7 +42,7 @@ class Packages:
         event_ids: Collection[str] | None = None,
         open_by: date | None = None,
     ) -> None:
-        tables = tables.as_trained("hotels")  # One that an update has added is in no venue's reach yet.
+        tables = tables.as_trained("hotels")  # A hotel that an update has added is in no venue's reach yet.
         self._tables, self._settings, self._first_day = tables, settings, first_day
         self._hotels, self._hotel_ids = load_hotels(tables), hotel_order(tables)
         self._hotel_models: dict[int, BPR | None] = {}
@@ -51,10 +54,10 @@ class Packages:
         events = events.append_column("venue", pa.array(positions(events["venue_id"], venues))).filter(is_offered)
         events = events.sort_by([(name, "ascending") for name in ("venue", "starts_at", "event_id")])
 
-        # Events × hotels. A cell holds the pair's row in venue_hotels plus one, since a distance can be zero.
+        # Events × hotels. An entry holds the pair's row in venue_hotels plus one, since a distance can be zero.
         reach = tables.arrow("venue_hotels")
-        cells = (positions(reach["venue_id"], venues), positions(reach["hotel_id"], self._hotel_ids))
-        by_venue = csr_matrix((np.arange(1, len(reach) + 1), cells), shape=(len(venues), len(self._hotels)))
+        entries = (positions(reach["venue_id"], venues), positions(reach["hotel_id"], self._hotel_ids))
+        by_venue = csr_matrix((np.arange(1, len(reach) + 1), entries), shape=(len(venues), len(self._hotels)))
         pairs = by_venue[events["venue"].to_numpy()]
         pair_day = np.repeat(days(events["starts_at"]), np.diff(pairs.indptr))
         opened, closed = self._hotels.opened_day[pairs.indices], self._hotels.closed_day[pairs.indices]
@@ -87,16 +90,15 @@ class Packages:
         hotel = positions(pairs["hotel_id"], self._hotel_ids)
         has_event = self._has_event(hotel)
         pairs, hotel = pairs.filter(has_event), hotel[has_event]
-        # A member who is not in the histories stands after the last who is.
+        # A member who is not in the histories is numbered after all who are, and so gets no tastes.
         owner = positions(pairs["member_id"], histories["member_id"]) % (len(histories) + 1)
         order = np.argsort(owner, kind="stable")
         starts = starts_of(np.bincount(owner, minlength=len(histories)))
         event = self._by_hotel.indices[self._by_hotel.indptr[hotel]]
         liking = np.zeros(len(pairs), np.float32)
+        hotel_pairs = picks.HotelPairs(starts, order, hotel, event, liking)
         for rows, taste in tastes:
-            picks.best_near(
-                rows, taste, starts, order, hotel, self._by_hotel.indptr, self._by_hotel.indices, event, liking
-            )
+            picks.best_near(rows, taste, self._by_hotel.indptr, self._by_hotel.indices, hotel_pairs)
         for name, column in self._describe(hotel, event, liking).items():
             pairs = pairs.append_column(name, column)
         return pairs
@@ -131,7 +133,7 @@ class Packages:
         return {"event_centric": event_centric, "hotel_centric": hotel_centric}
 
     def _lists(self, histories: pa.Table, recommendations: pa.Table) -> tuple[pa.Table, Ints, Ints]:
-        """The recommendations with an event in reach, by member and rank; their hotels; where each member's start."""
+        """Returns the recommendations with an event in reach, by member and rank, their hotels, and members' starts."""
         owner = positions(recommendations["member_id"], histories["member_id"])
         hotel = positions(recommendations["hotel_id"], self._hotel_ids)
         kept = np.flatnonzero(self._has_event(hotel) & (owner != UNKNOWN))
@@ -139,9 +141,9 @@ class Packages:
         return recommendations.take(kept), hotel[kept], starts_of(np.bincount(owner[kept], minlength=len(histories)))
 
     def _find_hotels(self, members: Members, event: Ints, hotel: Ints) -> None:
-        """Where no recommended hotel is in an event's reach: the best by MFev's model of hotels, then the nearest."""
+        """Gives a hotel to each event that reaches no recommended one: the best by MFev's BPR, or else the nearest."""
         lacks_hotel = ((event != UNKNOWN) & (hotel == UNKNOWN)).any(axis=1)
-        reach, block = self._by_event, max(1, BLOCK_CELLS // len(self._hotels))
+        reach, block = self._by_event, max(1, ENTRIES_PER_BLOCK // len(self._hotels))
         distance = self._distance_km[reach.data - 1]
         for cluster in np.unique(members.cluster[lacks_hotel]):
             model = self._hotel_model(int(cluster))
@@ -169,7 +171,7 @@ class Packages:
 
     @cached_property
     def _model(self) -> EventTastes:
-        """A run that trained no tastes still knows which venues and performers two events share."""
+        """The stored model of tastes or, if the run has none, one that uses only shared venues and performers."""
         if stored := self._stored(EVERYONE, EventTastes.name):
             return stored
         context = ModelContext(day_number(self._first_day), 0, self._hotels, events=load_events(self._tables))

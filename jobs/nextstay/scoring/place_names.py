@@ -12,7 +12,7 @@ from nextstay.scoring.arrays import load_hotels
 from nextstay.warehouse.tables import Tables
 
 
-def name_key(level: str, name: str) -> tuple[str, str]:
+def place_key(level: str, name: str) -> tuple[str, str]:
     """A hotel's id must match exactly. In other names, letter case, spacing and how accents are stored do not count."""
     return level, name if level == "hotel" else " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
@@ -29,12 +29,12 @@ def list_place_names(tables: Tables, searched: Iterable[tuple[str, str]] = ()) -
         names = hotels["hotel_id" if level == "hotel" else level].take(first_hotel).to_pylist()
         for index, name in zip(place.tolist(), names, strict=True):
             if name is not None:
-                own[name_key(level, name)] = (index, name)
+                own[place_key(level, name)] = (index, name)
                 spellings.add((level, name))
     for row in tables.arrow("place_aliases").sort_by("alias").to_pylist():
-        if found := own.get(name_key(row["level"], row["target"])):
-            aliased[name_key(row["level"], row["alias"])] = found
+        if found := own.get(place_key(row["level"], row["target"])):
+            aliased[place_key(row["level"], row["alias"])] = found
             spellings.add((row["level"], row["alias"]))
     known = own | aliased
-    rows = [(*spelling, *known[key]) for spelling in sorted(spellings) if (key := name_key(*spelling)) in known]
+    rows = [(*spelling, *known[key]) for spelling in sorted(spellings) if (key := place_key(*spelling)) in known]
     return pa.table(list(zip(*rows, strict=True)), contract("place_names").arrow_schema.names)

@@ -9,15 +9,14 @@ import pyarrow.parquet as pq
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.models.registry import MODELS
-from nextstay.methods.ranking.facts import HotelFacts
-from nextstay.methods.ranking.features import LocalModels
+from nextstay.methods.ranking.features import HotelFeatures, LocalModels
 from nextstay.methods.ranking.lists import Routing
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.tuning import with_changes
 from nextstay.settings import Settings
 from nextstay.warehouse.tables import Tables
 
-FACTS = "hotel_facts"  # Stored among the models, under this name.
+HOTEL_FEATURES_NAME = "hotel_facts"  # Stored among the models, under this name.
 
 
 def _arrays(tables: Tables, cluster_id: int, name: str) -> bytes:
@@ -42,9 +41,12 @@ def load_model(tables: Tables, cluster_id: int, name: str) -> Model:
 
 
 def load_local_models(tables: Tables, names: list[str], cluster_id: int) -> LocalModels:
-    facts = {cluster: HotelFacts.from_bytes(_arrays(tables, cluster, FACTS)) for cluster in {cluster_id, EVERYONE}}
+    features = {
+        cluster: HotelFeatures.from_bytes(_arrays(tables, cluster, HOTEL_FEATURES_NAME))
+        for cluster in {cluster_id, EVERYONE}
+    }
     models = {name: load_model(tables, cluster_id, name) for name in names}
-    return LocalModels(models, facts[cluster_id], facts[EVERYONE])
+    return LocalModels(models, features[cluster_id], features[EVERYONE])
 
 
 def load_method(tables: Tables) -> Ranker | Routing:

@@ -1,1 +1,1 @@
-"""Searches: gathering them at night, and suggesting hotels while a member searches."""
+"""Suggesting hotels while a member searches on a website."""

@@ -15,7 +15,7 @@ from nextstay.methods.models.searching import MAX_SEARCHES
 from nextstay.methods.search.hybrid import Hybrid
 from nextstay.methods.search.models import RESULTS
 from nextstay.methods.search.visit import Visit
-from nextstay.scoring.place_names import name_key
+from nextstay.scoring.place_names import place_key
 from nextstay.scoring.reasons import ENGLISH
 from nextstay.scoring.searchers import MemberLookup, load_hybrid
 from nextstay.settings.base import suggestion
@@ -71,7 +71,7 @@ class Suggester:
 
     def check(self, search: Search) -> None:
         """Raise if the search names no known place, which ``suggest`` would pass over."""
-        if name_key(search.level, str(search.target)) not in self._loaded.places:
+        if place_key(search.level, str(search.target)) not in self._loaded.places:
             hint = suggestion(
                 str(search.target), (name for level, name in self._loaded.places if level == search.level)
             )
@@ -110,7 +110,7 @@ class _LoadedRun:
         tables = warehouse.tables(run).as_trained("hotels")
         self.run, self.hybrid, self.members = run, load_hybrid(tables), MemberLookup(tables)
         names = tables.arrow("place_names", ["level", "name", "place_index"]).to_pydict()
-        self.places = {name_key(level, name): place for level, name, place in zip(*names.values(), strict=True)}
+        self.places = {place_key(level, name): place for level, name, place in zip(*names.values(), strict=True)}
         hotels = tables.arrow("hotels", ["hotel_index", "hotel_id", "name", "city"]).sort_by("hotel_index")
         self.ids, self.names, self.cities = (hotels[column].to_pylist() for column in ("hotel_id", "name", "city"))
         # The models build their indexes on first use, which should not fall on a request.
@@ -124,7 +124,7 @@ class _LoadedRun:
         rows = list(zip(member.searches.second.tolist(), member.searches.place.tolist(), strict=True))
         stored = set(rows)
         for search in searches:
-            place = self.places.get(name_key(search.level, str(search.target)))
+            place = self.places.get(place_key(search.level, str(search.target)))
             second = _second(search.searched_at) if search.searched_at else now
             if place is not None and (second, place) not in stored:
                 # Another server's clock can be ahead of this one's.
@@ -138,7 +138,7 @@ def _second(moment: datetime) -> int:
 
 
 def _reasons(hybrid: Hybrid, visit: Visit, hotels: Ints) -> list[str]:
-    """The first that is true."""
+    """Returns each hotel's reason code: the first of these that is true."""
     models = hybrid.models
     searched, stays = set(visit.searches_since(models.affinity.recent_days).place.tolist()), visit.member.hotel.tolist()
     codes = []

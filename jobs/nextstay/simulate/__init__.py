@@ -1,1 +1,1 @@
-"""A made-up hotel group, written as an input folder. It shows that things work and how fast, never how well."""
+"""A made-up hotel group, written as an input folder. It tests function and speed, and says nothing of accuracy."""

@@ -81,7 +81,7 @@ def joined(*parts: Any) -> pa.Array:
 
 
 def ids(prefix: str, numbers: Ints, width: int) -> pa.Array:
-    """Row 0 is number 1."""
+    """Returns ids such as M00000001. The numbers count from 0, and the ids from 1."""
     return joined(prefix, pc.utf8_lpad(pa.array(numbers + 1).cast(pa.string()), width, "0"))
 
 

@@ -9,7 +9,7 @@ from nextstay.simulate.draws import Choices, best_of, chance, first_of_each
 from nextstay.simulate.events import GENRES
 from nextstay.simulate.members import Travellers
 from nextstay.simulate.places import SPRING_OR_AUTUMN
-from nextstay.simulate.stage import Stage
+from nextstay.simulate.scenario import Scenario
 from nextstay.simulate.trips import Trips, booking_times, liking, shortlist
 
 FAN_SHARE = 0.12
@@ -17,15 +17,15 @@ DATES_COMPARED = 6
 
 
 class Fandom:
-    """The events worth a trip, by what a fan could be after."""
+    """The events that are worth a trip, grouped by the performer, genre or venue that a fan follows."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
-        programme = stage.programme
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        programme = scenario.programme
         event = np.flatnonzero(programme.draw)
         draw, headliner = programme.draw[event], programme.headliner[event]
         self.city = programme.venues.city[programme.venue]
-        self.in_city = Choices(self.city[event], draw, event, stage.cities.with_hotels)
+        self.in_city = Choices(self.city[event], draw, event, scenario.cities.with_hotels)
         # One numbering for all that can be followed: performers, then genres, then venues.
         self.first_genre = len(programme.genre)
         self.first_venue = self.first_genre + GENRES + 1
@@ -41,17 +41,17 @@ class Fandom:
         self.of_interest = Choices(np.concatenate(followed), programme.draw[events], events, count)
 
     def trips(self, rng: Generator, travellers: Travellers) -> Trips:
-        stage, programme = self.stage, self.stage.programme
+        scenario, programme = self.scenario, self.scenario.programme
         member, event = self._attendances(rng, travellers)
         venue = programme.venue[event, None]
         days_early = chance(rng, 0.3, len(event))
         check_in = programme.day[event] - days_early
-        options = shortlist(rng, stage, self.city[event])
+        options = shortlist(rng, scenario, self.city[event])
         there = programme.venues.latitude[venue], programme.venues.longitude[venue]
-        km = distance_km(stage.estate.latitude[options], stage.estate.longitude[options], *there)
+        km = distance_km(scenario.estate.latitude[options], scenario.estate.longitude[options], *there)
         return Trips(
             member=member,
-            hotel=best_of(rng, options, liking(stage, travellers, member, options, check_in) - km / 1.5),
+            hotel=best_of(rng, options, liking(scenario, travellers, member, options, check_in) - km / 1.5),
             booked_at=booking_times(rng, check_in, 35),
             check_in=check_in,
             nights=1 + days_early + chance(rng, 0.25, len(event)),
@@ -60,7 +60,7 @@ class Fandom:
         )
 
     def _attendances(self, rng: Generator, travellers: Travellers) -> tuple[Ints, Ints]:
-        programme = self.stage.programme
+        programme = self.scenario.programme
         is_fan = chance(rng, FAN_SHARE, len(travellers))
         fan, first_love = self._some_event(rng, travellers, np.flatnonzero(is_fan))
         counts = rng.poisson(np.minimum(rng.lognormal(0.9, 0.8, len(fan)), 40))
@@ -73,7 +73,7 @@ class Fandom:
         interest = np.where(strays, self.first_genre + programme.genre[performer], performer)
         interest = np.where(follows_venue, self.first_venue + programme.venue[love], interest)
         options = self.of_interest.draw(rng, np.repeat(interest[:, None], DATES_COMPARED, axis=1))
-        km = self.stage.routes.km[travellers.home[member, None], self.city[options]]
+        km = self.scenario.routes.km[travellers.home[member, None], self.city[options]]
         event = best_of(rng, options, -1.5 * np.log(km + 200))
 
         # Anyone may go once to something that they do not follow.
@@ -92,6 +92,6 @@ class Fandom:
 
     def _some_event(self, rng: Generator, travellers: Travellers, member: Ints) -> tuple[Ints, Ints]:
         """An event in a city that each member might travel to. Those whose city has none are left out."""
-        city = self.stage.routes.draw(rng, travellers.home[member], SPRING_OR_AUTUMN)
+        city = self.scenario.routes.draw(rng, travellers.home[member], SPRING_OR_AUTUMN)
         has_events = self.in_city.has(city)
         return member[has_events], self.in_city.draw(rng, city[has_events])

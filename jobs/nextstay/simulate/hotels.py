@@ -44,6 +44,8 @@ SITE_LANGUAGES = ["fr", "de"]  # The sites that have ids of their own for places
 
 @dataclass(frozen=True)
 class Estate:
+    """The group's hotels, as one value per hotel."""
+
     table: pa.Table
     city: Ints
     brand: Ints
@@ -136,7 +138,7 @@ def make_estate(rng: Generator, cities: Cities, count: int, today: int) -> Estat
 
 
 def _lifetimes(rng: Generator, count: int, today: int) -> tuple[Ints, Ints]:
-    """Dealt out in turn and not drawn, so that a small estate has one hotel of each fate too."""
+    """Returns opening and closing days. They are assigned in rotation, so that even a small group has every case."""
     turn = np.arange(count) % 50
     opened_day = today - rng.integers(HISTORY_DAYS + 1, 30 * 365, count)
     for fates, earliest, latest in [((7, 17, 27), -HISTORY_DAYS, -60), ((13,), -45, 0), ((19,), 10, 80)]:

@@ -1,4 +1,4 @@
-"""The members: what the group knows of them, and the tastes that it does not."""
+"""The members: their rows in the members table, and the hidden tastes that drive their trips."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from nextstay.methods.models.data import Bools, Floats, Ints
 from nextstay.simulate.draws import DAY, chance, dates, ids, joined, only, times, weighted, words
 from nextstay.simulate.hotels import ASPECTS, BRAND_SHARES, HISTORY_DAYS
 from nextstay.simulate.places import LANGUAGES
-from nextstay.simulate.stage import Stage
+from nextstay.simulate.scenario import Scenario
 
 TIERS = ["classic", "silver", "gold", "platinum"]
 SKEWED_COUNTRY_SHARE = 0.6
@@ -35,12 +35,12 @@ class Travellers:
         return len(self.home)
 
 
-def make_travellers(rng: Generator, stage: Stage, first: int, count: int) -> Travellers:
-    cities = stage.cities
+def make_travellers(rng: Generator, scenario: Scenario, first: int, count: int) -> Travellers:
+    cities = scenario.cities
     # The group recruits most where it has hotels.
     is_served = np.isin(cities.market, cities.market[: cities.with_hotels])
     weight = cities.weight * np.where(is_served, 1, 0.3)
-    if stage.is_skewed:
+    if scenario.is_skewed:
         is_first = cities.market == 0
         shares = SKEWED_COUNTRY_SHARE / weight[is_first].sum(), (1 - SKEWED_COUNTRY_SHARE) / weight[~is_first].sum()
         weight *= np.where(is_first, *shares)
@@ -48,9 +48,9 @@ def make_travellers(rng: Generator, stage: Stage, first: int, count: int) -> Tra
     pace = np.minimum(rng.lognormal(0.72, 1.3, count), 450)
     # Some joined lately, and some have drifted away.
     span = HISTORY_DAYS + 365
-    first_day = stage.today - np.where(chance(rng, 0.3, count), rng.integers(1, HISTORY_DAYS, count), HISTORY_DAYS)
+    first_day = scenario.today - np.where(chance(rng, 0.3, count), rng.integers(1, HISTORY_DAYS, count), HISTORY_DAYS)
     last_day = np.minimum(
-        first_day + np.where(chance(rng, 0.15, count), rng.integers(90, span, count), span), stage.today + 365
+        first_day + np.where(chance(rng, 0.15, count), rng.integers(90, span, count), span), scenario.today + 365
     )
     return Travellers(
         member_id=ids("M", first + np.arange(count), 8),
@@ -67,16 +67,16 @@ def make_travellers(rng: Generator, stage: Stage, first: int, count: int) -> Tra
     )
 
 
-def members_table(rng: Generator, stage: Stage, travellers: Travellers) -> pa.Table:
+def members_table(rng: Generator, scenario: Scenario, travellers: Travellers) -> pa.Table:
     count = len(travellers)
     age = np.where(travellers.has_children, rng.uniform(28, 52, count), rng.triangular(18, 40, 85, count))
     domain = words(["@example.com", "@example.org"], rng.integers(2, size=count))
     return pa.table(
         {
             "member_id": travellers.member_id,
-            "country": only(chance(rng, 0.98, count), words(stage.cities.of_market("country"), travellers.home)),
+            "country": only(chance(rng, 0.98, count), words(scenario.cities.of_market("country"), travellers.home)),
             "gender": words(["female", "male", None], weighted(rng, [44, 48, 8], count)),
-            "birth_date": only(chance(rng, 0.85, count), dates(stage.today - (age * 365.25).astype(int))),
+            "birth_date": only(chance(rng, 0.85, count), dates(scenario.today - (age * 365.25).astype(int))),
             "language": words(LANGUAGES, travellers.language),
             "tier": words(TIERS, np.digitize(travellers.pace, [8, 20, 50])),
             "email": only(chance(rng, 0.98, count), joined(pc.utf8_lower(travellers.member_id), domain)),

@@ -45,7 +45,7 @@ BUSINESS, SPRING_OR_AUTUMN, JULY, JANUARY = range(4)  # What a trip's destinatio
 
 @dataclass(frozen=True)
 class Cities:
-    """Weightiest first. Anyone can live in any of them, and the first ``with_hotels`` have hotels."""
+    """The cities, by falling weight. Members can live in any of them, and the first ``with_hotels`` have hotels."""
 
     with_hotels: int
     name: list[str]

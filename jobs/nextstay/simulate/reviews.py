@@ -12,11 +12,11 @@ from nextstay.methods.models.data import starts_of
 from nextstay.simulate.draws import DAY, Choices, chance, only, times, weighted, words
 from nextstay.simulate.hotels import ASPECTS, HISTORY_DAYS
 from nextstay.simulate.places import LANGUAGES
-from nextstay.simulate.stage import Stage
+from nextstay.simulate.scenario import Scenario
 
 
-def reviews_table(rng: Generator, stage: Stage, count: int) -> pa.Table:
-    estate = stage.estate
+def reviews_table(rng: Generator, scenario: Scenario, count: int) -> pa.Table:
+    estate = scenario.estate
     phrases = tomllib.loads(Path(__file__).with_name("reviews.toml").read_text(encoding="utf-8"))
     languages = list(phrases)
     groups = [
@@ -24,12 +24,12 @@ def reviews_table(rng: Generator, stage: Stage, count: int) -> pa.Table:
     ]
     sizes = np.array([len(group) for group in groups])
 
-    first_day = np.maximum(estate.opened_day, stage.today - HISTORY_DAYS)
-    days_open = np.maximum(np.minimum(estate.closed_day, stage.today) - first_day, 0)
+    first_day = np.maximum(estate.opened_day, scenario.today - HISTORY_DAYS)
+    days_open = np.maximum(np.minimum(estate.closed_day, scenario.today) - first_day, 0)
     is_reviewed = np.arange(len(estate)) % 20 != 3
     hotel = weighted(rng, estate.appeal * days_open * is_reviewed, count)
     spoken = np.array([languages.index(name if name in languages else "en") for name in LANGUAGES])
-    local = spoken[stage.cities.language[estate.city[hotel]]]
+    local = spoken[scenario.cities.language[estate.city[hotel]]]
     language = np.where(chance(rng, 0.55, count), local, weighted(rng, [7, 2, 1, 1], count))
 
     # Guests write about what stands out, and their mood colours all of it.

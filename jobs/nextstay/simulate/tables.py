@@ -14,8 +14,8 @@ from nextstay.simulate.fans import Fandom
 from nextstay.simulate.hotels import availability, place_aliases
 from nextstay.simulate.members import Travellers, make_travellers, members_table, suppressions
 from nextstay.simulate.reviews import reviews_table
+from nextstay.simulate.scenario import Scenario, make_scenario
 from nextstay.simulate.searches import LONGEST_SEARCH_DAYS, searches_table
-from nextstay.simulate.stage import Stage, set_stage
 from nextstay.simulate.trips import Trips, bookings_table, crowd_one_hotel, ordinary_trips
 
 DESIGN_MEMBERS = 7_800_000
@@ -39,41 +39,41 @@ def simulated_tables(members: int, hotels: int, today: int, seed: int, is_skewed
         return max(at_design_size * members // DESIGN_MEMBERS, at_demo_size * int(np.clip(members, 200, 2000)) // 2000)
 
     rng = np.random.default_rng(seed)
-    stage = set_stage(rng, today, hotels, scaled(2_400_000, 12_000), is_skewed)
-    yield "hotels", stage.estate.table
-    yield "availability", availability(rng, stage.estate, today)
-    yield "place_aliases", place_aliases(stage.estate)
-    yield from stage.programme.tables.items()
-    yield "reviews", reviews_table(rng, stage, scaled(200_000, 3_000))
+    scenario = make_scenario(rng, today, hotels, scaled(2_400_000, 12_000), is_skewed)
+    yield "hotels", scenario.estate.table
+    yield "availability", availability(rng, scenario.estate, today)
+    yield "place_aliases", place_aliases(scenario.estate)
+    yield from scenario.programme.tables.items()
+    yield "reviews", reviews_table(rng, scenario, scaled(200_000, 3_000))
     checkins = scaled(24_000_000, 15_000)
     for piece, first in enumerate(range(0, checkins, CHECKINS_PER_PIECE)):
         first_visitor = first // CHECKINS_PER_VISITOR + 2 * piece
-        yield "checkins", checkins_table(rng, stage, first_visitor, min(CHECKINS_PER_PIECE, checkins - first))
-    yield from _member_tables(rng, stage, members)
+        yield "checkins", checkins_table(rng, scenario, first_visitor, min(CHECKINS_PER_PIECE, checkins - first))
+    yield from _member_tables(rng, scenario, members)
 
 
-def _member_tables(rng: Generator, stage: Stage, members: int) -> Pieces:
-    fandom = Fandom(stage)
+def _member_tables(rng: Generator, scenario: Scenario, members: int) -> Pieces:
+    fandom = Fandom(scenario)
     booking_count = 0
     for first in range(0, members, MEMBERS_PER_PIECE):
-        travellers = make_travellers(rng, stage, first, min(MEMBERS_PER_PIECE, members - first))
-        listed = members_table(rng, stage, travellers)
+        travellers = make_travellers(rng, scenario, first, min(MEMBERS_PER_PIECE, members - first))
+        listed = members_table(rng, scenario, travellers)
         yield "members", listed
-        yield "suppressions", suppressions(rng, listed, stage.today)
+        yield "suppressions", suppressions(rng, listed, scenario.today)
 
-        trips = ordinary_trips(rng, stage, travellers, rng.poisson(travellers.pace)) + fandom.trips(rng, travellers)
+        trips = ordinary_trips(rng, scenario, travellers, rng.poisson(travellers.pace)) + fandom.trips(rng, travellers)
         # Trips that will be booked in the coming days are being searched for already.
-        trips = _bookable(stage, trips, before=stage.today + LONGEST_SEARCH_DAYS)
-        dropped = ordinary_trips(rng, stage, travellers, rng.poisson(0.55 * np.sqrt(travellers.pace)))
-        yield "searches", searches_table(rng, stage, travellers, trips, dropped)
+        trips = _bookable(scenario, trips, before=scenario.today + LONGEST_SEARCH_DAYS)
+        dropped = ordinary_trips(rng, scenario, travellers, rng.poisson(0.55 * np.sqrt(travellers.pace)))
+        yield "searches", searches_table(rng, scenario, travellers, trips, dropped)
 
-        trips = _bookable(stage, trips, before=stage.today)
-        if stage.is_skewed:
+        trips = _bookable(scenario, trips, before=scenario.today)
+        if scenario.is_skewed:
             if first == 0:
-                trips += _agency_trips(rng, stage, travellers, min(AGENCY_BOOKINGS, members // 2))
-            crowd_one_hotel(rng, stage, trips)
+                trips += _agency_trips(rng, scenario, travellers, min(AGENCY_BOOKINGS, members // 2))
+            crowd_one_hotel(rng, scenario, trips)
         trips = trips.take(np.argsort(trips.booked_at, kind="stable"))
-        bookings = bookings_table(rng, stage, travellers, trips, booking_count)
+        bookings = bookings_table(rng, scenario, travellers, trips, booking_count)
         booking_count += len(bookings)
         yield "bookings", bookings
         is_caused = trips.event != UNKNOWN
@@ -81,15 +81,15 @@ def _member_tables(rng: Generator, stage: Stage, members: int) -> Pieces:
         yield EVENT_TRIPS, caused.append_column("event_id", event_ids(trips.event[is_caused]))
 
 
-def _bookable(stage: Stage, trips: Trips, before: int) -> Trips:
-    is_open = stage.estate.is_open(trips.hotel, trips.check_in, trips.check_in + trips.nights)
+def _bookable(scenario: Scenario, trips: Trips, before: int) -> Trips:
+    is_open = scenario.estate.is_open(trips.hotel, trips.check_in, trips.check_in + trips.nights)
     return trips.take(is_open & (trips.booked_at < before * DAY))
 
 
-def _agency_trips(rng: Generator, stage: Stage, travellers: Travellers, count: int) -> Trips:
+def _agency_trips(rng: Generator, scenario: Scenario, travellers: Travellers, count: int) -> Trips:
     """The first member books on behalf of all the others."""
     clients = rng.integers(len(travellers), size=2 * count)
-    trips = ordinary_trips(rng, stage, travellers, np.bincount(clients, minlength=len(travellers)))
-    trips = _bookable(stage, trips, before=stage.today)
+    trips = ordinary_trips(rng, scenario, travellers, np.bincount(clients, minlength=len(travellers)))
+    trips = _bookable(scenario, trips, before=scenario.today)
     trips.member[:] = 0
     return trips.take(rng.permutation(len(trips))[:count])

@@ -18,14 +18,14 @@ from nextstay.methods.models.data import Ints, Members
 from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.registry import MODELS
-from nextstay.methods.ranking.activity import with_expected_drift
+from nextstay.methods.ranking.activity import with_corrected_activity
 from nextstay.methods.ranking.examples import (
     Examples,
-    cut,
+    label_window,
     make_examples,
     plan_windows,
     pool,
-    trial_for,
+    train_window_for,
     with_own_clusters,
 )
 from nextstay.methods.ranking.features import FALLBACK, FEATURES_VERSION, feature_families
@@ -53,7 +53,7 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
     """With ``age_days``, a new ranker is trained as it would have been that many days ago."""
     context = load_context(job.tables, job.settings, job.as_of)
     if job.settings.ranker.method == "segments":
-        if lack := MODELS["ctrk_plus"].lacks(context):
+        if lack := MODELS["ctrk_plus"].missing_input(context):
             job.skip("ctrk_plus", lack)
         row: dict[str, Any] = {"models": Routing.of_thesis(context).models, "summary": "{}"}
         job.write("ranker", pa.Table.from_pylist([row | dict.fromkeys(["purpose", "trained_as_of", "arrays"])]))
@@ -77,7 +77,7 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
         windows = [Examples.from_bytes(file.read_bytes()) for file in files]
         shutil.rmtree(job.folder / "examples", ignore_errors=True)
         ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
-        ranker = with_expected_drift(ranker, members, then, job.settings)
+        ranker = with_corrected_activity(ranker, members, then, job.settings)
     if not is_trained(ranker):
         job.warn(
             f"Too few members booked in the last {job.settings.horizon_days} days, with history before that, to train "
@@ -109,7 +109,7 @@ def usable_sources(
         if name not in MODELS:
             setting = "trial_sources" if name in also else "sources"
             raise NextstayError(f"The setting ranker.{setting} names no model with {name!r}.{suggestion(name, MODELS)}")
-        if lack := MODELS[name].lacks(context):
+        if lack := MODELS[name].missing_input(context):
             skip(name, lack)
         else:
             sources.append(name)
@@ -131,7 +131,7 @@ class _Task(NamedTuple):
 
 def _halves(members: Members, context: ModelContext, day: int, count: int, settings: Settings) -> list[_Task]:
     """One window is often enough, so its clusters are dealt to two tasks, the largest first to the lighter one."""
-    window = with_own_clusters(cut(members, context, day), settings)
+    window = with_own_clusters(label_window(members, context, day), settings)
     cluster, rows = window.known.cluster, window.bookers[:count]
     cost = np.bincount(cluster, window.known.counts)
     cost[EVERYONE] = cost.sum()
@@ -148,9 +148,9 @@ def _label(
     """The examples are too many to send back through the JVM, so they are left in a file."""
     number, task = numbered
     members, context = sample_members(tables, settings.ranker.max_members), load_context(tables, settings, as_of)
-    window = cut(members, context, task.day)
+    window = label_window(members, context, task.day)
     window = replace(window, known=replace(window.known, cluster=task.cluster))
-    examples = make_examples(trial_for(window, task.rows, sources, settings), sources, settings)
+    examples = make_examples(train_window_for(window, task.rows, sources, settings), sources, settings)
     with replacing(path := folder / "examples" / f"{number}.npz") as temporary:
         temporary.write_bytes(examples.to_bytes())
     return path

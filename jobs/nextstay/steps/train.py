@@ -15,11 +15,11 @@ from nextstay.methods.models.data import Members
 from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.registry import MODELS
-from nextstay.methods.ranking.facts import HotelFacts
+from nextstay.methods.ranking.hotel_features import HotelFeatures
 from nextstay.night.job import Job
 from nextstay.scoring.arrays import key_limit, load_members
 from nextstay.scoring.context.load import load_context
-from nextstay.scoring.stored_models import FACTS, load_method, with_tuning
+from nextstay.scoring.stored_models import HOTEL_FEATURES_NAME, load_method, with_tuning
 from nextstay.settings import Settings
 from nextstay.warehouse.tables import Tables, write_part
 
@@ -33,12 +33,12 @@ def train(job: Job, also: Sequence[str] = ()) -> None:
     method = load_method(job.tables)
     with job.tables.connect() as connection:
         sizes = dict(connection.execute(CLUSTER_SIZES).fetchall())
-    tasks = [(cluster, name) for cluster in sizes for name in [FACTS, *method.sources, *also]]
+    tasks = [(cluster, name) for cluster in sizes for name in [HOTEL_FEATURES_NAME, *method.sources, *also]]
     context = load_context(job.tables, job.settings, job.as_of)
     for name, is_local in FOR_LATER_STEPS.items():
-        if not MODELS[name].lacks(context):
+        if not MODELS[name].missing_input(context):
             tasks += [(cluster, name) for cluster in (sizes if is_local else [EVERYONE])]
-    tasks += [(EVERYONE, name) for name in [FACTS, *also]]
+    tasks += [(EVERYONE, name) for name in [HOTEL_FEATURES_NAME, *also]]
     tasks = sorted(set(tasks), key=lambda task: (-sizes.get(task[0], 0), task))
 
     sizes[EVERYONE] = sum(sizes.values())
@@ -75,8 +75,8 @@ class _Trainer:
 
         @cache
         def fitted(name: str) -> Stored:
-            if name == FACTS:
-                return HotelFacts.fit(members, context)
+            if name == HOTEL_FEATURES_NAME:
+                return HotelFeatures.fit(members, context)
             if issubclass(kind := MODELS[name], Composite):
                 return kind.of_parts([fitted(part.name) for part in kind.parts], self.settings)
             return kind.fit(members, context, self.settings)

@@ -1,1 +1,1 @@
-"""Watching drift: the replay of a stream, and the night's tables of what is changing."""
+"""Detecting drift in topics, and measuring models on a stream of bookings."""

@@ -18,13 +18,15 @@ WORD_PRIOR = 0.05
 
 
 class TopicDrift(NamedTuple):
-    """Places in the texts that were given. A drift can have begun before the first of them."""
+    """Positions among the texts that were given. ``began`` is negative if the drift began before the first of them."""
 
     began: int
     detected: int
 
 
 class Reading(NamedTuple):
+    """What AWILDA found in a run of texts."""
+
     topics: Floats  # Texts × topics, under the model as it was when each text came.
     likelihood: Floats  # Per text: the log-likelihood per word, under that model.
     drifts: list[TopicDrift]
@@ -33,21 +35,23 @@ class Reading(NamedTuple):
 @dataclass(frozen=True)
 class Awilda(Stored):
     model: Floats  # Words × topics. It follows every batch.
-    detector: Floats  # The same, but it changes only at a drift: so a change in likelihood is a change in the texts.
-    trained_on: int  # How many texts that was.
-    texts: csr_matrix  # The latest since then.
-    # Of every text since then, under the detector. ADWIN is rebuilt from them, as it can be stored only by pickling.
+    # A copy that changes only at a drift, so that a change in likelihood under it means a change in the texts.
+    detector: Floats
+    trained_on: int  # How many texts the detector was trained on.
+    texts: csr_matrix  # The latest texts since that training, as texts × words.
+    # The likelihood of each text since then, under the detector. ADWIN is rebuilt from these, because it could be
+    # stored only by pickling.
     likelihoods: Floats
 
     @classmethod
     def start(cls, batch: csr_matrix, config: AwildaSettings, seed: int) -> Self:
-        """``batch`` is texts × words. Here and later, every text has a word."""
+        """Trains on a first batch of texts × words. Every text must have a word, here and in ``learn``."""
         topics = np.random.default_rng(seed).gamma(100, 0.01, (batch.shape[1], config.topics)).astype(np.float32)
         return cls._trained(batch, topics)
 
     @classmethod
     def _trained(cls, texts: csr_matrix, topics: Floats) -> Self:
-        """From the earlier topics, so that a topic that lasts keeps its number, and members' factors their meaning."""
+        """Trains from the earlier topics, so that a lasting topic keeps its number and members' factors stay valid."""
         texts = texts[-KEPT_TEXTS:]
         for _ in range(TRAINING_ROUNDS):
             topics = WORD_PRIOR + _word_counts(texts, topics)
@@ -89,7 +93,10 @@ class Awilda(Stored):
 
 
 def _texts_since_change(likelihoods: Floats) -> int:
-    """By the split whose means differ most clearly. What ADWIN keeps of its window can still be mostly old texts."""
+    """Estimates how many texts came after the change, by the split whose two means differ most clearly.
+
+    The window that ADWIN keeps is no guide, since it can still be mostly old texts.
+    """
     later = np.arange(1, len(likelihoods))
     excess = np.cumsum(likelihoods[:0:-1] - likelihoods.mean())
     return max(int(later[np.argmax(excess**2 / later / later[::-1])]), BATCH_TEXTS)

@@ -1,7 +1,7 @@
-"""Finding known artists in titles.
+"""Finding known artists in the titles of events.
 
-Nearly every common word is also some band's name, so an occurrence is not enough. A title is cut into parts at its
-punctuation and at words such as "with", and the plainer a name is, the more exactly it has to fill a part.
+Nearly every common word is also some band's name, so it is not enough that a name occurs. A title is cut into parts at
+its punctuation and at words such as "with". The more ordinary a name is, the more of a part it has to make up.
 """
 
 import re
@@ -17,7 +17,7 @@ _EVERYDAY = """
     a an the of in on at to for from by is it my our your all no not and with de la le les el en der die das im
     live tour tours touring concert concerts konzert concierto gira tournee show shows gig festival fest party gala
     music musical official special guest guests support friends more tickets ticket sold out free new event presents
-    context europe european uk us usa north america american australia australian arena stadium band dj set
+    world europe european uk us usa north america american australia australian arena stadium band dj set
     anniversary album release acoustic unplugged tribute experience celebration farewell reunion final edition
     day days night nights evening afternoon matinee weekend tonight early late year years eve nye ages
     christmas xmas holiday holidays halloween easter spring summer autumn fall winter
@@ -113,6 +113,7 @@ def _choose(title: list[str], matches: list[_Match], common: set[str]) -> list[s
 
 
 def _is_act(title: list[str], match: _Match, is_common: bool, is_first: bool) -> bool:
+    """Whether a match names a performer, going by the other words in its part of the title."""
     before, after = _rest_of_part(title[: match.start][::-1]), _rest_of_part(title[match.end :])
     lead_in = title[match.start - len(before) - 1] if match.start > len(before) else ""
     if not is_first and "tour" in after and lead_in not in _DIVIDING:
@@ -127,6 +128,7 @@ def _is_act(title: list[str], match: _Match, is_common: bool, is_first: bool) ->
 
 
 def _are_listed(title: list[str], first: _Match, second: _Match) -> bool:
+    """Whether two matches are joined only by words that list performers, such as "and" or "with"."""
     between = title[first.end : second.start]
     is_added = not all(map(is_everyday, title[first.start : first.end]))  # Not so in "Christmas with …".
     return bool(between) and all(token in _LISTING or (is_added and token in _ADDING) for token in between)

@@ -1,6 +1,7 @@
-"""Module 3: one event per stay, chosen so that the sum of similarities over a member's pairs of stays is greatest.
+"""Limited profiles (thesis, chapter 5, module 3): choosing one of each stay's possible events.
 
-The problem is NP-hard. A greedy choice, which needs no pair of events, starts a branch and bound with a node budget.
+The choice maximises the sum of similarities over all pairs of a member's stays, which is NP-hard. A greedy solution,
+which needs no table of pairs, is the starting point for a branch and bound with a budget of nodes.
 """
 
 import numpy as np
@@ -36,6 +37,11 @@ def choose_events(
 def _choose(
     member_starts: Ints, starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_budget: int
 ) -> tuple[Ints, Bools]:
+    """Runs the greedy step and the search for each member. The arguments are those of ``choose_events``.
+
+    ``options`` are the possible events, numbered by preference, and are sorted in place. ``vectors`` is events ×
+    dimensions, and the similarity of two events is ``(vectors[a] * signs) @ vectors[b]`` (equation 5.2).
+    """
     for stay in range(len(starts) - 1):
         _sort(options[starts[stay] : starts[stay + 1]])
     pick = starts[:-1].copy()  # Positions in ``options``.
@@ -51,7 +57,7 @@ def _choose(
 
 @njit(cache=True, nogil=True)
 def _sort(values: Ints) -> None:
-    """In place. Shell's method, since Numba's own sort allocates at each call and these are short."""
+    """Sorts in place by Shell's method. The arrays are short, and Numba's own sort allocates memory at each call."""
     for gap in (701, 132, 23, 4, 1):
         for place in range(gap, len(values)):
             value, hole = values[place], place
@@ -63,7 +69,11 @@ def _sort(values: Ints) -> None:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _greedy(starts: Ints, options: Ints, vectors: Floats, signs: Floats, pick: Ints) -> None:
-    """Each stay in turn takes the event most like the other stays' events, or the mean of those still undecided."""
+    """Sets ``pick``, one position in ``options`` per stay, by coordinate ascent.
+
+    Each stay in turn takes the event that is most similar to the other stays' events. A stay that has not had its turn
+    yet counts as the mean of its possible events.
+    """
     count, width = len(pick), vectors.shape[1]
     held, total, others = np.zeros((count, width), np.float32), np.zeros(width), np.zeros(width, np.float32)
     for stay in range(count):
@@ -99,7 +109,10 @@ def _greedy(starts: Ints, options: Ints, vectors: Floats, signs: Floats, pick: I
 
 @njit(cache=True, nogil=True)
 def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_budget: int, pick: Ints) -> bool:
-    """Improves ``pick``, and tells whether the search was complete. Stays with one possible event are settled."""
+    """Improves ``pick`` by branch and bound, and returns whether the search was complete.
+
+    Stays with only one possible event are fixed. Each of the others is a level of the search.
+    """
     open_stays = np.array([stay for stay in range(len(pick)) if starts[stay + 1] - starts[stay] > 1])
     edges = np.zeros(len(open_stays) + 1, np.int64)
     for level, stay in enumerate(open_stays):
@@ -136,13 +149,17 @@ def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_bu
 
 @njit(cache=True, nogil=True)
 def _branch_and_bound(edges: Ints, gain: Floats, pairs: Floats, node_budget: int, tie: float, choice: Ints) -> bool:
-    """Maximises the ``gain`` of one option per level plus the ``pairs`` among them, which are symmetric.
+    """Chooses one option c_l per level l, and returns whether it finished within ``node_budget``. It maximises
 
-    Options are tried in order, so among equal solutions the first that the search itself finds is the preferred one.
+        Σ_l gain[c_l] + Σ_{k < l} pairs[c_k, c_l]
+
+    Level l has the options ``edges[l]:edges[l + 1]``, and ``pairs`` is a symmetric matrix of options × options.
+    ``choice`` holds the starting solution, and receives the best one found. Options are tried in order of preference,
+    so the first of several equal solutions is kept.
     """
     depth = len(choice)
     best = 0.0
-    hope = np.zeros(len(gain))  # What an option would add if each later level took the option most like it.
+    lookahead = np.zeros(len(gain))  # An upper bound on what an option's pairs with the later levels can add.
     heaviest = np.empty(len(gain), np.float32)
     for level in range(depth):
         best += gain[choice[level]]
@@ -154,13 +171,13 @@ def _branch_and_bound(edges: Ints, gain: Floats, pairs: Floats, node_budget: int
             for option in range(edges[level]):
                 heaviest[option] = likeness[option] if likeness[option] > heaviest[option] else heaviest[option]
         for option in range(edges[level]):
-            hope[option] += heaviest[option]
+            lookahead[option] += heaviest[option]
     to_beat = best - tie
 
-    # Per level: what each option adds to the options taken above it, and its hope.
+    # Per level: what each option adds to the options taken above it, plus that upper bound.
     gains = np.empty((depth + 1, len(gain)))
     for option in range(len(gain)):
-        gains[0, option] = gain[option] + hope[option]
+        gains[0, option] = gain[option] + lookahead[option]
     ceiling = np.full(depth + 1, np.inf)  # Per level: the most that the levels after it can add to any of its options.
     ends = edges.astype(np.uint64)  # Unsigned, which indexes faster.
     value, path = np.zeros(depth + 1), np.zeros(depth, np.int64)
@@ -171,7 +188,7 @@ def _branch_and_bound(edges: Ints, gain: Floats, pairs: Floats, node_budget: int
             nodes += 1
             if nodes > node_budget:
                 return False
-            value[level + 1] = bound = value[level] + gains[level, option] - hope[option]
+            value[level + 1] = bound = value[level] + gains[level, option] - lookahead[option]
             # Most options fail against a looser bound that is known already.
             if value[level] + gains[level, option] + ceiling[level] <= to_beat:
                 bound = -np.inf

@@ -24,5 +24,5 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=2**16)
 def name_key(text: str) -> str:
-    """What two spellings of one name have in common. A name of marks alone stays as it is."""
+    """Returns a key that is equal for different spellings of a name. A name of punctuation alone is its own key."""
     return " ".join(words(text)) or text.strip()

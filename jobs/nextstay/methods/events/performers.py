@@ -21,6 +21,8 @@ MAX_TITLE_LENGTH = 500
 
 
 class Billing(NamedTuple):
+    """What a source says about who performs at an event."""
+
     title: str
     category: str | None = None
     city: str | None = None
@@ -29,7 +31,7 @@ class Billing(NamedTuple):
 
 @lru_cache(maxsize=2**16)
 def performer_key(name: str) -> str:
-    """The same for "Liverpool FC" and "liverpool"."""
+    """Returns a key that is equal for spellings of one performer, such as "Liverpool FC" and "liverpool"."""
     return " ".join(word for word in words(name) if word not in _CLUB_WORDS) or name_key(name)
 
 
@@ -79,7 +81,7 @@ def _likely_opponents(title: str, known_teams: set[str], is_sport: bool) -> list
 
 @lru_cache(maxsize=2**16)
 def _could_be_team(side: str) -> bool:
-    """Not so for what follows "Henry V" in "Henry V Live", or for an opponent yet to be drawn."""
+    """Whether a side can be a team's name. "Live" in "Henry V Live" cannot, nor can a placeholder such as "TBC"."""
     name = words(side)
     is_country = name in (["usa"], ["australia"], ["america"])
     return is_country or not (all(map(is_everyday, name)) or name in (["tbc"], ["tba"], ["tbd"]))

@@ -1,8 +1,12 @@
 """The inner loops of ``Packages``. Events are numbered from the biggest, so the lower number wins a tie.
 
-``event`` and ``hotel`` are members × ranks, UNKNOWN where nothing is chosen yet. Row ``i`` of ``taste`` or ``scores``
-belongs to member ``rows[i]``. ``near[near_starts[h]:near_starts[h + 1]]`` are the events in reach of hotel ``h``.
+``event``, ``hotel`` and ``liking`` are members × ranks, and the first two hold UNKNOWN where nothing is chosen yet.
+``taste`` is rows × events and ``scores`` is rows × hotels, where row ``i`` belongs to member ``rows[i]``.
+``near[near_starts[h]:near_starts[h + 1]]`` are the events in reach of hotel ``h``. ``acts`` gives each event a number
+that it shares with the events of the same headliner.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -10,19 +14,20 @@ from numba import njit
 from nextstay.methods.models.data import UNKNOWN, Floats, Ints
 
 
+class HotelPairs(NamedTuple):
+    """Pairs of a member and a hotel, each with the best event found for it so far."""
+
+    starts: Ints  # Member ``m`` has the pairs ``order[starts[m]:starts[m + 1]]``.
+    order: Ints
+    hotel: Ints  # Per pair.
+    event: Ints  # Per pair.
+    liking: Floats  # Per pair: the member's taste for that event.
+
+
 @njit(cache=True, nogil=True)
-def best_near(
-    rows: Ints,
-    taste: Floats,
-    starts: Ints,
-    pairs: Ints,
-    pair_hotel: Ints,
-    near_starts: Ints,
-    near: Ints,
-    pair_event: Ints,
-    liking: Floats,
-) -> None:
-    """Gives each of member ``m``'s ``pairs[starts[m]:starts[m + 1]]`` the best-liked event near its hotel, if any."""
+def best_near(rows: Ints, taste: Floats, near_starts: Ints, near: Ints, hotel_pairs: HotelPairs) -> None:
+    """Sets each pair's event to the one near its hotel that the member likes best, if they like any."""
+    starts, pairs, pair_hotel, pair_event, liking = hotel_pairs
     for i, member in enumerate(rows):
         for pair in pairs[starts[member] : starts[member + 1]]:
             for event in near[near_starts[pair_hotel[pair]] : near_starts[pair_hotel[pair] + 1]]:
@@ -32,13 +37,13 @@ def best_near(
 
 @njit(cache=True, nogil=True)
 def best_liked(rows: Ints, taste: Floats, acts: Ints, event: Ints, liking: Floats) -> None:
-    """Fills the ranks with the best-liked events, each of another act."""
+    """Fills each member's ranks with the events that they like best, with at most one event of each act."""
     last = event.shape[1] - 1
     for i, member in enumerate(rows):
-        own, chosen, liked, bar = taste[i], event[member], liking[member], np.float32(0)
+        own, chosen, liked, threshold = taste[i], event[member], liking[member], np.float32(0)
         for candidate in range(len(acts)):
-            if own[candidate] > bar:
-                rank = 0  # It takes the place of its act's event, or else an empty one or the last.
+            if own[candidate] > threshold:
+                rank = 0  # It replaces the chosen event of the same act, or else takes an empty rank or the last.
                 while rank < last and chosen[rank] != UNKNOWN and acts[chosen[rank]] != acts[candidate]:
                     rank += 1
                 if own[candidate] > liked[rank]:
@@ -46,12 +51,15 @@ def best_liked(rows: Ints, taste: Floats, acts: Ints, event: Ints, liking: Float
                         chosen[rank], liked[rank] = chosen[rank - 1], liked[rank - 1]
                         rank -= 1
                     chosen[rank], liked[rank] = candidate, own[candidate]
-                    bar = liked[last]
+                    threshold = liked[last]
 
 
 @njit(cache=True, nogil=True)
 def complete(starts: Ints, listed: Ints, near_starts: Ints, near: Ints, acts: Ints, event: Ints, hotel: Ints) -> None:
-    """Fills empty ranks with the biggest events near a member's listed hotels. An event gets the first it reaches."""
+    """Fills empty ranks with the biggest events near the member's hotels, ``listed[starts[m]:starts[m + 1]]``.
+
+    Each chosen event then gets the first of those hotels that is in its reach.
+    """
     for member in range(len(event)):
         own = listed[starts[member] : starts[member + 1]]
         for rank in range(event.shape[1]):
@@ -77,7 +85,10 @@ def complete(starts: Ints, listed: Ints, near_starts: Ints, near: Ints, acts: In
 def best_hotels(
     rows: Ints, scores: Floats, reach_starts: Ints, reach: Ints, distance: Floats, event: Ints, hotel: Ints
 ) -> None:
-    """Gives each event without a hotel the best in its reach, and among equals the nearest."""
+    """Gives each event without a hotel the best-scoring hotel in its reach, or the nearest of equals.
+
+    Event ``e`` reaches ``reach[reach_starts[e]:reach_starts[e + 1]]``, and ``distance`` lines up with ``reach``.
+    """
     for i, member in enumerate(rows):
         for rank in range(event.shape[1]):
             if event[member, rank] != UNKNOWN and hotel[member, rank] == UNKNOWN:
@@ -90,6 +101,7 @@ def best_hotels(
 
 @njit(cache=True, nogil=True)
 def _is_new(acts: Ints, candidate: int, chosen: Ints) -> bool:
+    """Whether none of the ``chosen`` events has the candidate's act."""
     is_new = True
     for event in chosen:
         is_new &= acts[event] != acts[candidate]

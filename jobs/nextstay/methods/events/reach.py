@@ -1,4 +1,4 @@
-"""Module 1: which hotels a venue draws guests to, and which events a stay could have been for."""
+"""The hotels in reach of each venue, and the events that a stay could be for (thesis, chapter 5, module 1)."""
 
 from dataclasses import dataclass
 from typing import Self

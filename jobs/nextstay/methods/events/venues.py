@@ -30,7 +30,7 @@ _KIND = {word: kind for kind, spellings in _KINDS.items() for word in spellings.
 _ARTICLES = frozenset({"the", "of", "de", "du", "la", "le", "el", "di"})
 _SHORT = {"saint": "st", "mount": "mt"}
 _ADDITION = re.compile(r"[,(|]|\s[-–—]\s|\s(?:at|(?:presented|connected|powered|sponsored) by)\s", re.IGNORECASE)
-# Names that are only alike must all but share their coordinates: Wembley Arena is 330 m from Wembley.
+# Venues whose names are only similar must be this close to count as one: Wembley Arena is 330 m from Wembley.
 SAME_SPOT_KM = 0.25
 # An event without coordinates is taken to be this close to the centre of its city.
 CITY_RADIUS_KM = 50.0
@@ -105,7 +105,7 @@ def _same_places(mentions: pd.DataFrame, known: pd.DataFrame, within_km: float) 
 
 
 def _match_by_name(mentions: pd.DataFrame, known: pd.DataFrame) -> Ints:
-    """Without coordinates: the one venue of that name, which must be in the event's city if that can be located."""
+    """Matches mentions without coordinates to the only venue of that name, in the event's city if that is known."""
     by_core = defaultdict(list)
     for venue, name in enumerate(known["name"]):
         for reading in _readings(name, None):
@@ -153,7 +153,10 @@ def _readings(name: str, city: str | None) -> set[_Name]:
 
 
 def _readings_and_clues(name: str, city: str | None) -> tuple[set[_Name], set[str]]:
-    """Names that match share a word, a start or an end. Most neighbours do not, and need no closer look."""
+    """Returns the name's readings, and their words and first and last three letters.
+
+    Names that match share at least one of these, so most nearby pairs can be ruled out without comparing them.
+    """
     readings = _readings(name, city)
     texts = ["".join(reading.core) for reading in readings]
     ends = {clue for text in texts for clue in (text[:3], text[-3:])}
@@ -166,6 +169,7 @@ def _parse(name: list[str]) -> _Name:
 
 
 def _compare(one: _Name, other: _Name) -> int:
+    """Grades how well two names match, from SAME to DIFFERENT."""
     if one.kinds and other.kinds and one.kinds != other.kinds:
         return DIFFERENT
     unshared_kinds = one.kinds ^ other.kinds
@@ -184,5 +188,5 @@ def _compare(one: _Name, other: _Name) -> int:
 
 
 def _labels(name: _Name) -> list[str]:
-    """What tells Hall A from Hall B, and Court 1 from Court 2."""
+    """Returns the short words and numbers in a name, which tell Hall A from Hall B, and Court 1 from Court 2."""
     return [word for word in name.core if len(word) <= 2 or not word.isalpha()]

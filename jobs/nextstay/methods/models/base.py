@@ -31,13 +31,13 @@ class Stored:
 
 @dataclass(frozen=True)
 class Model(Stored, ABC):
-    """Holds nothing per member: whoever is scored is folded in from their stays, trained on or not."""
+    """A recommendation model. It stores nothing per member: whoever is scored is folded in from their stays."""
 
     name: ClassVar[str]
 
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
-        """The input without which this model is skipped, if it is missing."""
+    def missing_input(cls, context: ModelContext) -> str | None:
+        """Names the input that this model needs and ``context`` does not have, if any. The model is then skipped."""
         return None
 
     @classmethod
@@ -46,26 +46,26 @@ class Model(Stored, ABC):
         """Learn from these members, who may have no stays at all. The same arguments give the same model."""
 
     @abstractmethod
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         """Finite scores for members × hotels; higher is better.
 
         A member's row does not depend on who else is scored, and is constant if the model knows nothing about them.
         """
 
     def score(self, members: Members) -> Floats:
-        """The same, written out as a new float32 array."""
-        return self.rate(members).whole()
+        """Returns ``lazy_scores`` written out as a new float32 array of members × hotels."""
+        return self.rate(members).dense()
 
 
 @dataclass(frozen=True)
 class Composite(Model):
-    """Made of other models as they are, so whoever needs several such can fit each part once."""
+    """A model that is made of other fitted models, so that a part which several models share is fitted only once."""
 
     parts: ClassVar[tuple[type[Model], ...]]
 
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
-        return next(filter(None, (part.lacks(context) for part in cls.parts)), None)
+    def missing_input(cls, context: ModelContext) -> str | None:
+        return next(filter(None, (part.missing_input(context) for part in cls.parts)), None)
 
     @classmethod
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
@@ -74,7 +74,7 @@ class Composite(Model):
     @classmethod
     @abstractmethod
     def of_parts(cls, fitted: list[Any], settings: Settings) -> Self:
-        """``fitted`` is in the order of ``parts``."""
+        """Builds the model from its fitted parts, given in the order of ``parts``."""
 
 
 def _flatten(stored: Any, prefix: str) -> Iterator[tuple[str, Any]]:

@@ -19,16 +19,16 @@ from nextstay.settings.models import BprSettings, Bprx3Settings
 
 @dataclass(frozen=True)
 class BPR(FactorModel):
-    """The last factor of a hotel is its bias, and that of a member is 1.
+    """BPR with a bias per hotel. The bias is the last factor of a hotel, and the last factor of a member is 1.
 
-    Members' trained vectors are not kept. A linear map is fitted that predicts them from the mean vector of their
-    hotels, and it folds everybody in: no sampling and no steps at scoring time.
+    Members' trained vectors are not kept. Instead, a linear map is fitted that predicts a member's vector from the mean
+    vector of their hotels. Every member is folded in with that map, so scoring needs no sampling or gradient steps.
     """
 
     name = "bpr"
 
     fold_in: Floats  # From the mean of a member's hotels' ``_inputs`` to the member's factors.
-    half_life_days: float  # Of a stay's weight in that mean.
+    half_life_days: float  # How fast a stay's weight in that mean falls with its age.
 
     @classmethod
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
@@ -78,7 +78,7 @@ class BPRx3(BPR):
 
 
 def _inputs(vectors: Floats) -> Floats:
-    """With a column of ones, for the intercept."""
+    """Adds a column of ones to the vectors, for the intercept."""
     return np.column_stack([vectors, np.ones(len(vectors), np.float32)])
 
 

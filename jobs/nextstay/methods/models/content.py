@@ -29,7 +29,7 @@ class Content(Model):
     shares: Floats
 
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
+    def missing_input(cls, context: ModelContext) -> str | None:
         return None if _tf_idf(context.hotels, cell_degrees=[0.0001]).nnz else "hotel attributes"
 
     @classmethod
@@ -37,16 +37,16 @@ class Content(Model):
         shares = booking_shares(members, context.day, settings.models.recent_popular.half_life_days)
         return cls(_tf_idf(context.hotels, settings.models.content.cell_degrees), shares)
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         is_common, common, rare = self._split
-        profiles = _unit_rows(members.matrix @ self.vectors)
+        profiles = _unit_sparse_rows(members.matrix @ self.vectors)
         has_stays = (members.counts > 0).astype(np.float32)
         factors = np.column_stack([profiles[:, is_common].toarray(), has_stays])
         return Scores.of_factors(factors, common).plus(profiles[:, ~is_common], rare)
 
     @cached_property
     def _split(self) -> tuple[np.ndarray, Floats, csr_matrix]:
-        """Which attributes are common; hotels × those and the tie-break; the others × hotels."""
+        """Returns which attributes are common, hotels × (those and the tie-break), and the others × hotels."""
         attributes = self.vectors.T.tocsr()
         is_common = attributes.getnnz(axis=1) > COMMON_SHARE * len(self.shares)
         tie_break = TIE_BREAK * self.shares / (self.shares.max() or 1)
@@ -58,7 +58,7 @@ def _tf_idf(hotels: Hotels, cell_degrees: list[float]) -> csr_matrix:
     amenities = hotels.amenities.maximum(0)
     amenities.data /= amenities.max(axis=0).toarray().ravel()[amenities.indices] if amenities.nnz else 1
     terms = hstack([*map(_one_hot, _categories(hotels, cell_degrees)), amenities], format="csr")
-    return _unit_rows(terms @ diags(np.log(len(hotels) / np.maximum(terms.sum(axis=0).A1, 1))))
+    return _unit_sparse_rows(terms @ diags(np.log(len(hotels) / np.maximum(terms.sum(axis=0).A1, 1))))
 
 
 def _categories(hotels: Hotels, cell_degrees: list[float]) -> Iterator[Floats]:
@@ -79,6 +79,6 @@ def _one_hot(values: Floats) -> csr_matrix:
     return csr_matrix((np.ones(len(known)), (known, column)), shape=(len(values), len(distinct)))
 
 
-def _unit_rows(matrix: csr_matrix) -> csr_matrix:
+def _unit_sparse_rows(matrix: csr_matrix) -> csr_matrix:
     lengths = np.sqrt(matrix.power(2).sum(axis=1).A1)
     return csr_matrix(diags(1 / np.maximum(lengths, 1e-12)) @ matrix, dtype=np.float32)

@@ -10,13 +10,13 @@ from scipy.sparse import csr_matrix
 
 from nextstay.methods.models.base import Composite, Stored
 from nextstay.methods.models.bpr import BPR
-from nextstay.methods.models.context.visits import Visits
+from nextstay.methods.models.context.visits import RegionVisits
 from nextstay.methods.models.data import UNKNOWN, Floats, Ints, Members
 from nextstay.methods.models.factors import FactorModel
 from nextstay.methods.models.histories import same_sets
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.pairwise import UNIFORM, train_pairwise
-from nextstay.methods.models.sparse import parts
+from nextstay.methods.models.sparse import CsrParts, parts
 from nextstay.settings import Settings
 from nextstay.settings.regions import RegionSettings
 
@@ -47,14 +47,15 @@ class Visitors(Stored):
         """
         first, position = same_sets(visited)
         tastes = np.zeros((len(first), self.tastes.shape[1]), np.float32)
-        (starts, regions, _), (visitor_starts, visitors, _) = parts(visited[first]), parts(self.by_region)
-        _mean_of_nearest(starts, regions, visitor_starts, visitors, self._sizes, self.tastes, self.neighbours, tastes)
+        _mean_of_nearest(
+            parts(visited[first]), parts(self.by_region), self._sizes, self.tastes, self.neighbours, tastes
+        )
         return tastes[position]
 
 
-# The same for every cluster, so a process that fits several learns it once.
+# The result is the same for every cluster, so it is cached for a process that fits several.
 @lru_cache(maxsize=1)
-def _learn_visitors(visits: Visits, config: RegionSettings, seed: int) -> Visitors:
+def _learn_visitors(visits: RegionVisits, config: RegionSettings, seed: int) -> Visitors:
     shape = (visits.visitor.max(initial=-1) + 1, visits.region_count)
     sets = csr_matrix((np.ones(len(visits.visitor), np.float32), (visits.visitor, visits.region)), shape=shape)
     sets = sets[sets.getnnz(axis=1) >= config.min_visitor_regions]
@@ -80,14 +81,14 @@ class Regions(FactorModel):
     hotel_region: Ints
 
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
+    def missing_input(cls, context: ModelContext) -> str | None:
         if context.visits:
             return None
         return "check-ins" if np.isfinite(context.hotels.latitude).any() else "hotel coordinates"
 
     @classmethod
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
-        visits = context.visits or Visits(1, np.full(members.hotel_count, UNKNOWN), *np.zeros((3, 0), np.int32))
+        visits = context.visits or RegionVisits(1, np.full(members.hotel_count, UNKNOWN), *np.zeros((3, 0), np.int32))
         visitors = _learn_visitors(visits, settings.regions, settings.seed)
         hotel_region = _placed_by_city(visits.hotel_region, context.hotels.city)
         vectors = _of_hotels(visitors.region_vectors, hotel_region)
@@ -98,9 +99,9 @@ class Regions(FactorModel):
     def regions_of(self, members: Members) -> csr_matrix:
         """Members × regions: true where the member has stayed."""
         region = self.hotel_region[members.hotel]
-        cells = members.owner[region != UNKNOWN], region[region != UNKNOWN]
+        entries = members.owner[region != UNKNOWN], region[region != UNKNOWN]
         shape = len(members), len(self.visitors.region_vectors)
-        return csr_matrix((np.ones(len(cells[0]), bool), cells), shape=shape)
+        return csr_matrix((np.ones(len(entries[0]), bool), entries), shape=shape)
 
     def member_factors(self, members: Members) -> Floats:
         return self.visitors.tastes_like(self.regions_of(members))
@@ -150,14 +151,14 @@ def _placed_by_city(hotel_region: Ints, city: Ints) -> Ints:
     is_known = (hotel_region != UNKNOWN) & (city != UNKNOWN)
     if not is_known.any():
         return hotel_region
-    cells = city[is_known], hotel_region[is_known]
-    counts = csr_matrix((np.ones(is_known.sum()), cells), shape=(city.max() + 1, hotel_region.max() + 1))
+    entries = city[is_known], hotel_region[is_known]
+    counts = csr_matrix((np.ones(is_known.sum()), entries), shape=(city.max() + 1, hotel_region.max() + 1))
     usual = np.where(counts.getnnz(axis=1), np.asarray(counts.argmax(axis=1)).ravel(), UNKNOWN)
     return np.where((hotel_region == UNKNOWN) & (city != UNKNOWN), usual[city], hotel_region)
 
 
 def _of_hotels(region_vectors: Floats, hotel_region: Ints) -> Floats:
-    """Each hotel's region's vector. A hotel in no region gets the mean, so it is neither favoured nor held back."""
+    """Returns the vector of each hotel's region. A hotel in no region gets the mean, which is neutral."""
     vectors, is_placed = region_vectors[hotel_region], hotel_region != UNKNOWN
     vectors[~is_placed] = vectors[is_placed].sum(axis=0, dtype=np.float64) / max(is_placed.sum(), 1)
     return vectors
@@ -165,16 +166,17 @@ def _of_hotels(region_vectors: Floats, hotel_region: Ints) -> Floats:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _mean_of_nearest(
-    starts: Ints,
-    regions: Ints,
-    visitor_starts: Ints,
-    visitors: Ints,
-    sizes: Ints,
-    tastes: Floats,
-    neighbours: int,
-    means: Floats,
+    visited: CsrParts, by_region: CsrParts, sizes: Ints, tastes: Floats, neighbours: int, means: Floats
 ) -> None:
-    """Exact nearest neighbours by Jaccard similarity. Of equally similar visitors, the first to be met are taken."""
+    """Fills ``means`` with the mean taste of each row's nearest visitors, for the thesis's equation 6.1.
+
+        similarity(A, B) = |A ∩ B| / |A ∪ B|,  for two sets of regions    (Jaccard, equation 2.15)
+
+    ``visited`` is rows × regions and ``by_region`` is regions × visitors. ``sizes`` has each visitor's number of
+    regions. ``tastes`` is visitors × factors, and ``means`` is rows × factors of zeros. The search is exact; of equally
+    similar visitors, those found first are taken.
+    """
+    (starts, regions, _), (visitor_starts, visitors, _) = visited, by_region
     shared = np.zeros(len(sizes), np.int32)
     met, similarity = np.empty(len(sizes) + 1, np.uint32), np.empty(len(sizes), np.float32)
     for row in range(len(means)):

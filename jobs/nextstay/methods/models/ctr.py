@@ -16,7 +16,7 @@ from nextstay.settings.models import CtrkSettings, CtrSettings
 
 class TopicModel(Model):
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
+    def missing_input(cls, context: ModelContext) -> str | None:
         return None if context.reviews and len(context.reviews.hotel) else "reviews"
 
 

@@ -13,7 +13,9 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
-UNKNOWN = -1  # In integer arrays; float arrays use NaN. As a day it comes first, so undated facts are always known.
+# A missing value in an integer array; float arrays use NaN. As a day it sorts first, so a row without a date counts as
+# always known.
+UNKNOWN = -1
 DAY_SECONDS = 86_400
 
 
@@ -37,8 +39,13 @@ def run_positions(firsts: Ints, counts: Ints) -> Ints:
     return np.repeat(firsts - starts[:-1], counts) + np.arange(starts[-1])
 
 
+def unit_rows(vectors: Floats) -> Floats:
+    """Scales each row to length 1. A row of zeros is left as it is."""
+    return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)).astype(np.float32)
+
+
 def aligned_zeros(rows: int, width: int) -> Floats:
-    """Float32 that start on a cache line of 16, so that no SIMD step over them straddles two."""
+    """Returns float32 zeros that start on a cache line, so that no vector instruction reads across two lines."""
     spare = np.zeros(rows * width + 16, np.float32)
     return spare[-spare.ctypes.data // spare.itemsize % 16 :][: rows * width].reshape(rows, width)
 
@@ -62,7 +69,7 @@ class Searches:
         return type(self)(self.member[is_kept], self.place[is_kept], self.second[is_kept])
 
     def take(self, members: Ints) -> Self:
-        """Those of these members, who are numbered anew."""
+        """Returns the searches of these members, renumbered from 0 in the order given."""
         members = np.asarray(members, self.member.dtype)
         firsts = self.member.searchsorted(members)
         counts = self.member.searchsorted(members, side="right") - firsts
@@ -83,8 +90,8 @@ class Members:
     key: Ints  # A hash of the id: a fixed random order, for samples and folds.
     cluster: Ints
     country: Ints  # A hash of the country of residence.
-    gender: Ints  # A hash.
-    age_band: Ints  # Decades.
+    gender: Ints  # A hash of the gender.
+    age_band: Ints  # The age in decades.
     is_listed: Bools  # In the members table, and so a member even before a first booking.
     # Per stay
     hotel: Ints
@@ -104,7 +111,7 @@ class Members:
     def bare(
         cls, hotel_count: int, starts: Ints, hotel: Ints, booked_day: Ints, searches: Searches = NO_SEARCHES
     ) -> Self:
-        """Members of whom nothing else is known."""
+        """Builds members from their stays' hotels and days alone. Every other field is UNKNOWN."""
         unknown: dict[str, Any] = dict.fromkeys(cls.PER_MEMBER, np.full(len(starts) - 1, UNKNOWN))
         unknown |= dict.fromkeys(cls.PER_STAY, np.full(len(hotel), UNKNOWN, np.int32))
         unknown.update(hotel=hotel, booked_day=booked_day, searches=searches)
@@ -119,7 +126,7 @@ class Members:
 
     @cached_property
     def owner(self) -> Ints:
-        """Each stay's member."""
+        """Per stay: the position of its member."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.counts)
 
     @cached_property
@@ -129,7 +136,7 @@ class Members:
 
     @cached_property
     def last_booked_day(self) -> Ints:
-        """Per member."""
+        """Per member: the day of their latest booking, or UNKNOWN."""
         return self._of_last_stay(self.booked_day)
 
     @property

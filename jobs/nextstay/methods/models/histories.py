@@ -16,6 +16,11 @@ def later_stays(members: Members) -> Ints:
     return members.starts[members.owner + 1] - 1 - np.arange(len(members.hotel))
 
 
+def recency_weights(later: Ints) -> Floats:
+    """The weight of a stay after which the member booked ``later`` more: 1 for the latest, and less for older ones."""
+    return (1 / np.sqrt(1 + later)).astype(np.float32)
+
+
 def latest_stays(members: Members) -> Members:
     """The same members, each with at most ``MAX_STAYS``."""
     if members.counts.max(initial=0) <= MAX_STAYS:
@@ -24,7 +29,10 @@ def latest_stays(members: Members) -> Members:
 
 
 def training_set(members: Members) -> tuple[Ints, Members]:
-    """The booked hotels, and the latest stays of the members who have any, with hotels as positions among those."""
+    """Returns the hotels that have bookings, and the members who have any, with their latest stays.
+
+    In those stays, a hotel is a position among the returned hotels.
+    """
     members = latest_stays(members.take(np.flatnonzero(members.counts)))
     is_booked = np.bincount(members.hotel, minlength=members.hotel_count) > 0
     hotels = np.flatnonzero(is_booked)

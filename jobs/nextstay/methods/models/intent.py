@@ -1,4 +1,4 @@
-"""Kinds of trip. BPRx3 prefers a stay's hotel to the hotels that others book for the same kind."""
+"""Kinds of trip, which the thesis calls intents. BPRx3 draws negatives from the hotels booked for the same kind."""
 
 import numpy as np
 
@@ -19,10 +19,10 @@ def intent_features(members: Members) -> list[Ints]:
 
 
 def intent_pools(members: Members, min_stays: int) -> tuple[Ints, Ints, Ints]:
-    """The stays' hotels sorted by kind of trip, and where each stay's kind starts among them and how long it is.
+    """Returns the stays' hotels sorted by kind of trip and, per stay, the start and size of its kind among them.
 
-    A kind with fewer than ``min_stays`` drops its last features until it has enough. In this order of sorting a wider
-    kind is a run too, so one array serves them all.
+    A kind with fewer than ``min_stays`` drops its last features until it has enough. The sort order keeps such a wider
+    kind contiguous too, so one array serves all kinds.
     """
     features = intent_features(members)
     kind = np.ravel_multi_index(features, [RADIX] * len(features)).astype(np.uint16)

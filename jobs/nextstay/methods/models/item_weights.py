@@ -20,12 +20,12 @@ from nextstay.settings import Settings
 class ItemWeights(Model):
     weights: csr_matrix  # Past hotel × hotel, with a bounded number in each row.
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         return Scores.of_links(damped_stays(members), self.weights)
 
     @classmethod
     def _among(cls, hotels: Ints, weights: coo_matrix, hotel_count: int) -> Self:
-        """From weights whose rows and columns are positions in ``hotels``."""
+        """Builds the model from weights whose rows and columns are positions in ``hotels``."""
         entries = (weights.data, (hotels[weights.row], hotels[weights.col]))
         spread = csr_matrix(entries, shape=(hotel_count, hotel_count), dtype=np.float32)
         spread.eliminate_zeros()

@@ -1,7 +1,7 @@
 """Member neighbours (Knnu): what members with much the same hotels have booked."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
@@ -12,8 +12,17 @@ from nextstay.methods.models.data import Floats, Ints, Members, starts_of
 from nextstay.methods.models.histories import hotel_sets, latest_stays, same_sets
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.scores import Scores
-from nextstay.methods.models.sparse import parts
+from nextstay.methods.models.sparse import CsrParts, parts
 from nextstay.settings import Settings
+
+
+class HistoryIndex(NamedTuple):
+    """The arrays of ``KnnMembers`` that the neighbour search reads."""
+
+    histories: CsrParts  # Distinct histories × hotels.
+    member_counts: Floats  # Per history.
+    list_starts: Ints  # Hotel ``h`` lists the histories ``lists[list_starts[h]:list_starts[h + 1]]``.
+    lists: Ints
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,7 @@ class KnnMembers(Model):
         )
 
     def without(self, members: Members) -> Self:
-        """The same model, less each history that only one of these members had."""
+        """Returns the model without each history that belonged to one of these members and to nobody else."""
         histories, counts = self.histories.copy(), self.member_counts.copy()
         for hotels in hotel_sets(latest_stays(members)):
             shared = (histories @ hotels.T).toarray().ravel()
@@ -67,26 +76,23 @@ class KnnMembers(Model):
         list_starts = starts_of(is_kept.astype(np.int64))[self.list_starts]
         return type(self)(histories, counts, list_starts, self.lists[is_kept], self.neighbours)
 
-    def rate(self, members: Members) -> Scores:
-        starts, hotels, _ = parts(hotel_sets(latest_stays(members)))
-        history_starts, history_hotels, _ = parts(self.histories)
-        index = history_starts, history_hotels, self.member_counts, self.list_starts, self.lists
-        shares = _neighbours(starts, hotels, *index, self.neighbours)
+    def lazy_scores(self, members: Members) -> Scores:
+        index = HistoryIndex(parts(self.histories), self.member_counts, self.list_starts, self.lists)
+        shares = _neighbours(parts(hotel_sets(latest_stays(members))), index, self.neighbours)
         return Scores.of_links(csr_matrix(shares, shape=(len(members), self.histories.shape[0])), self.histories)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _neighbours(
-    starts: Ints,
-    hotels: Ints,
-    history_starts: Ints,
-    history_hotels: Ints,
-    member_counts: Floats,
-    list_starts: Ints,
-    lists: Ints,
-    neighbours: int,
-) -> tuple[Floats, Ints, Ints]:
-    """Members × histories, as the three arrays of a CSR matrix whose rows sum to 1."""
+def _neighbours(booked: CsrParts, index: HistoryIndex, neighbours: int) -> tuple[Floats, Ints, Ints]:
+    """Weighs each member's neighbouring histories, as in the thesis's equation 2.12 with Jaccard similarity (2.15).
+
+        weight = members with the history × |own ∩ history| / |own ∪ history|
+
+    ``booked`` is members × hotels. Returns members × histories, as the values, columns and row starts of a CSR matrix
+    whose rows sum to 1.
+    """
+    starts, hotels, _ = booked
+    (history_starts, history_hotels, _), member_counts, list_starts, lists = index
     member_count = len(starts) - 1
     most = member_count * neighbours + len(hotels)
     shares, met, met_starts = np.empty(most, np.float32), np.empty(most, np.int32), np.zeros(member_count + 1, np.int32)

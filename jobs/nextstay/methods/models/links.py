@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from nextstay.geo import EARTH_RADIUS_KM, unit_vectors
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.data import Members
-from nextstay.methods.models.histories import later_stays
+from nextstay.methods.models.histories import later_stays, recency_weights
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.scores import Scores
 from nextstay.settings import Settings
@@ -21,20 +21,20 @@ RECENT_STAYS = 50
 
 def strongest(links: csr_matrix, count: int) -> csr_matrix:
     """Each row's ``count`` largest entries. Ties go to the lower column."""
-    cells = links.tocoo()
-    order = np.lexsort((cells.col, -cells.data, cells.row))
-    kept = order[np.arange(len(order)) - links.indptr[cells.row[order]] < count]
-    return csr_matrix((cells.data[kept], (cells.row[kept], cells.col[kept])), shape=links.shape, dtype=np.float32)
+    entries = links.tocoo()
+    order = np.lexsort((entries.col, -entries.data, entries.row))
+    kept = order[np.arange(len(order)) - links.indptr[entries.row[order]] < count]
+    return csr_matrix((entries.data[kept], (entries.row[kept], entries.col[kept])), shape=links.shape, dtype=np.float32)
 
 
 @dataclass(frozen=True)
 class _Links(Model):
     links: csr_matrix  # Hotels × hotels.
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         later = later_stays(members)
         is_recent = later < RECENT_STAYS
-        weight = (1 / np.sqrt(1 + later[is_recent])).astype(np.float32)
+        weight = recency_weights(later[is_recent])
         positions = (members.owner[is_recent], members.hotel[is_recent])
         return Scores.of_links(csr_matrix((weight, positions), shape=members.matrix.shape), self.links)
 
@@ -68,7 +68,7 @@ class Nearby(_Links):
     HALF_WEIGHT_KM: ClassVar = 25
 
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
+    def missing_input(cls, context: ModelContext) -> str | None:
         return None if np.isfinite(context.hotels.latitude).any() else "hotel coordinates"
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Modules 4 and 5: tastes for events, and MFev, which recommends the events first and then a hotel for each.
+"""Tastes for events, and MFev, which picks events first and then a hotel for each (thesis, chapter 5, modules 4-5).
 
 A coming event has no stays linked to it yet, so every event is represented by its venue and its performers.
 """
@@ -15,25 +15,20 @@ from threadpoolctl import threadpool_limits
 from nextstay.methods.models.base import Composite, Model
 from nextstay.methods.models.bpr import BPR
 from nextstay.methods.models.context.events import Events
-from nextstay.methods.models.data import UNKNOWN, Floats, Ints, Members
+from nextstay.methods.models.data import UNKNOWN, Floats, Ints, Members, unit_rows
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.scores import Scores
 from nextstay.methods.models.sparse import add_product, parts
 from nextstay.settings import Settings
 
 MAX_TRAINING_MEMBERS = 20_000
-# The most cells of members × events that are held at once.
-BLOCK_CELLS = 2**22
+# The most entries of a dense matrix, such as members × hotels, that are held in memory at once.
+ENTRIES_PER_BLOCK = 2**22
 TASTES_PER_BLOCK = 2**20
 
 
-def unit_rows(vectors: Floats) -> Floats:
-    """Scaled to length 1. Rows of zeros stay so."""
-    return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)).astype(np.float32)
-
-
 def learn_factors(interest: csr_matrix, factors: int, seed: int) -> Floats:
-    """A unit vector for each column of members × things, by WRMF. Zeros for a thing that nobody has."""
+    """Learns a unit vector for each column of members × venues or performers, by WRMF. An empty column gets zeros."""
     vectors = np.zeros((interest.shape[1], factors), np.float32)
     if not interest.nnz:
         return vectors
@@ -53,8 +48,9 @@ def learn_factors(interest: csr_matrix, factors: int, seed: int) -> Floats:
 class EventTastes(Model):
     """A hotel's score is the member's taste for the best coming event in its reach.
 
-    A taste is the event's mean likeness to the member's linked events. Half of a likeness is the venue and performers
-    that two events share, and half is the cosine of their factors, which extends it to the neighbours of those.
+    A taste is the event's mean similarity to the events that are linked to the member's stays. Half of a similarity
+    comes from the venue and performers that two events share. The other half is the cosine of their factors, so that
+    similar venues and performers count too.
     """
 
     name = "event_tastes"
@@ -67,7 +63,7 @@ class EventTastes(Model):
     venue_hotels: csr_matrix
 
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
+    def missing_input(cls, context: ModelContext) -> str | None:
         return None if context.events else "events"
 
     @classmethod
@@ -88,9 +84,10 @@ class EventTastes(Model):
         return cls(features, factors, config.min_linked_events, coming, events.venue[coming], events.venue_hotels)
 
     def tastes(self, members: Members, events: Ints, order: Literal["C", "F"] = "C") -> Iterator[tuple[Ints, Floats]]:
-        """Blocks of the members who have tastes: their rows, and rows × ``events`` from 0 to 1, laid out in ``order``.
+        """Yields blocks of the members who have tastes: their positions, and their tastes for ``events``, from 0 to 1.
 
-        The taste is 0 for an event that one of the member's stays is already linked to.
+        ``order`` is the memory layout of the tastes. The taste is 0 for an event that one of the member's stays is
+        already linked to.
         """
         links = _links(members, self.features.shape[0], self.min_linked_events)
         personal = np.flatnonzero(np.diff(links.indptr) if len(events) else [])
@@ -118,21 +115,21 @@ class EventTastes(Model):
         """Blocks of rows, the venues with a coming event, and venues × rows: the taste for the best event there."""
         venues, venue = np.unique(self.coming_venue, return_inverse=True)
         for rows, taste in self.tastes(members, self.coming, order="F"):
-            yield rows, venues, _best_of(taste.T, np.arange(len(venue)), venue, len(venues))
+            yield rows, venues, _max_by_target(taste.T, np.arange(len(venue)), venue, len(venues))
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         reach = self.venue_hotels[np.unique(self.coming_venue)].tocoo()
         tables, row = [np.zeros((1, members.hotel_count), np.float32)], np.zeros(len(members), np.int64)
         for rows, _, taste in self.venue_tastes(members):
             row[rows] = row.max() + 1 + np.arange(len(rows))
-            tables.append(_best_of(taste, reach.row, reach.col, members.hotel_count).T)
+            tables.append(_max_by_target(taste, reach.row, reach.col, members.hotel_count).T)
         table = np.empty((row.max(initial=0) + 1, members.hotel_count), np.float32)
         return Scores.of_rows(np.concatenate(tables, out=table), row)
 
 
 @dataclass(frozen=True)
 class MFev(Composite):
-    """A member's list opens with BPR's best hotel near each of their best events, one event per venue. BPR goes on."""
+    """Lists BPR's best hotel near each of the member's best events, one event per venue, and then BPR's others."""
 
     name = "mfev"
     parts = (EventTastes, BPR)
@@ -146,7 +143,7 @@ class MFev(Composite):
         tastes, hotels = fitted
         return cls(tastes, hotels, settings.events.package_count)
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         scores = self.hotels.score(members)
         reach = self.events.venue_hotels
         for rows, venues, taste in self.events.venue_tastes(members):
@@ -155,7 +152,11 @@ class MFev(Composite):
 
 
 def _features(events: Events, venue_weight: float) -> csr_matrix:
-    """The product of two rows is Eq. 5.2 for events with performers, with 1 for the same venue and 0 for another."""
+    """Events × (venues, then performers).
+
+    For events with performers, the product of two rows is the thesis's equation 5.2, with a similarity of 1 for the
+    same venue and 0 for another.
+    """
     count, cast = len(events.day), np.diff(events.performers.indptr)
     venue = np.sqrt(np.where(cast > 0, venue_weight, 1))
     venues = csr_matrix((venue, events.venue, np.arange(count + 1)), shape=(count, events.venue_hotels.shape[0]))
@@ -166,8 +167,8 @@ def _features(events: Events, venue_weight: float) -> csr_matrix:
 def _links(members: Members, event_count: int, least: int) -> csr_matrix:
     """Members × events: 1 for a linked event. The row is empty if there are fewer than ``least``."""
     is_linked = members.event != UNKNOWN
-    cells = (members.owner[is_linked], members.event[is_linked])
-    links = csr_matrix((np.ones(len(cells[0]), np.float32), cells), shape=(len(members), event_count))
+    entries = (members.owner[is_linked], members.event[is_linked])
+    links = csr_matrix((np.ones(len(entries[0]), np.float32), entries), shape=(len(members), event_count))
     counts = np.diff(links.indptr)
     links.data[:] = np.repeat(counts >= least, counts)
     links.eliminate_zeros()
@@ -175,8 +176,12 @@ def _links(members: Members, event_count: int, least: int) -> csr_matrix:
 
 
 @njit(cache=True, nogil=True)
-def _best_of(taste: Floats, source: Ints, target: Ints, target_count: int) -> Floats:
-    """Targets × members: the best of the rows of ``taste`` that are paired with each. Members share vector steps."""
+def _max_by_target(taste: Floats, source: Ints, target: Ints, target_count: int) -> Floats:
+    """Returns targets × members: for each target, the maximum of the rows of ``taste`` that are paired with it.
+
+    ``taste`` is sources × members, and ``source`` and ``target`` list the pairs. The inner loop runs over members so
+    that it compiles to vector instructions.
+    """
     best = np.zeros((target_count, taste.shape[1]), np.float32)
     for pair in range(len(source)):
         given, kept = taste[source[pair]], best[target[pair]]
@@ -187,7 +192,11 @@ def _best_of(taste: Floats, source: Ints, target: Ints, target_count: int) -> Fl
 
 @njit(cache=True, nogil=True)
 def _lift(rows: Ints, venues: Ints, taste: Floats, starts: Ints, hotels: Ints, count: int, scores: Floats) -> None:
-    """Raises the best hotel of each of the ``count`` best venues above all others, in the order of the venues."""
+    """Raises the best hotel of each of a member's ``count`` best venues above all others, in the venues' order.
+
+    ``taste`` is ``rows`` × ``venues``, and is overwritten. ``scores`` is members × hotels. Venue ``v`` reaches
+    ``hotels[starts[v]:starts[v + 1]]``.
+    """
     for member, row in enumerate(rows):
         top = scores[row].max()
         for place in range(count):

@@ -33,7 +33,7 @@ class RecentPopular(Model):
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
         return cls(booking_shares(members, context.day, settings.models.recent_popular.half_life_days))
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         return Scores.of_rows(self.shares[None], np.zeros(len(members), np.int64))
 
 
@@ -47,9 +47,9 @@ class OwnHistory(RecentPopular):
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
         return cls(booking_shares(members, context.day, settings.models.own_history.half_life_days))
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         # A share can reach 1, and must not outweigh a stay.
-        return super().rate(members).plus(2 * members.matrix, identity(members.hotel_count, np.float32, "csr"))
+        return super().lazy_scores(members).plus(2 * members.matrix, identity(members.hotel_count, np.float32, "csr"))
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class MostPopular(Model):
     name = "most_popular"
 
     shares: Floats  # Of everyone.
-    profiles: Ints  # Sorted keys, of every width.
+    profiles: Ints  # The sorted keys of all profiles, from the country alone to all three traits.
     own_part: csr_matrix  # Profiles × hotels: bookings / (the profile's bookings + smoothing). One more row is empty.
-    backoff: Floats  # Per row: what is left for the wider profile.
+    backoff: Floats  # Per row of ``own_part``: the weight of the next wider profile.
 
     @classmethod
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
@@ -82,7 +82,7 @@ class MostPopular(Model):
             backoff=(config.smoothing * scale).astype(np.float32),
         )
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         keys = _profile_keys(members)
         _, first, position = np.unique(keys[-1], return_index=True, return_inverse=True)
         scores, each = np.tile(self.shares, (len(first), 1)), np.arange(len(first) + 1)

@@ -1,7 +1,7 @@
-"""A model's scores for members × hotels, in a form that need not be written out whole.
+"""A model's scores for members × hotels, kept as factors or shared rows until they are needed.
 
-Writing out every source's scores for a block of members, only to read a few dozen of each row, would be bound by the
-speed of memory.
+The ranker reads only a few dozen scores of each member. Writing out every source's full matrix for that would make
+scoring as slow as the memory.
 """
 
 from dataclasses import dataclass, replace
@@ -15,14 +15,14 @@ from nextstay.methods.models.data import Floats, Ints
 from nextstay.methods.models.sparse import CsrParts, add_product, add_row, parts
 
 
-class Rows(NamedTuple):
+class SharedRows(NamedTuple):
     """Member ``m`` has the row ``table[row[m]]``, which others may share."""
 
     table: Floats
     row: Ints
 
-    def between(self, first: int, end: int) -> "Rows":
-        return Rows(self.table, self.row[first:end])
+    def between(self, first: int, end: int) -> "SharedRows":
+        return SharedRows(self.table, self.row[first:end])
 
     def at(self, member: Ints, hotel: Ints) -> Floats:
         return self.table.ravel()[self.row[member] * self.table.shape[1] + hotel]
@@ -34,9 +34,9 @@ class Product(NamedTuple):
     members: Floats
     hotels: Floats
 
-    def between(self, first: int, end: int) -> Rows:
+    def between(self, first: int, end: int) -> SharedRows:
         table = self.members[first:end] @ self.hotels.T
-        return Rows(table, np.arange(len(table)))
+        return SharedRows(table, np.arange(len(table)))
 
     def at(self, member: Ints, hotel: Ints) -> Floats:
         return _dots(self.members, self.hotels, member, hotel)
@@ -46,7 +46,7 @@ class Product(NamedTuple):
 class Scores:
     """``base + weights @ links``. The second term is sparse, and is zero unless ``plus`` has set it."""
 
-    base: Rows | Product
+    base: SharedRows | Product
     weights: CsrParts
     links: CsrParts
 
@@ -54,7 +54,7 @@ class Scores:
     def of_rows(cls, table: Floats, row: Ints | None = None) -> Self:
         """Without ``row``, each member has their own."""
         row = np.arange(len(table)) if row is None else row.astype(np.int64)
-        return cls(Rows(np.ascontiguousarray(table, np.float32), row), _empty(len(row)), _empty(0))
+        return cls(SharedRows(np.ascontiguousarray(table, np.float32), row), _empty(len(row)), _empty(0))
 
     @classmethod
     def of_factors(cls, members: Floats, hotels: Floats) -> Self:
@@ -69,7 +69,7 @@ class Scores:
     def plus(self, weights: csr_matrix, links: csr_matrix) -> Self:
         return replace(self, weights=parts(weights), links=parts(links))
 
-    def whole(self) -> Floats:
+    def dense(self) -> Floats:
         """A new array of members × hotels."""
         table, row = self.base.between(0, len(self.weights[0]) - 1)
         scores = table if isinstance(self.base, Product) else table[row]

@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.context.places import Places
-from nextstay.methods.models.data import Floats, Hotels, Ints, Members
+from nextstay.methods.models.data import Floats, Hotels, Ints, Members, unit_rows
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.scores import Scores
 from nextstay.methods.models.searching import Points, latest, open_searches
@@ -22,7 +22,10 @@ DISTANCE_WORDS = re.compile(r"(?:^|_)(?:distance(?:_to)?|km|miles|metres|meters)
 
 @dataclass(frozen=True)
 class SearchAffinity(Model):
-    """The score is P + β1·CS + β2·S + β3·C, and a list is confined to the place that the member is looking at."""
+    """The paper's score P + β1·CS + β2·S + β3·C, with the hotels of the place last searched for first.
+
+    P is popularity, CS the cosine similarity of amenities, S earlier views of the hotel, and C today's searches.
+    """
 
     name = "search_affinity"
 
@@ -30,11 +33,11 @@ class SearchAffinity(Model):
     recent_days: int
     past_search_weight: float
     places: Places
-    popularity: Floats  # P.
+    popularity: Floats  # Per hotel: its share of the stays, which is P.
     amenities: Floats  # Hotels × amenities, from 0 to 1.
 
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
+    def missing_input(cls, context: ModelContext) -> str | None:
         return None if context.has_searches else "searches"
 
     @classmethod
@@ -46,32 +49,32 @@ class SearchAffinity(Model):
 
     @cached_property
     def directions(self) -> Floats:
-        return _unit_rows(self.amenities)
+        return unit_rows(self.amenities)
 
     def tastes(self, members: Members) -> Floats:
         """Members × amenities. Times a hotel's ``directions``, this is β1·CS."""
-        return _unit_rows(members.matrix @ self.amenities) * members.counts[:, None].astype(np.float32)
+        return unit_rows(members.matrix @ self.amenities) * members.counts[:, None].astype(np.float32)
 
     def past_points(self, members: Members, day: int) -> Points:
-        """β2·S."""
+        """Returns β2·S: points for the hotels that were viewed before ``day``, with more for a recent view."""
         earlier = members.searches.where(members.searches.day < day)
         looks = earlier.where(earlier.place < members.hotel_count)
         search_count = np.bincount(earlier.member)[looks.member]
         return Points(looks.member, looks.place, search_count * self.past_search_weight / (day - looks.day + 1))
 
     def todays_points(self, searched: Ints) -> Points:
-        """β3·C, for one member."""
+        """Returns β3·C: one member's points for the places ``searched`` today."""
         return Points(np.zeros_like(searched), searched, len(searched) * TODAY_POINTS[self.places.level(searched)])
 
-    def rate(self, members: Members) -> Scores:
-        """At night nobody has searched today. The hotels of the place last searched for are lifted above the rest."""
+    def lazy_scores(self, members: Members) -> Scores:
+        """Scores as at night, when C is zero. The hotels of the place last searched for are lifted above the rest."""
         factors = np.column_stack([self.tastes(members), np.ones(len(members), np.float32)])
         shape, within = (len(members), len(self.places)), self.places.hotels
         past = self.past_points(members, self.day).matrix(shape)
 
         looking = latest(open_searches(members, self.day - self.recent_days))
         unlifted = Scores.of_factors(factors[looking.member], self._hotel_terms).plus(past[looking.member], within)
-        lift = Points(looking.member, self.places.scope[looking.place], unlifted.whole().max(axis=1) + 1)
+        lift = Points(looking.member, self.places.scope[looking.place], unlifted.dense().max(axis=1) + 1)
         return Scores.of_factors(factors, self._hotel_terms).plus(past + lift.matrix(shape), within)
 
     @cached_property
@@ -91,7 +94,7 @@ def amenity_vectors(hotels: Hotels, most: int) -> Floats:
         if np.isin(values[~is_missing], (0, 1)).all():
             columns += [values == 1, is_missing]
         else:
-            columns.append(np.where(is_missing, _stand_in(name, values, hotels), values))
+            columns.append(np.where(is_missing, _imputed(name, values, hotels), values))
     table = np.array(columns, np.float32).reshape(-1, len(hotels)).T
     low, span = table.min(axis=0), np.ptp(table, axis=0)
     # An amenity that every hotel has stays 1, as it does in a table of dummies.
@@ -100,7 +103,7 @@ def amenity_vectors(hotels: Hotels, most: int) -> Floats:
 
 
 def _listed(flags: csr_matrix, most: int) -> list[np.ndarray]:
-    """The names in the hotels' lists, and a flag for having no list."""
+    """Returns a column for each of the ``most`` listed amenities that vary most, and one for having no list."""
     has_no_list = flags.getnnz(axis=1) == 0
     if has_no_list.mean() >= 0.5:
         return []
@@ -109,14 +112,13 @@ def _listed(flags: csr_matrix, most: int) -> list[np.ndarray]:
     return [*flags[:, kept].T.toarray(), has_no_list]
 
 
-def _stand_in(name: str, values: Floats, hotels: Hotels) -> Floats:
-    """For a missing number. The paper's rule: golf_distance is 0 at a hotel with golf, and far at the others."""
+def _imputed(name: str, values: Floats, hotels: Hotels) -> Floats:
+    """Returns each hotel's value for when the amenity ``name`` is missing: usually the smallest known value.
+
+    A distance follows the paper's rule: golf_distance is 0 at a hotel with golf, and the largest known at the others.
+    """
     if not DISTANCE_WORDS.search(name):
         return np.full_like(values, np.nanmin(values))
     amenity = DISTANCE_WORDS.sub("", name).strip("_")
     columns = [position for position, other in enumerate(hotels.amenity_names) if other.replace(" ", "_") == amenity]
     return np.where(hotels.amenities[:, columns].sum(axis=1).A1 > 0, 0, np.nanmax(values))
-
-
-def _unit_rows(rows: Floats) -> Floats:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-12))

@@ -32,7 +32,7 @@ class SearchFactors(FactorModel):
     usual_searches: Floats  # Per level: the mean y of the members who have one.
 
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
+    def missing_input(cls, context: ModelContext) -> str | None:
         return None if context.has_searches else "searches"
 
     @classmethod
@@ -47,7 +47,7 @@ class SearchFactors(FactorModel):
         return cls(members.hotel_count, hotels, vectors, places, usual)
 
     def points(self, members: Members) -> Points:
-        """The matrix that is factorised, by place."""
+        """Returns the members' points for places. Spread over the places' hotels, they are the matrix to factorise."""
         return _points(latest_stays(members), self.places, self.usual_searches)
 
     def todays_points(self, member: Members, searched: Ints) -> Points:
@@ -66,32 +66,36 @@ class SearchFactors(FactorModel):
 
 
 def search_factor(surge: Ints | int, level: Ints | int, times: Ints, searches_per_booking: Floats | int) -> Floats:
+    """The paper's surge × tanh(x · ln a) × x / y (section IV.A). x is ``times``, and y the searches per booking."""
     return surge * np.tanh(times * np.log(LEVEL_WEIGHTS[level])) * times / searches_per_booking
 
 
 def _searches_per_booking(members: Members, places: Places) -> Floats:
-    """Members × levels: the paper's y, or 0 for want of a booking or of a search at the level."""
-    cell = members.searches.member * len(LEVELS) + places.level(members.searches.place)
-    searches = np.bincount(cell, minlength=len(members) * len(LEVELS)).reshape(-1, len(LEVELS))
+    """Members × levels: the paper's y. It is 0 for a member with no booking, or with no search at that level."""
+    pair = members.searches.member * len(LEVELS) + places.level(members.searches.place)
+    searches = np.bincount(pair, minlength=len(members) * len(LEVELS)).reshape(-1, len(LEVELS))
     return searches * ((members.counts > 0) / np.maximum(members.counts, 1))[:, None]
 
 
 def _points(members: Members, places: Places, usual: Floats) -> Points:
-    cell, times = np.unique(members.owner.astype(np.int64) * len(places) + members.hotel, return_counts=True)
-    booked = (*np.divmod(cell, len(places)), search_factor(BOOKING_SURGE, 0, times, 1))
+    pair, times = np.unique(members.owner.astype(np.int64) * len(places) + members.hotel, return_counts=True)
+    booked = (*np.divmod(pair, len(places)), search_factor(BOOKING_SURGE, 0, times, 1))
 
     searches, own = members.searches, _searches_per_booking(members, places)
     is_recent = searches.day > members.last_booked_day[searches.member]
-    cell, times = np.unique((searches.member * len(places) + searches.place) * 2 + is_recent, return_counts=True)
-    member, place = np.divmod(cell // 2, len(places))
-    level, surge = places.level(place), np.where(cell % 2, RECENT_SURGE, PAST_SURGE)
+    pair, times = np.unique((searches.member * len(places) + searches.place) * 2 + is_recent, return_counts=True)
+    member, place = np.divmod(pair // 2, len(places))
+    level, surge = places.level(place), np.where(pair % 2, RECENT_SURGE, PAST_SURGE)
     y = np.where(members.counts[member] > 0, own[member, level], usual[level])
     searched = (member, place, search_factor(surge, level, times, y))
     return Points(*map(np.concatenate, zip(booked, searched, strict=True)))
 
 
 def _leading_vectors(points: csr_matrix, spread: csr_matrix, rank: int, seed: int) -> Floats:
-    """Of ``points @ spread``, by subspace iteration: that product would hold every hotel of every searched region."""
+    """Returns the leading right singular vectors of ``points @ spread``, found by subspace iteration.
+
+    The product itself is never formed, since it would hold every hotel of every searched region.
+    """
     if not spread.shape[1]:
         return np.zeros((0, rank), np.float32)
     # Each member counts alike. A few agencies would otherwise take all the factors.

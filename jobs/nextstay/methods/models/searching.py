@@ -11,7 +11,7 @@ MAX_SEARCHES = 500  # Per member: a robot's would otherwise outweigh everyone el
 
 
 class Points(NamedTuple):
-    """Points of members for places. Each of a place's hotels gets them all, and those of one cell add up."""
+    """Members' points for places. Each hotel of a place gets all its points, and repeated pairs add up."""
 
     member: Ints
     place: Ints
@@ -23,11 +23,11 @@ class Points(NamedTuple):
 
 
 def open_searches(members: Members, since_day: int) -> Searches:
-    """The searches from this day on that no booking has followed. One on the day of a booking has led to it."""
+    """Returns the searches since ``since_day`` that no booking has followed, on the same day or later."""
     searches = members.searches
     return searches.where((searches.day >= since_day) & (searches.day > members.last_booked_day[searches.member]))
 
 
 def latest(searches: Searches) -> Searches:
-    """Each member's last one."""
+    """Returns each member's last search."""
     return searches.where(np.diff(searches.member, append=-1) != 0)

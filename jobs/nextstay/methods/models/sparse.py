@@ -1,4 +1,4 @@
-"""The product of two sparse matrices, added to dense rows without SciPy's sparse result in between."""
+"""Adds the product of two sparse matrices to dense rows, without building SciPy's sparse result first."""
 
 import numpy as np
 from numba import njit
@@ -10,7 +10,10 @@ CsrParts = tuple[Ints, Ints, Floats]
 
 
 def parts(matrix: csr_matrix) -> CsrParts:
-    """Row starts, columns and values for Numba: always of the same types, and unsigned, which indexes faster."""
+    """Returns a matrix's row starts, columns and values, for a Numba kernel.
+
+    The types are always the same, so that a kernel is compiled once, and the indices are unsigned, which is faster.
+    """
     starts, columns = (np.asarray(part, np.int32).view(np.uint32) for part in (matrix.indptr, matrix.indices))
     return starts, columns, np.asarray(matrix.data, np.float32)
 

@@ -22,7 +22,10 @@ SCORING_TOLERANCE = 1e-4
 
 @dataclass(frozen=True)
 class WRMF(FactorModel):
-    """The stored vectors are whitened, so that folding a member in needs nothing but those of their own hotels."""
+    """Weighted matrix factorisation (thesis, equation 2.29), trained by alternating least squares.
+
+    The stored vectors are whitened, so that folding a member in needs only the vectors of their own hotels.
+    """
 
     name = "wrmf"
 
@@ -72,10 +75,15 @@ def _best_vectors(weights: csr_matrix, fixed: Floats, regularisation: float, pri
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _solve(starts: Ints, columns: Ints, weights: Floats, fixed: Floats, tolerance: float, vectors: Floats) -> None:
-    """Replaces each row b of ``vectors`` by the x with (I + Σ w f fᵀ) x = b + Σ (1 + w) f, over the row's entries.
+    """Solves each row's least-squares problem of WRMF (thesis, equation 2.29) by conjugate gradients.
 
-    Conjugate gradients end after about as many steps as the row has entries, and most members have one to three.
-    The usual solver multiplies by a factors × factors matrix at every step, which whitening has made the identity.
+    ``starts``, ``columns`` and ``weights`` are a CSR matrix of confidences w, ``fixed`` is columns × factors, with rows
+    f, and ``vectors`` is rows × factors. Each row b of ``vectors`` is replaced by the x for which
+
+        (I + Σ w f fᵀ) x = b + Σ (1 + w) f,  summed over the row's entries.
+
+    Conjugate gradients end after about as many steps as the row has entries, and most members have one to three. The
+    usual solver multiplies by a factors × factors matrix at every step; whitening has made that the identity.
     """
     width = fixed.shape[1]
     residual = np.zeros(width, np.float32)

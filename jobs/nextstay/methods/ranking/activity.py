@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from nextstay.methods.models.data import Members
 from nextstay.methods.models.model_context import ModelContext
-from nextstay.methods.ranking.examples import cut
+from nextstay.methods.ranking.examples import label_window
 from nextstay.methods.ranking.features import describe_members
 from nextstay.methods.ranking.learning import learn_activity
 from nextstay.methods.ranking.ranker import Ranker
@@ -18,10 +18,11 @@ PRIOR_BOOKERS = 50  # Shrinks an error that was measured on few members.
 LARGEST_SHIFT = np.log(2)
 
 
-def with_expected_drift(ranker: Ranker, members: Members, context: ModelContext, settings: Settings) -> Ranker:
-    """Shift it by the error that the same method made a year ago, which holds both the season and the trend.
+def with_corrected_activity(ranker: Ranker, members: Members, context: ModelContext, settings: Settings) -> Ranker:
+    """Corrects the ranker's chance that a member books, by the error that the same method made a year ago.
 
-    With a shorter history, half of the latest error is used: a trend goes on, but a season turns.
+    That error reflects both the season and the trend. With less than a year of history, half of the latest error is
+    used, because its trend is likely to continue but its season is not.
     """
     year_ago = YEAR_DAYS * -(-context.horizon_days // YEAR_DAYS)
     for days_back, share in ((year_ago, 1.0), (context.horizon_days, 0.5)):
@@ -32,11 +33,14 @@ def with_expected_drift(ranker: Ranker, members: Members, context: ModelContext,
 
 
 def _error(members: Members, context: ModelContext, day: int, settings: Settings) -> float | None:
-    """The logarithm of how many booked in the horizon from ``day``, over how many the horizon before predicted."""
-    taught, tested = cut(members, context, day - context.horizon_days), cut(members, context, day)
-    if (taught.known.counts[taught.bookers] > 0).sum() < PRIOR_BOOKERS:
+    """Returns ln(actual / predicted bookers) in the horizon from ``day``, for a model of the horizon before it.
+
+    Returns None if that earlier horizon has too few bookers to learn from.
+    """
+    train, test = label_window(members, context, day - context.horizon_days), label_window(members, context, day)
+    if (train.known.counts[train.bookers] > 0).sum() < PRIOR_BOOKERS:
         return None
-    features = describe_members(taught.known, taught.context.day)
-    activity = learn_activity(features, taught.later.counts > 0, taught.known.key, settings)
-    predicted = expit(activity.predict(describe_members(tested.known, day))).sum()
-    return float(np.log((len(tested.bookers) + PRIOR_BOOKERS) / (predicted + PRIOR_BOOKERS)))
+    features = describe_members(train.known, train.context.day)
+    activity = learn_activity(features, train.later.counts > 0, train.known.key, settings)
+    predicted = expit(activity.predict(describe_members(test.known, day))).sum()
+    return float(np.log((len(test.bookers) + PRIOR_BOOKERS) / (predicted + PRIOR_BOOKERS)))

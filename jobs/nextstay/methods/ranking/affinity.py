@@ -1,5 +1,7 @@
 """How each candidate relates to the member's own stays."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -7,10 +9,11 @@ from nextstay.geo import EARTH_RADIUS_KM, unit_vectors
 from nextstay.methods.models.data import UNKNOWN, Floats, Ints, Members
 from nextstay.methods.models.links import RECENT_STAYS
 from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.models.sparse import CsrParts
 from nextstay.methods.ranking.candidates import Candidates
-from nextstay.methods.ranking.facts import HotelFacts
+from nextstay.methods.ranking.hotel_features import HotelFeatures
 
-# Name -> the kind of context that it comes from. Each is 0 when its input is missing.
+# Each feature's name and family, in the order of the columns. A feature is 0 when its input is missing.
 PAIR_FEATURES = {
     "stays": "history",
     "share_of_stays": "history",
@@ -31,49 +34,70 @@ PAIR_FEATURES = {
     "price_gap": "affinity",
 }
 PAIR_COUNT = len(PAIR_FEATURES)
+# The same features as column numbers, which a kernel can use.
+STAYS, SHARE_OF_STAYS, STAYS_LATELY, STAYS_THIS_YEAR, DAYS_SINCE_STAY, STAYS_SINCE_STAY, DAYS_AS_GUEST = range(7)
+BOOKED_TOGETHER, CLOSENESS, SHARE_WITHIN_1_KM, SHARE_WITHIN_100_KM = range(7, 11)
+SAME_CITY, SAME_COUNTRY, SAME_BRAND, SAME_SEGMENT, STARS_GAP, PRICE_GAP = range(11, PAIR_COUNT)
 FARTHEST_KM = 20_100.0
+
+
+class StayArrays(NamedTuple):
+    starts: Ints  # Member ``m`` has the stays ``starts[m]:starts[m + 1]``, oldest first.
+    hotel: Ints  # Per stay.
+    age_days: Floats  # Per stay: the days since it was booked.
+
+
+class PairRows(NamedTuple):
+    """One row per member and candidate. The kernels fill in ``features`` and ``anchors``."""
+
+    starts: Ints  # Member ``m`` has the rows ``starts[m]:starts[m + 1]``.
+    hotel: Ints  # Per row.
+    features: Floats  # Rows × PAIR_FEATURES.
+    anchors: Ints  # Rows × 2: the past hotels behind ``booked_together`` and ``closeness``, or UNKNOWN.
+
+
+class HotelAttributes(NamedTuple):
+    points: Floats  # Hotels × 3: kilometres from the centre of the Earth, or NaN.
+    codes: Ints  # Hotels × (city, country, brand, segment).
+    levels: Floats  # Hotels × (stars, logarithm of the price).
 
 
 def closeness(distance_km: float) -> float:
     return float(np.log((FARTHEST_KM + 0.1) / (distance_km + 0.1)))
 
 
-def relate(members: Members, candidates: Candidates, context: ModelContext, facts: HotelFacts) -> tuple[Floats, Ints]:
-    """Rows × PAIR_FEATURES, and rows × the two past hotels behind ``booked_together`` and ``closeness``."""
+def pair_features(
+    members: Members, candidates: Candidates, context: ModelContext, hotel_features: HotelFeatures
+) -> tuple[Floats, Ints]:
+    """Returns candidates × PAIR_FEATURES, and the two past hotels behind ``booked_together`` and ``closeness``."""
     hotels = context.hotels
-    stays = (members.starts, members.hotel, (context.day - members.booked_day).astype(np.float64))
+    stays = StayArrays(members.starts, members.hotel, (context.day - members.booked_day).astype(np.float64))
     features = np.zeros((len(candidates.member), PAIR_COUNT), np.float32)
     anchors = np.full((len(candidates.member), 2), UNKNOWN, np.int32)
     rows = np.searchsorted(candidates.member, np.arange(len(members) + 1))
-    together = (facts.together.indptr, facts.together.indices, facts.together.data)
-    _own_history(*stays, rows, candidates.hotel, members.hotel_count, *together, features, anchors)
-    _likeness(
-        *stays[:2],
-        rows,
-        candidates.hotel,
-        unit_vectors(hotels.latitude, hotels.longitude) * EARTH_RADIUS_KM,
-        np.column_stack([hotels.city, hotels.country, hotels.brand, hotels.segment]).astype(np.int32),
-        np.column_stack([hotels.stars, np.log1p(hotels.price)]),
-        features,
-        anchors,
+    pairs = PairRows(rows, candidates.hotel, features, anchors)
+    attributes = HotelAttributes(
+        points=unit_vectors(hotels.latitude, hotels.longitude) * EARTH_RADIUS_KM,
+        codes=np.column_stack([hotels.city, hotels.country, hotels.brand, hotels.segment]).astype(np.int32),
+        levels=np.column_stack([hotels.stars, np.log1p(hotels.price)]),
     )
+    together = (hotel_features.together.indptr, hotel_features.together.indices, hotel_features.together.data)
+    _own_history(stays, together, members.hotel_count, pairs)
+    _likeness(stays, attributes, pairs)
     return features, anchors
 
 
 @njit(cache=True)
-def _own_history(
-    starts: Ints,
-    booked: Ints,
-    age: Floats,
-    rows: Ints,
-    candidate: Ints,
-    hotel_count: int,
-    indptr: Ints,
-    indices: Ints,
-    shares: Floats,
-    features: Floats,
-    anchors: Ints,
-) -> None:
+def _own_history(stays: StayArrays, together: CsrParts, hotel_count: int, pairs: PairRows) -> None:
+    """Fills in the features from ``stays`` to ``booked_together``, which come from the member's own bookings.
+
+    Counts and days are stored as ln(1 + x). A stay's weight halves every 20 days in ``stays_lately``, and every 180 in
+    ``stays_this_year``. ``booked_together`` is the square root of the largest entry of ``together`` (hotels × hotels)
+    from one of the member's recent hotels to the candidate.
+    """
+    starts, booked, age = stays
+    indptr, indices, shares = together
+    rows, candidate, features, anchors = pairs
     row_of = np.full(hotel_count, -1)
     for member in range(len(starts) - 1):
         first, end = starts[member], starts[member + 1]
@@ -84,39 +108,37 @@ def _own_history(
             row = row_of[hotel]
             if row >= rows[member]:
                 own = features[row]
-                if own[0] == 0:
-                    own[6] = age[stay]
-                own[0] += 1
-                own[2] += 0.5 ** (age[stay] / 20)
-                own[3] += 0.5 ** (age[stay] / 180)
-                own[4], own[5] = age[stay], end - 1 - stay
+                if own[STAYS] == 0:
+                    own[DAYS_AS_GUEST] = age[stay]
+                own[STAYS] += 1
+                own[STAYS_LATELY] += 0.5 ** (age[stay] / 20)
+                own[STAYS_THIS_YEAR] += 0.5 ** (age[stay] / 180)
+                own[DAYS_SINCE_STAY], own[STAYS_SINCE_STAY] = age[stay], end - 1 - stay
             if end - stay <= RECENT_STAYS:
                 for link in range(indptr[hotel], indptr[hotel + 1]):
                     row = row_of[indices[link]]
-                    if row >= rows[member] and shares[link] > features[row, 7]:
-                        features[row, 7], anchors[row, 0] = shares[link], hotel
+                    if row >= rows[member] and shares[link] > features[row, BOOKED_TOGETHER]:
+                        features[row, BOOKED_TOGETHER], anchors[row, 0] = shares[link], hotel
         for row in range(rows[member], rows[member + 1]):
             own = features[row]
-            own[7] = np.sqrt(own[7])
-            if own[0]:
-                own[1] = own[0] / (end - first)
-                own[6] -= own[4]
-                for column in (0, 2, 3, 4, 5, 6):
+            own[BOOKED_TOGETHER] = np.sqrt(own[BOOKED_TOGETHER])
+            if own[STAYS]:
+                own[SHARE_OF_STAYS] = own[STAYS] / (end - first)
+                own[DAYS_AS_GUEST] -= own[DAYS_SINCE_STAY]
+                for column in (STAYS, STAYS_LATELY, STAYS_THIS_YEAR, DAYS_SINCE_STAY, STAYS_SINCE_STAY, DAYS_AS_GUEST):
                     own[column] = np.log1p(own[column])
 
 
 @njit(cache=True)
-def _likeness(
-    starts: Ints,
-    booked: Ints,
-    rows: Ints,
-    candidate: Ints,
-    points: Floats,
-    codes: Ints,
-    levels: Floats,
-    features: Floats,
-    anchors: Ints,
-) -> None:
+def _likeness(stays: StayArrays, attributes: HotelAttributes, pairs: PairRows) -> None:
+    """Fills in the features from ``closeness`` on, which compare a candidate with the member's other recent hotels.
+
+    ``closeness`` is that of the nearest one. The others are means over the recent stays: of 1 / (1 + (km / r)²) for a
+    radius r of 1 or 100 km, of having the same code, and of the absolute difference in stars or log price.
+    """
+    starts, booked, _ = stays
+    points, codes, levels = attributes
+    rows, candidate, features, anchors = pairs
     for member in range(len(starts) - 1):
         recent = booked[max(starts[member], starts[member + 1] - RECENT_STAYS) : starts[member + 1]]
         if not len(recent):
@@ -131,16 +153,16 @@ def _likeness(
                 for axis in range(3):
                     squared_km += (points[hotel, axis] - points[past, axis]) ** 2
                 if not np.isnan(squared_km):
-                    own[9] += weight / (1 + squared_km)
-                    own[10] += weight / (1 + squared_km / 100**2)
+                    own[SHARE_WITHIN_1_KM] += weight / (1 + squared_km)
+                    own[SHARE_WITHIN_100_KM] += weight / (1 + squared_km / 100**2)
                     if squared_km < nearest:
                         nearest, anchors[row, 1] = squared_km, past
                 for kind in range(4):
                     if codes[hotel, kind] == codes[past, kind] and codes[past, kind] != UNKNOWN:
-                        own[11 + kind] += weight
+                        own[SAME_CITY + kind] += weight
                 for kind in range(2):
                     gap = levels[hotel, kind] - levels[past, kind]
                     if not np.isnan(gap):
-                        own[15 + kind] += weight * abs(gap)
+                        own[STARS_GAP + kind] += weight * abs(gap)
             if nearest < np.inf:
-                own[8] = np.log((FARTHEST_KM + 0.1) / (np.sqrt(nearest) + 0.1))
+                own[CLOSENESS] = np.log((FARTHEST_KM + 0.1) / (np.sqrt(nearest) + 0.1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -10,7 +11,7 @@ from nextstay.methods.models.base import Model
 from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, Members, aligned_zeros
 from nextstay.methods.models.sparse import CsrParts, add_row
 
-CELLS_PER_TILE = 2**19  # Factors are multiplied out this many scores at a time, which stay in the cache.
+SCORES_PER_TILE = 2**19  # Factors are multiplied out this many scores at a time, which stay in the cache.
 LANES = 128
 GROUPS = LANES // 4
 
@@ -26,11 +27,38 @@ class Candidates:
     standardised: Floats  # Rows × models.
 
 
-def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allowed: Bools, repeats: int) -> Candidates:
-    """Each model's best ``quota`` new hotels and best ``repeats`` past ones, among the allowed.
+class ScoreTile(NamedTuple):
+    """One model's scores for consecutive members: ``table[table_row[m - first]] + (weights @ links)[m]``."""
 
-    The first model fills its quota whatever it thinks; the others put forward only hotels that they prefer to some.
-    Scores are standardised over all of a member's new hotels, allowed or not, so a filter changes no score.
+    first: int  # The first member.
+    table: Floats  # Rows × hotels.
+    table_row: Ints  # Per member of the tile.
+    weights: CsrParts  # All members × the rows of ``links``.
+    links: CsrParts  # Rows × hotels.
+
+
+class Eligibility(NamedTuple):
+    """Which hotels each member has booked, and which hotels may be drawn."""
+
+    past_starts: Ints  # Member ``m`` has booked ``past_hotels[past_starts[m]:past_starts[m + 1]]``, which is sorted.
+    past_hotels: Ints
+    allowed: Bools  # Per hotel.
+    barred: Ints  # The hotels that are not allowed.
+
+
+class TopHotels(NamedTuple):
+    """What ``_scan`` fills in. Hotels are best first, and an unused slot holds UNKNOWN."""
+
+    new: Ints  # Members × models × the largest quota.
+    past: Ints  # Members × models × repeats.
+    scales: Floats  # Models × (mean, standard deviation) × members.
+
+
+def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allowed: Bools, repeats: int) -> Candidates:
+    """Draws each model's best ``quota`` new hotels and best ``repeats`` past ones, among the allowed hotels.
+
+    The first model always fills its quota. The others propose only new hotels that score above the member's mean.
+    Scores are standardised over all of a member's new hotels, allowed or not, so that a filter changes no score.
     """
     indptr, indices = members.matrix.indptr, members.matrix.indices
     allowed_count = int(allowed.sum())
@@ -39,27 +67,29 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
     best_new = np.full((len(members), len(models), max(quotas)), UNKNOWN, np.int32)
     best_past = np.full((len(members), len(models), repeats), UNKNOWN, np.int32)
     scales = np.empty((len(models), 2, len(members)), np.float32)
-    barred = np.flatnonzero(~allowed).astype(np.uint32)
+    top = TopHotels(best_new, best_past, scales)
+    eligibility = Eligibility(indptr, indices, allowed, np.flatnonzero(~allowed).astype(np.uint32))
     row = aligned_zeros(1, -(-members.hotel_count // LANES) * LANES)[0]
     row.fill(-np.inf)
-    scores, tile = [model.rate(members) for model in models], max(32, CELLS_PER_TILE // members.hotel_count)
+    scores, tile = [model.lazy_scores(members) for model in models], max(32, SCORES_PER_TILE // members.hotel_count)
     for position, (own, quota) in enumerate(zip(scores, quotas, strict=True)):
         for first in range(0, len(members), tile):
-            given = *own.base.between(first, first + tile), own.weights, own.links
-            _scan(first, *given, indptr, indices, allowed, barred, row, position, quota, best_new, best_past, scales)
+            scored = ScoreTile(first, *own.base.between(first, first + tile), own.weights, own.links)
+            _scan(scored, eligibility, position, quota, row, top)
 
     member, hotel, is_repeat, is_drawn_by = _merge(best_new, best_past, members.hotel_count)
     standardised, counts = np.empty((len(models), len(member)), np.float32), np.bincount(member, minlength=len(members))
     for own, (mean, spread), column in zip(scores, scales, standardised, strict=True):
         values = own.at(member, hotel, members.hotel_count)
-        # A past hotel can stand thousands of deviations above the rest; asinh keeps the order and tames the size.
+        # A past hotel can score thousands of standard deviations above the rest. asinh shrinks that and keeps the
+        # order.
         np.arcsinh((values - mean.repeat(counts)) / spread.repeat(counts), out=column)
     return Candidates(member, hotel, is_repeat, is_drawn_by, standardised.T)
 
 
 @njit(cache=True, inline="always")
 def _insert(best: Ints, values: Floats, count: int, hotel: int, value: float) -> None:
-    """Of equal values, the lower hotel comes first."""
+    """Inserts a hotel into a list of ``count`` that is sorted best first. Of equal values, the lower hotel is first."""
     slot = count - 1
     while slot and (values[slot - 1] < value or (values[slot - 1] == value and best[slot - 1] > hotel)):
         best[slot], values[slot] = best[slot - 1], values[slot - 1]
@@ -69,6 +99,7 @@ def _insert(best: Ints, values: Floats, count: int, hotel: int, value: float) ->
 
 @njit(cache=True, fastmath={"reassoc", "nsz", "contract"})
 def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
+    """Returns the sum and the sum of squares of ``row - origin``."""
     total = squares = np.float32(0)
     for hotel in range(len(row)):
         offset = row[hotel] - origin
@@ -78,10 +109,11 @@ def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
 
 
 @njit(cache=True)
-def _pick(row: Floats, bar: np.float32, best: Ints, values: Floats, tops: Floats) -> None:
-    """Fills ``best`` with the hotels that score highest above ``bar``.
+def _pick(row: Floats, threshold: np.float32, best: Ints, values: Floats, tops: Floats) -> None:
+    """Fills ``best`` with the hotels that score highest in ``row``, among those above ``threshold``.
 
-    Hotels are dealt into lanes, whose maxima vector instructions find. Only the best few lanes can hold a winner.
+    Hotel h belongs to lane h % LANES. Vector instructions find each lane's maximum, and only the lanes with the highest
+    maxima are then searched. ``values`` and ``tops`` are scratch space.
     """
     last = len(best) - 1
     tops.fill(-np.inf)
@@ -89,7 +121,8 @@ def _pick(row: Floats, bar: np.float32, best: Ints, values: Floats, tops: Floats
         for lane in range(LANES):
             value = row[np.uint64(start + lane)]
             tops[lane] = value if value > tops[lane] else tops[lane]
-    # The last winner scores no less than the group of lanes that has its rank. Counting finds that without a branch.
+    # The k-th best hotel scores at least as much as the k-th best group of four lanes. That bound is found by counting,
+    # which needs no branches.
     for group in range(GROUPS):
         tops[LANES + group] = max(tops[group], tops[group + GROUPS], tops[group + 2 * GROUPS], tops[group + 3 * GROUPS])
     least = np.float32(-np.inf)
@@ -99,10 +132,10 @@ def _pick(row: Floats, bar: np.float32, best: Ints, values: Floats, tops: Floats
             as_good = np.int32(as_good + np.int32(tops[LANES + other] >= top))
         least = max(least, top if as_good > last else np.float32(-np.inf))
 
-    values.fill(bar)
+    values.fill(threshold)
     best.fill(UNKNOWN)
     for lane in range(LANES):
-        if tops[lane] >= least and tops[lane] > bar:
+        if tops[lane] >= least and tops[lane] > threshold:
             for hotel in range(np.uint32(lane), np.uint32(len(row)), np.uint32(LANES)):
                 value = row[hotel]
                 if value >= least and (value > values[last] or (value == values[last] and hotel < best[last])):
@@ -110,24 +143,15 @@ def _pick(row: Floats, bar: np.float32, best: Ints, values: Floats, tops: Floats
 
 
 @njit(cache=True)
-def _scan(
-    first: int,
-    table: Floats,
-    table_row: Ints,
-    weights: CsrParts,
-    links: CsrParts,
-    indptr: Ints,
-    indices: Ints,
-    allowed: Bools,
-    barred: Ints,
-    row: Floats,
-    model: int,
-    quota: int,
-    best_new: Ints,
-    best_past: Ints,
-    scales: Floats,
-) -> None:
-    """Writes out one member's scores at a time into ``row``, from member ``first`` on."""
+def _scan(scored: ScoreTile, eligibility: Eligibility, model: int, quota: int, row: Floats, top: TopHotels) -> None:
+    """Finds one model's best new and past hotels for each member of a tile, and the scale of the member's scores.
+
+    The scale is the mean and standard deviation over the member's new hotels. ``row`` is scratch space for one member's
+    scores, padded with -inf to a multiple of LANES.
+    """
+    first, table, table_row, weights, links = scored
+    indptr, indices, allowed, barred = eligibility
+    best_new, best_past, scales = top
     hotel_count, repeats, must_fill = table.shape[1], best_past.shape[2], model == 0
     values, tops = np.empty(max(quota, repeats), np.float32), np.empty(LANES + GROUPS, np.float32)
     for member in range(first, first + len(table_row)):
@@ -157,16 +181,20 @@ def _scan(
         if not (spread or reach or must_fill):
             best_past[member, model] = UNKNOWN
         if quota and (spread or must_fill):
-            bar = np.float32(-np.inf if must_fill else mean)
+            threshold = np.float32(-np.inf if must_fill else mean)
             for hotel in past:
                 row[hotel] = -np.inf
             for hotel in barred:
                 row[hotel] = -np.inf
-            _pick(row, bar, best_new[member, model, :quota], values, tops)
+            _pick(row, threshold, best_new[member, model, :quota], values, tops)
 
 
 @njit(cache=True)
 def _merge(best_new: Ints, best_past: Ints, hotel_count: int) -> tuple[Ints, Ints, Bools, Bools]:
+    """Joins the models' best hotels into one row per member and hotel.
+
+    Returns each row's member, its hotel and whether it is a repeat, and rows × models: which models drew it.
+    """
     most = (best_new >= 0).sum() + (best_past >= 0).sum()
     rows, is_drawn_by = np.empty((3, most), np.int32), np.zeros((most, best_new.shape[1]), np.bool_)
     row_of = np.full(hotel_count, -1)

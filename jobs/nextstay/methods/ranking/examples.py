@@ -11,8 +11,8 @@ from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, Members, 
 from nextstay.methods.models.local import EVERYONE, cluster_trips
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.registry import MODELS
-from nextstay.methods.ranking.facts import HotelFacts
 from nextstay.methods.ranking.features import LocalModels, describe, describe_members
+from nextstay.methods.ranking.hotel_features import HotelFeatures
 from nextstay.methods.ranking.lists import blocks, source_quotas
 from nextstay.settings import Settings
 
@@ -35,8 +35,8 @@ class Window:
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A window with its models."""
+class TrainedWindow:
+    """A label window, with the models that were trained on what was known on its first day."""
 
     window: Window
     rows: Ints  # The members to label.
@@ -52,26 +52,29 @@ class Examples(Stored):
     booker: Ints  # Numbered from 0, in order.
     # Per member who booked
     booker_key: Ints
-    hotels_booked: Ints  # Candidates or not.
+    hotels_booked: Ints  # Including the hotels that were not candidates.
     # Per member, whether they booked or not
     member_features: Floats
     member_key: Ints
     is_active: Bools
 
 
-def cut(members: Members, context: ModelContext, day: int) -> Window:
-    """Whoever first appears with a booking after ``day`` was no member then, and is left out."""
+def label_window(members: Members, context: ModelContext, day: int) -> Window:
+    """Splits the members' stays into those booked before ``day`` and those booked in the horizon from it.
+
+    Someone who is known only from a later booking was not a member on that day, and is left out.
+    """
     population = members.take(np.flatnonzero(members.is_listed | (members.before(day).counts > 0)))
     in_horizon = (population.booked_day >= day) & (population.booked_day < day + context.horizon_days)
     return Window(context.before(day), population.before(day), population.keep_stays(in_horizon))
 
 
 def plan_windows(members: Members, context: ModelContext, settings: Settings) -> list[tuple[int, int]]:
-    """First days, newest first, each with how many members to label. Every window ends by ``context.day``."""
+    """Returns each window's first day and how many members to label, newest first. All end by ``context.day``."""
     plan, wanted = [], settings.ranker.max_labelled_members
     for step in range(settings.ranker.windows):
         day = context.day - context.horizon_days - step * max(1, context.horizon_days // 2)
-        window = cut(members, context, day)
+        window = label_window(members, context, day)
         count = min(wanted, len(window.bookers))
         if count and len(window.known.hotel):
             plan.append((day, count))
@@ -80,7 +83,7 @@ def plan_windows(members: Members, context: ModelContext, settings: Settings) ->
 
 
 def with_own_clusters(window: Window, settings: Settings) -> Window:
-    """Clustered again from what was known then: tonight's clusters have seen the labels."""
+    """Clusters the countries again from the window's known stays, since tonight's clusters would leak its labels."""
     known = window.known
     countries, country = np.unique(known.country, return_inverse=True)
     trip = window.context.hotels.country[known.hotel] * 12 + month_of(known.stay_day)
@@ -96,15 +99,15 @@ def training_members(members: Members, cluster: int) -> Members:
     return members.take(np.flatnonzero(members.has_history & ((members.cluster == cluster) | (cluster == EVERYONE))))
 
 
-def prepare_trial(window: Window, count: int, sources: Sequence[str], settings: Settings) -> Trial:
+def train_window(window: Window, count: int, sources: Sequence[str], settings: Settings) -> TrainedWindow:
     """Train the sources on what was known, for the first ``count`` members who booked."""
-    return trial_for(with_own_clusters(window, settings), window.bookers[:count], sources, settings)
+    return train_window_for(with_own_clusters(window, settings), window.bookers[:count], sources, settings)
 
 
-def trial_for(window: Window, rows: Ints, sources: Sequence[str], settings: Settings) -> Trial:
-    """The same for these members, of a window that has its own clusters."""
+def train_window_for(window: Window, rows: Ints, sources: Sequence[str], settings: Settings) -> TrainedWindow:
+    """Trains the sources for the members in ``rows``. The window must already have its own clusters."""
     context = window.context
-    everyone_facts = HotelFacts.fit(training_members(window.known, EVERYONE), context)
+    everyone_features = HotelFeatures.fit(training_members(window.known, EVERYONE), context)
     local, seconds = {}, dict.fromkeys(sources, 0.0)
     for cluster in np.unique(window.known.cluster[rows]).tolist():
         members, models = training_members(window.known, cluster), {}
@@ -112,15 +115,15 @@ def trial_for(window: Window, rows: Ints, sources: Sequence[str], settings: Sett
             started = time.thread_time()
             models[name] = MODELS[name].fit(members, context, settings)
             seconds[name] += time.thread_time() - started
-        facts = everyone_facts if cluster == EVERYONE else HotelFacts.fit(members, context)
-        local[cluster] = LocalModels(models, facts, everyone_facts)
-    return Trial(window, rows, local, seconds)
+        hotel_features = everyone_features if cluster == EVERYONE else HotelFeatures.fit(members, context)
+        local[cluster] = LocalModels(models, hotel_features, everyone_features)
+    return TrainedWindow(window, rows, local, seconds)
 
 
-def make_examples(trial: Trial, sources: Sequence[str], settings: Settings) -> Examples:
-    """Label the candidates that these of the trial's sources put forward."""
-    window, local, context = trial.window, trial.local, trial.window.context
-    bookers, later = window.known.take(trial.rows), window.later.take(trial.rows)
+def make_examples(trained: TrainedWindow, sources: Sequence[str], settings: Settings) -> Examples:
+    """Draws the candidates of ``sources`` for the window's members, and labels those that were booked."""
+    window, local, context = trained.window, trained.local, trained.window.context
+    bookers, later = window.known.take(trained.rows), window.later.take(trained.rows)
     quotas = source_quotas(sources, settings.ranker.candidates_per_source, TRAINING_DEPTH)
     allowed = context.hotels.is_open(context.day)
     features, booker, hotel = [], [], []
@@ -150,7 +153,10 @@ def has_booked(members: Members, member: Ints, hotel: Ints) -> Bools:
 
 
 def pool(windows: Sequence[Examples]) -> Examples:
-    """All windows' candidates, with the newest window's members: how active members are drifts faster than taste."""
+    """Joins all windows' candidates, but keeps only the first (newest) window's rows per member.
+
+    Those rows teach how likely a member is to book at all, which changes faster than tastes do.
+    """
     offsets = np.cumsum([0, *(len(window.booker_key) for window in windows)])
     pooled = ("features", "is_booked", "booker_key", "hotels_booked")
     return replace(

@@ -8,12 +8,12 @@ import numpy as np
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, Members
 from nextstay.methods.models.model_context import ModelContext
-from nextstay.methods.ranking.affinity import PAIR_FEATURES, relate
+from nextstay.methods.ranking.affinity import PAIR_FEATURES, pair_features
 from nextstay.methods.ranking.candidates import Candidates, draw
-from nextstay.methods.ranking.facts import HALF_LIVES, HOTEL_FEATURES, HotelFacts
+from nextstay.methods.ranking.hotel_features import HALF_LIVES, HOTEL_FEATURES, HotelFeatures
 from nextstay.methods.search.features import SEARCH_FEATURES, describe_searches, search_activity
 
-# Raise it when a feature changes its meaning, or Ranker its fields: filed rankers are then left unused.
+# Raise this when a feature changes its meaning or ``Ranker`` changes its fields, so that stored rankers are not used.
 FEATURES_VERSION = 1
 
 FALLBACK = "recent_popular"  # Always the first source: it fills any list.
@@ -27,15 +27,15 @@ MEMBER_FEATURES = [
     "has_stay_coming",
 ]
 EVERYONE_FEATURES = ["popularity_month", "popularity_year", "return_rate"]
-# Like a source's score, more of these never counts against a hotel in the linear model. With little data that keeps
-# it from setting near-twins against each other.
-ONLY_HELP = {
+# The linear model gives these features, and the sources' scores, no negative weights. With little data, it could
+# otherwise give large opposite weights to features that are nearly the same.
+NON_NEGATIVE_FEATURES = {
     *(f"pair_{name}" for name in ("stays", "share_of_stays", "stays_lately", "stays_this_year", "days_as_guest")),
     *(f"pair_{name}" for name, family in PAIR_FEATURES.items() if family in ("distance", "transitions")),
     *(f"search_{name}" for name in SEARCH_FEATURES),
     *(f"{whose}_{name}" for whose in ("hotel", "everyone") for name in (*HALF_LIVES, "returning_members", "season")),
 }
-SOURCE_CONTEXT = {
+SOURCE_FAMILIES = {
     "recent_popular": "popularity",
     "most_popular": "popularity",
     "own_history": "history",
@@ -57,24 +57,26 @@ SOURCE_CONTEXT = {
 
 @dataclass(frozen=True)
 class LocalModels:
-    """What scores the members of one cluster."""
+    """The models of one cluster, with the hotels' features in that cluster and among everyone."""
 
     models: dict[str, Model]
-    facts: HotelFacts
-    everyone_facts: HotelFacts
+    hotel_features: HotelFeatures
+    everyone_features: HotelFeatures
 
 
 @dataclass(frozen=True)
-class Described:
+class DescribedCandidates:
+    """Candidates with their features."""
+
     candidates: Candidates
     features: Floats  # Rows × feature_families(sources).
-    anchors: Ints  # See ``relate``.
+    anchors: Ints  # Rows × 2: the past hotels that a reason can name. See ``pair_features``.
 
 
 def feature_families(sources: Sequence[str]) -> dict[str, str]:
-    """Each feature's name, in the order of the columns, and the kind of context that it comes from."""
+    """Returns each feature's name and family, in the order of the columns. Reasons are chosen by family."""
     return {
-        **{source: SOURCE_CONTEXT.get(source, "collaborative") for source in sources},
+        **{source: SOURCE_FAMILIES.get(source, "collaborative") for source in sources},
         **{f"pair_{name}": family for name, family in PAIR_FEATURES.items()},
         **{f"search_{name}": "searches" for name in SEARCH_FEATURES},
         **{f"hotel_{name}": family for name, family in HOTEL_FEATURES.items()},
@@ -86,14 +88,14 @@ def feature_families(sources: Sequence[str]) -> dict[str, str]:
 
 def describe(
     members: Members, context: ModelContext, local: LocalModels, quotas: dict[str, int], allowed: Bools, repeats: int
-) -> Described:
+) -> DescribedCandidates:
     """Draw candidates from the sources in ``quotas``, and work out their features."""
     models = [local.models[source] for source in quotas]
     candidates = draw(members, models, list(quotas.values()), allowed, repeats)
-    pairs, anchors = relate(members, candidates, context, local.facts)
-    of_hotels = [*local.facts.values.T, *map(local.everyone_facts.column, EVERYONE_FEATURES)]
+    pairs, anchors = pair_features(members, candidates, context, local.hotel_features)
+    of_hotels = [*local.hotel_features.values.T, *map(local.everyone_features.column, EVERYONE_FEATURES)]
     counts = np.bincount(candidates.member, minlength=len(members))
-    # Each feature lies in one piece of memory, as the trees read it.
+    # Each feature is contiguous in memory, which is how the trees read it.
     features = [
         candidates.standardised.T,
         pairs.T,
@@ -103,7 +105,7 @@ def describe(
         candidates.is_repeat[None],
     ]
     joined = np.empty((sum(map(len, features)), len(candidates.member)), np.float32)
-    return Described(candidates, np.concatenate(features, out=joined).T, anchors)
+    return DescribedCandidates(candidates, np.concatenate(features, out=joined).T, anchors)
 
 
 def describe_members(members: Members, day: int) -> Floats:

@@ -1,4 +1,4 @@
-"""Fitting the ranker in stages, each kept only as far as held-out members support it.
+"""Fits the ranker in stages, and keeps a stage only if it does better on held-out members.
 
 The best single source comes first, then a linear model that starts from it, then trees that start from that.
 """
@@ -13,9 +13,9 @@ from scipy.special import expit, logit
 
 from nextstay.methods.models.data import Bools, Floats, Ints, run_positions
 from nextstay.methods.ranking.examples import Examples
-from nextstay.methods.ranking.features import MEMBER_FEATURES, ONLY_HELP, feature_families
+from nextstay.methods.ranking.features import MEMBER_FEATURES, NON_NEGATIVE_FEATURES, feature_families
 from nextstay.methods.ranking.metrics import accuracy, interval
-from nextstay.methods.ranking.ranker import Odds, Ranker
+from nextstay.methods.ranking.ranker import LogOdds, Ranker
 from nextstay.methods.ranking.trees import Trees
 from nextstay.settings import Settings
 
@@ -23,7 +23,7 @@ PENALTIES = (1000.0, 100.0, 15.0)  # On squared weights of standardised features
 # A feature that hardly varied in an early window can vary a lot tonight, so it is not scaled up to earn a large weight.
 LEAST_SPREAD = 0.5
 ENOUGH_ROWS = 300_000
-FEWEST_BOOKINGS = 20  # With fewer on either side of the split, validation can support nothing.
+FEWEST_BOOKINGS = 20  # With fewer booked rows to train or to validate on, the ranker is left untrained.
 TREES = {
     "objective": "binary",
     "learning_rate": 0.08,
@@ -53,22 +53,25 @@ class _Rows:
     def where(self, is_kept: Bools) -> "_Rows":
         return _Rows(self.features[is_kept], self.label[is_kept], self.weight[is_kept])
 
-    def loss(self, odds: Odds) -> float:
+    def loss(self, odds: LogOdds) -> float:
         margin = odds.predict(self.features)
         return float(self.weight @ np.logaddexp(0, np.where(self.label, -margin, margin)))
 
 
 def untrained_ranker(sources: Sequence[str]) -> Ranker:
-    """With no label window: own history and fresh searches, then popular. Chances are a guess."""
+    """The ranker for when there is too little to learn from.
+
+    It puts past hotels and recent searches first, then popular hotels. Its chances are guesses.
+    """
     names = list(feature_families(sources))
     weights = np.zeros((2, len(names)), np.float32)
     weights[:, names.index("hotel_popularity_month")] = 0.1, 0.01
     weights[1, names.index("pair_stays_this_year")] = 1
     weights[:, names.index("search_viewed_lately")] = 1
     weights[:, names.index("search_place_searched_lately")] = 0.5
-    activity = Odds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(0.2)))
+    activity = LogOdds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(0.2)))
     summary = json.dumps({"stage": "untrained"})
-    choice = Odds(weights, np.array([-5.0, -2.0]))
+    choice = LogOdds(weights, np.array([-5.0, -2.0]))
     return Ranker(",".join(sources), choice, activity, weights[0], np.zeros(len(names)), summary=summary)
 
 
@@ -79,22 +82,22 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
     features = examples.features
     # Lists are judged member by member, so someone who books fifty hotels must not drown out fifty others.
     weight = 1 / np.sqrt(examples.hotels_booked)[examples.booker]
-    stands_for = _thinning(examples, settings.seed)
+    stands_for = _sampling_weights(examples, settings.seed)
     is_kept = stands_for > 0
     rows = _Rows(features, examples.is_booked, weight * stands_for).where(is_kept)
 
     single = {name: ndcg(examples, features[:, position]) for position, name in enumerate(sources)}
     best = int(np.argmax([np.nanmean(values) for values in single.values()]))
     simple = _from_one_feature(rows, best)
-    only_helps = np.array([name in sources or name in ONLY_HELP for name in feature_families(sources)])
-    choice, stage = _improve(simple, rows, held_out[is_kept], only_helps, settings)
+    is_non_negative = np.array([name in sources or name in NON_NEGATIVE_FEATURES for name in feature_families(sources)])
+    choice, stage = _improve(simple, rows, held_out[is_kept], is_non_negative, settings)
     gain, margin = interval(validate(choice, examples) - validate(simple, examples))
     if gain < -margin:
         choice, stage = simple, "best source"
     choice = _calibrate(choice, replace(rows, weight=stands_for[is_kept]))
 
     is_new = features[:, -1] == 0
-    pull, typical = _straight_line(features[is_new][:100_000], choice)
+    pull, typical = _linear_approximation(features[is_new][:100_000], choice)
     summary = {
         "stage": stage,
         "labelled_members": len(examples.booker_key),
@@ -106,8 +109,11 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
     return Ranker(",".join(sources), choice, activity, pull, typical, summary=json.dumps(summary))
 
 
-def _thinning(examples: Examples, seed: int) -> Floats:
-    """How many rows each stands for. Most are new hotels that were not booked, and a sample of those will do."""
+def _sampling_weights(examples: Examples, seed: int) -> Floats:
+    """Returns how many rows each row stands for after sampling, or 0 if it is dropped.
+
+    Most rows are new hotels that were not booked, and only those are sampled.
+    """
     stride = max(1, len(examples.features) // ENOUGH_ROWS)
     is_common = ~examples.is_booked & (examples.features[:, -1] == 0)
     is_drawn = np.random.default_rng(seed).integers(stride, size=len(is_common)) == 0
@@ -125,23 +131,26 @@ def ndcg(examples: Examples, score: Floats) -> Floats:
     return accuracy(booker, 1 + np.bincount(own[is_ahead], minlength=len(hit)), examples.hotels_booked, 10)["ndcg"]
 
 
-def validate(choice: Odds, examples: Examples) -> Floats:
+def validate(choice: LogOdds, examples: Examples) -> Floats:
     """NDCG@10 per held-out member."""
     return ndcg(examples, choice.predict(examples.features))[is_held_out(examples.booker_key)]
 
 
-def learn_activity(member_features: Floats, is_active: Bools, key: Ints, settings: Settings) -> Odds:
+def learn_activity(member_features: Floats, is_active: Bools, key: Ints, settings: Settings) -> LogOdds:
     rows = _Rows(member_features, is_active, np.ones(len(is_active)))
     rate = (rows.label.sum() + 1) / (len(rows.label) + 2)
-    usual = Odds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(rate)))
+    usual = LogOdds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(rate)))
     return _improve(usual, rows, is_held_out(key), np.zeros(len(MEMBER_FEATURES), bool), settings)[0]
 
 
-def _improve(start: Odds, rows: _Rows, held_out: Bools, only_helps: Bools, settings: Settings) -> tuple[Odds, str]:
+def _improve(
+    start: LogOdds, rows: _Rows, held_out: Bools, is_non_negative: Bools, settings: Settings
+) -> tuple[LogOdds, str]:
+    """Adds the linear stage and then the trees, each only if it lowers the held-out loss. Also names the last stage."""
     train, test = rows.where(~held_out), rows.where(held_out)
     best, stage = start, "best source"
     for penalty in PENALTIES:
-        linear = _add_linear(start, train, penalty, only_helps)
+        linear = _add_linear(start, train, penalty, is_non_negative)
         if test.loss(linear) < test.loss(best):
             best, stage = linear, "linear"
     if settings.ranker.max_trees and len(train.label) and len(test.label):
@@ -154,7 +163,10 @@ def _improve(start: Odds, rows: _Rows, held_out: Bools, only_helps: Bools, setti
 def _logistic(
     features: Floats, offset: Floats, rows: _Rows, penalty: float, least: Floats | float = -np.inf
 ) -> tuple[Floats, float]:
-    """Penalised logistic regression by Newton's method: scikit-learn's takes neither an offset nor ``least`` slopes."""
+    """Fits a penalised logistic regression by Newton's method, and returns its slopes and intercept.
+
+    scikit-learn's takes neither an offset nor lower bounds on the slopes (``least``).
+    """
     mean = features.mean(axis=0, dtype=np.float64)
     spread = np.maximum(features.std(axis=0, dtype=np.float64), LEAST_SPREAD)
     design = np.ones((len(features), features.shape[1] + 1), np.float32)
@@ -173,27 +185,27 @@ def _logistic(
     return weights[:-1] / spread, float(weights[-1] - (weights[:-1] / spread) @ mean)
 
 
-def _from_one_feature(rows: _Rows, position: int) -> Odds:
+def _from_one_feature(rows: _Rows, position: int) -> LogOdds:
     rate = logit((rows.label.sum() + 1) / (len(rows.label) + 2))
     slope, intercept = _logistic(rows.features[:, [position]], np.full(len(rows.label), rate), rows, 1.0)
     weights = np.zeros((2, rows.features.shape[1]), np.float32)
     weights[:, position] = max(slope[0], 1e-3)
-    return Odds(weights, np.full(2, rate + intercept))
+    return LogOdds(weights, np.full(2, rate + intercept))
 
 
-def _add_linear(start: Odds, rows: _Rows, penalty: float, only_helps: Bools) -> Odds:
+def _add_linear(start: LogOdds, rows: _Rows, penalty: float, is_non_negative: Bools) -> LogOdds:
     weights, intercepts = start.weights.copy(), start.intercepts.copy()
     for flag in (0, 1):
         side = rows.where((rows.features[:, -1] > 0) == flag)
         if 0 < side.label.sum() < len(side.label):
-            least = np.where(only_helps, -weights[flag], -np.inf)
+            least = np.where(is_non_negative, -weights[flag], -np.inf)
             slopes, intercept = _logistic(side.features, start.predict(side.features), side, penalty, least)
             weights[flag] += slopes
             intercepts[flag] += intercept
-    return Odds(weights, intercepts)
+    return LogOdds(weights, intercepts)
 
 
-def _grow_trees(start: Odds, train: _Rows, test: _Rows, settings: Settings) -> Trees:
+def _grow_trees(start: LogOdds, train: _Rows, test: _Rows, settings: Settings) -> Trees:
     import lightgbm
 
     fitted, checked = (
@@ -210,8 +222,11 @@ def _grow_trees(start: Odds, train: _Rows, test: _Rows, settings: Settings) -> T
     return Trees.of(booster.dump_model()["tree_info"])
 
 
-def _calibrate(choice: Odds, rows: _Rows) -> Odds:
-    """Undo the weighting of members, with features of the member alone: no member's order of hotels changes."""
+def _calibrate(choice: LogOdds, rows: _Rows) -> LogOdds:
+    """Removes the bias in the chances that comes from weighting members in training.
+
+    It uses only features of the member, so no member's order of hotels changes.
+    """
     of_member = slice(-1 - len(MEMBER_FEATURES), -1)
     slopes, intercept = _logistic(rows.features[:, of_member], choice.predict(rows.features), rows, 10.0)
     weights = choice.weights.copy()
@@ -219,7 +234,8 @@ def _calibrate(choice: Odds, rows: _Rows) -> Odds:
     return replace(choice, weights=weights, intercepts=choice.intercepts + intercept)
 
 
-def _straight_line(features: Floats, choice: Odds) -> tuple[Floats, Floats]:
+def _linear_approximation(features: Floats, choice: LogOdds) -> tuple[Floats, Floats]:
+    """Returns the slopes of a ridge regression of the log-odds on the features, and the features' means."""
     if not len(features):
         return choice.weights[0], np.zeros(features.shape[1])
     typical = features.mean(axis=0, dtype=np.float64)

@@ -15,8 +15,8 @@ from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.reasons import choose_reasons
 from nextstay.methods.ranking.segments import segment_of
 
-# A larger block shares the cost of each call into NumPy, but a source may have to write its scores out whole.
-CELLS_PER_BLOCK = 2**23
+# A larger block needs fewer calls into NumPy, but more memory for a source that writes out all its scores.
+SCORES_PER_BLOCK = 2**23
 MEMBERS_PER_BLOCK = 2048
 
 
@@ -42,18 +42,21 @@ class Lists:
         order = np.argsort(columns["member"], kind="stable")
         return cls(**{name: column[order] for name, column in columns.items()})
 
-    def shared_by(self, twin: Ints) -> Self:
-        """Lists in which member ``m`` has the rows that ``twin[m]`` has in these."""
-        first, end = self.member.searchsorted(twin), self.member.searchsorted(twin, side="right")
+    def shared_by(self, representative: Ints) -> Self:
+        """Returns lists in which member ``m`` gets a copy of the rows of member ``representative[m]``."""
+        first, end = self.member.searchsorted(representative), self.member.searchsorted(representative, side="right")
         rows = run_positions(first, end - first)
         columns = {field.name: getattr(self, field.name)[rows] for field in fields(self)}
-        columns["member"] = np.repeat(np.arange(len(twin)), end - first)
+        columns["member"] = np.repeat(np.arange(len(representative)), end - first)
         return type(self)(**columns)
 
 
 @dataclass(frozen=True)
 class Routing:
-    """One model per segment, with popularity to break ties and to fill in where that model has no opinion."""
+    """One model per segment of members.
+
+    Popularity breaks ties, and fills the list where that model scores all alike.
+    """
 
     models: tuple[str, ...]  # In the order of SEGMENTS.
 
@@ -77,19 +80,19 @@ class Recommender:
     local_models: Callable[[int], LocalModels]  # By cluster.
     candidates_per_source: int
 
-    def lists(self, members: Members, allowed: Bools, depth: int, whole: bool = False) -> Lists:
-        """Each member's best ``depth`` allowed hotels, and best ``depth`` new ones; with ``whole``, every candidate."""
-        scored, twin = _distinct(members)
+    def lists(self, members: Members, allowed: Bools, depth: int, keep_all: bool = False) -> Lists:
+        """Returns each member's best ``depth`` allowed hotels and best ``depth`` new ones, or every candidate."""
+        scored, representative = _distinct(members)
         members = members.take(scored)
         is_routed = isinstance(self.method, Routing)
         segment = segment_of(members.counts) if is_routed else np.zeros(len(members), np.int64)
         parts = []
         for rows in blocks(members, segment):
             block = members.take(rows)
-            parts.append(self._rank(block, rows, int(segment[rows[0]]), allowed, depth, whole))
-        return Lists.join(parts).shared_by(twin)
+            parts.append(self._rank(block, rows, int(segment[rows[0]]), allowed, depth, keep_all))
+        return Lists.join(parts).shared_by(representative)
 
-    def _rank(self, block: Members, rows: Ints, segment: int, allowed: Bools, depth: int, whole: bool) -> Lists:
+    def _rank(self, block: Members, rows: Ints, segment: int, allowed: Bools, depth: int, keep_all: bool) -> Lists:
         local = self.local_models(int(block.cluster[0]))
         if isinstance(self.method, Routing):
             quotas = dict.fromkeys([FALLBACK, self.method.models[segment]], depth)
@@ -111,7 +114,7 @@ class Recommender:
         if np.isnan(score).any():
             raise ValueError("A score is not a number, so the hotels have no order.")
         order, rank, new_rank = _ranks(candidates.member, candidates.hotel, score, candidates.is_repeat)
-        is_kept = whole | (rank <= depth) | ((new_rank > 0) & (new_rank <= depth))
+        is_kept = keep_all | (rank <= depth) | ((new_rank > 0) & (new_rank <= depth))
         kept = order[is_kept]
         reason, reason_hotel = choose_reasons(described, kept, list(quotas), pull, typical, self.context, local)
         # Of the models that put a hotel forward: the routed one, or else the one that rates it highest.
@@ -132,12 +135,15 @@ class Recommender:
 
 
 def _distinct(members: Members) -> tuple[Ints, Ints]:
-    """The members to score, and each member's twin among those. Without a history, only the profile differs."""
-    twin, blank = np.arange(len(members)), np.flatnonzero(~members.has_history)
+    """Returns the members who need scoring and, for every member, their representative among those.
+
+    Members without a history get the same list if they have the same profile, so only one of them is scored.
+    """
+    representative, blank = np.arange(len(members)), np.flatnonzero(~members.has_history)
     profiles = np.column_stack([members.cluster, members.country, members.gender, members.age_band])[blank]
     _, first, position = np.unique(profiles, axis=0, return_index=True, return_inverse=True)
-    twin[blank] = blank[first][position]
-    return np.unique(twin, return_inverse=True)
+    representative[blank] = blank[first][position]
+    return np.unique(representative, return_inverse=True)
 
 
 def source_quotas(sources: Sequence[str], per_source: int, depth: int) -> dict[str, int]:
@@ -146,8 +152,8 @@ def source_quotas(sources: Sequence[str], per_source: int, depth: int) -> dict[s
 
 
 def blocks(members: Members, group: Ints) -> Iterator[Ints]:
-    """Rows of members who share a cluster and a group, a block at a time."""
-    size = min(max(16, CELLS_PER_BLOCK // members.hotel_count), MEMBERS_PER_BLOCK)
+    """Yields the members' positions in blocks. The members of a block share a cluster and a ``group``."""
+    size = min(max(16, SCORES_PER_BLOCK // members.hotel_count), MEMBERS_PER_BLOCK)
     # Members who last stayed at one hotel read much the same parts of the models, and often share a neighbour search.
     order = np.lexsort((members.last_hotel, group, members.cluster))
     changes = np.flatnonzero((np.diff(members.cluster[order]) != 0) | (np.diff(group[order]) != 0)) + 1
@@ -158,9 +164,10 @@ def blocks(members: Members, group: Ints) -> Iterator[Ints]:
 
 @njit(cache=True, nogil=True)
 def _ranks(member: Ints, hotel: Ints, score: Floats, is_repeat: Bools) -> tuple[Ints, Ints, Ints]:
-    """The rows by member and best first, and in that order each one's rank and its rank among the new hotels.
+    """Returns the order of the rows, by member and best first, and in that order each row's rank and its new rank.
 
-    Counting the better rows takes vector steps and no branches, which is quicker on short lists than sorting.
+    All arguments have one value per candidate, in order of member. The new rank counts new hotels only, and is 0 for a
+    past hotel. A rank is found by counting the better rows, which needs no branches and beats sorting on short lists.
     """
     order, (rank, new_rank) = np.empty(len(member), np.int64), np.empty((2, len(member)), np.int32)
     first = 0

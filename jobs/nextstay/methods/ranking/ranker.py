@@ -11,10 +11,10 @@ from nextstay.methods.ranking.trees import NO_TREES, Trees
 
 
 @dataclass(frozen=True)
-class Odds(Stored):
+class LogOdds(Stored):
     """Log-odds as a linear model plus boosted trees that correct it."""
 
-    # Two rows, chosen by the last feature, which is a flag: what draws a guest back differs from what draws a new one.
+    # 2 × features. The last feature is a flag that picks the row, so that past and new hotels have separate weights.
     weights: Floats
     intercepts: Floats
     trees: Trees = NO_TREES
@@ -27,9 +27,10 @@ class Odds(Stored):
 @dataclass(frozen=True)
 class Ranker(Stored):
     source_names: str  # Comma-separated, in the order of their features.
-    choice: Odds  # That a member who books chooses this hotel.
-    activity: Odds  # That a member books within the horizon.
-    pull: Floats  # Per feature: the slope of a straight-line fit of ``choice`` over new hotels. Reasons follow it.
+    choice: LogOdds  # The log-odds that a member who books chooses this hotel.
+    activity: LogOdds  # The log-odds that a member books within the horizon.
+    # Per feature: its slope in a linear approximation of ``choice`` over new hotels. It is used to choose reasons.
+    pull: Floats
     typical: Floats  # Per feature: its mean over new hotels.
     tuned_models: str = "{}"  # JSON: the model settings that it was trained with, where tuning changed them.
     summary: str = "{}"  # JSON: what it was trained on and how it did in validation.

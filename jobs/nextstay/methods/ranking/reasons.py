@@ -5,7 +5,7 @@ import numpy as np
 from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.ranking.affinity import closeness
-from nextstay.methods.ranking.features import Described, LocalModels, feature_families
+from nextstay.methods.ranking.features import DescribedCandidates, LocalModels, feature_families
 
 REASONS = (
     "booked_before",
@@ -26,7 +26,7 @@ POPULAR = np.log(0.2 + 0.8 * 1.5)  # Booked half as much again as the average ho
 
 
 def choose_reasons(
-    described: Described,
+    described: DescribedCandidates,
     rows: Ints,
     sources: list[str],
     pull: Floats,
@@ -34,7 +34,10 @@ def choose_reasons(
     context: ModelContext,
     local: LocalModels,
 ) -> tuple[Ints, Ints]:
-    """For these rows, positions in REASONS, and the past hotel that the reason names, if it names one."""
+    """Returns each row's reason as a position in REASONS, and the past hotel that it names, or UNKNOWN.
+
+    A feature's effect is its ``pull`` times its distance from its ``typical`` value: see ``Ranker``.
+    """
     families = feature_families(sources)
     features, hotel = described.features.T.take(rows, axis=1).T, described.candidates.hotel[rows]
     column = dict(zip(families, features.T, strict=True))
@@ -44,11 +47,12 @@ def choose_reasons(
         weights = (pull * [family in kinds for family in families.values()]).astype(np.float32)
         return np.einsum("ij,j->i", features, weights) - typical @ weights
 
-    is_local = local.facts is not local.everyone_facts
+    is_local = local.hotel_features is not local.everyone_features
     is_popular = column["hotel_popularity_year"] >= POPULAR
     opened_day = context.hotels.opened_day[hotel]
     popularity = np.maximum(effect("popularity", "season"), 1e-6)
-    # Whether each reason is true, and its strength. The last three are what is left to say when nothing pulled.
+    # Whether each reason is true, and its strength. The popularity reasons and the last two have a tiny positive
+    # strength at least, so that they are chosen when no other feature raised the score.
     options: dict[str, tuple[Bools, Floats | float]] = {
         "booked_before": (described.candidates.is_repeat[rows], np.inf),
         "viewed": (column["search_viewed"] > 0, effect("searches")),

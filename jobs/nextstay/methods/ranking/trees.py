@@ -18,7 +18,10 @@ TILE = 256
 
 @dataclass(frozen=True)
 class Trees(Stored):
-    """One row per split, children before their parent. Features are never missing, so no split has a third way."""
+    """One row per split, with children before their parent.
+
+    Features are never missing, so missing values get no rule.
+    """
 
     # The feature; the slots of the split, its left child and its right child; whether it is a root.
     # Slots count from 1 within a tree. A leaf has slot 0, which holds zeros.
@@ -27,7 +30,7 @@ class Trees(Stored):
 
     @classmethod
     def of(cls, tree_info: list[dict[str, Any]]) -> Self:
-        """From ``Booster.dump_model()``, for a booster that was given its starting scores."""
+        """Converts the trees of ``Booster.dump_model()``. The booster must have been trained with ``init_score``."""
         splits, values = [], []
 
         def add(node: dict[str, Any], is_root: bool = False) -> int:
@@ -58,7 +61,11 @@ NO_TREES = Trees.of([])
 
 @njit(cache=True, nogil=True)
 def _evaluate(features: Floats, splits: Ints, values: Floats, total: Floats) -> None:
-    """``features`` has a row for each feature."""
+    """Writes the sum of all trees' leaf values for each row into ``total``. ``features`` is features × rows.
+
+    Splits come children first, so each one can pick between its two children's finished values, for a tile of rows at
+    once. See ``Trees`` for the columns of ``splits`` and ``values``.
+    """
     columns = np.zeros((len(features), TILE), np.float32)
     slots, sums = np.zeros((splits[:, 1].max() + 1, TILE), np.float32), np.empty(TILE, np.float32)
     for start in range(0, len(total), TILE):

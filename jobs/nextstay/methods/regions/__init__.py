@@ -1,1 +1,1 @@
-"""The region grid, the regions that visitors checked in to, and each member's destinations."""
+"""The grid of regions over the globe, with their ids, outlines and names."""

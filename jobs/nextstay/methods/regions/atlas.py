@@ -45,7 +45,7 @@ def region_names(
             return f"Near {towns[level_with[km.argmin()]]}"
         return f"Area at {abs(north):.1f}°{'NS'[int(north < 0)]} {abs(east):.1f}°{'EW'[int(east < 0)]}"
 
-    return _told_apart([name(region) for region in range(grid.region_count)], latitude, longitude)
+    return _disambiguated([name(region) for region in range(grid.region_count)], latitude, longitude)
 
 
 @cache
@@ -61,8 +61,8 @@ def _after_cities(hotel_counts: Counter[str]) -> str:
     return " and ".join(cities) if len(cities) <= 2 else f"{cities[0]}, {cities[1]} and more"
 
 
-def _told_apart(names: list[str], latitude: Floats, longitude: Floats) -> list[str]:
-    """Namesakes get their bearing from their common middle, and then a number."""
+def _disambiguated(names: list[str], latitude: Floats, longitude: Floats) -> list[str]:
+    """Makes equal names distinct, by adding the direction from their common centre and, if needed, a number."""
     namesakes = defaultdict(list)
     for region, name in enumerate(names):
         namesakes[name].append(region)

@@ -1,4 +1,4 @@
-"""What a member's searches tell the ranker beyond the two models' scores: how fresh they are, and still unanswered."""
+"""The ranker's features from searches: how recently a member searched for a hotel or its place without booking."""
 
 import numpy as np
 
@@ -37,11 +37,11 @@ def describe_searches(members: Members, member: Ints, hotel: Ints, places: Place
         made, matched = kinds[kind]
         # A search for a region says less of each of its hotels than one for a city.
         weight = 4 * 0.5 ** ((day - 1 - made.day) / half_life_days) / np.maximum(places.level(made.place), 1) ** 2
-        cells, cell = np.unique(made.member * len(places) + made.place, return_inverse=True)
+        pairs, pair = np.unique(made.member * len(places) + made.place, return_inverse=True)
         wanted = member[rows].astype(np.int64) * len(places) + matched
-        position = cells.searchsorted(wanted)
-        is_found = (np.append(cells, UNKNOWN)[position] == wanted) & (matched != UNKNOWN)
-        features[rows, column] = np.log1p((np.bincount(cell, weight, len(cells) + 1)[position] * is_found).sum(axis=0))
+        position = pairs.searchsorted(wanted)
+        is_found = (np.append(pairs, UNKNOWN)[position] == wanted) & (matched != UNKNOWN)
+        features[rows, column] = np.log1p((np.bincount(pair, weight, len(pairs) + 1)[position] * is_found).sum(axis=0))
     return features
 
 

@@ -26,14 +26,14 @@ class Bookings:
     second: Ints
 
     def visit(self, row: int) -> Visit:
-        """A second before the booking."""
+        """Returns the member as they were known one second before this booking."""
         return Visit.at(self.members.take(np.array([row])), int(self.second[row]) - 1)
 
 
 def learn_hybrid(members: Members, bookings: Bookings, context: ModelContext, settings: Settings) -> tuple[Hybrid, int]:
-    """The hybrid, and how many bookings taught it. ``key`` tells which of ``members`` made ``bookings``."""
-    # A booking must not be described by models that have counted it: a hotel's only booking would give it away. So
-    # the bookers are left out of the models, in as many turns as it takes to keep three quarters of the members.
+    """Returns the hybrid, and how many bookings it learnt from. Bookers are matched to ``members`` by ``key``."""
+    # A booking's terms must come from models that were not trained on it, or the label would leak. So the bookers are
+    # left out in folds, with as many folds as it takes to train on three quarters of the members each time.
     keys = bookings.members.key
     turns = max(1, int(np.ceil(FOLDS * np.isin(members.key, keys).mean()))) if len(members) else 1
     examples: list[list[tuple[Floats, int]]] = [[], []]

@@ -27,8 +27,8 @@ class Ranked(NamedTuple):
     def best(cls, hotels: Ints, scores: Floats, count: int) -> Self:
         """Ties keep the order of ``hotels``."""
         # Sorting is quicker than np.partition when most scores are equal.
-        bar = np.sort(scores)[-count] if 0 < count < len(scores) else -np.inf
-        rows = np.concatenate([np.flatnonzero(scores > bar), np.flatnonzero(scores == bar)[:count]])
+        threshold = np.sort(scores)[-count] if 0 < count < len(scores) else -np.inf
+        rows = np.concatenate([np.flatnonzero(scores > threshold), np.flatnonzero(scores == threshold)[:count]])
         rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
         return cls(hotels[rows], scores[rows])
 
@@ -64,12 +64,15 @@ class SearchModels(Stored):
         return order[self.is_open[order]]
 
     def hotels_in(self, place: int) -> Ints:
-        """The open ones, most booked first."""
+        """Returns the open hotels of a place, the most booked first."""
         starts, hotels = self._by_place
         return hotels[starts[place] : starts[place + 1]]
 
     def model_1(self, visit: Visit, count: int) -> Ranked:
-        """The best hotels anywhere, and then, in the promoted slots, the best of the under-booked that have points."""
+        """Returns model 1's best hotels.
+
+        The promoted slots at the end go to under-booked hotels with a positive score.
+        """
         hotels = self.by_popularity
         is_known = visit.last_night.has_history[0]
         scores = self.factors.score(visit.last_night)[0] if is_known else np.zeros(len(self.is_open), np.float32)

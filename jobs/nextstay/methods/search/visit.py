@@ -1,4 +1,4 @@
-"""One member at one moment, and what the models say of some hotels for them."""
+"""A member's visit to the website, and the terms of the two search models' scores for it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +14,8 @@ from nextstay.methods.models.searching import Points
 
 @dataclass(frozen=True)
 class Visit:
+    """One member as the website knows them at one moment."""
+
     member: Members  # With the searches so far, today's too.
     day: int
 

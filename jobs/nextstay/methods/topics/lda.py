@@ -36,7 +36,8 @@ def topic_mixes(counts: csr_matrix, word_topics: Floats) -> Floats:
 
 def _assign(counts: csr_matrix, word_topics: Floats) -> tuple[Floats, Floats]:
     """Shares each word of each text out among the topics. Returns the sums by text, with the prior, and by word."""
-    # The paper has exp(E[ln β]) here. That ties a rare word for good to the first topic it meets; the mean does not.
+    # Hoffman and others use exp(E[ln β]) here, which ties a rare word permanently to its first topic. The mean does
+    # not.
     affinity = word_topics / word_topics.sum(axis=0)
     text_topics = np.ones((counts.shape[0], affinity.shape[1]), np.float32)
     assigned = np.zeros_like(affinity)
@@ -46,6 +47,14 @@ def _assign(counts: csr_matrix, word_topics: Floats) -> tuple[Floats, Floats]:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _expect(starts: Ints, words: Ints, counts: Floats, affinity: Floats, text_topics: Floats, assigned: Floats) -> None:
+    """The E step of online LDA (Hoffman, Blei and Bach, algorithm 2). For each text it repeats, until γ settles:
+
+        φ_wk ∝ exp(digamma(γ_k)) × affinity[w, k]
+        γ_k = α + Σ_w count_w × φ_wk
+
+    ``starts``, ``words`` and ``counts`` are a CSR matrix of texts × words. ``text_topics`` (texts × topics) holds γ.
+    The last round adds count_w × φ_wk to ``assigned``, which like ``affinity`` is words × topics.
+    """
     width = affinity.shape[1]
     weight = np.zeros(width, np.float32)
     total = np.zeros(width, np.float32)

@@ -25,7 +25,7 @@ def hotel_opinions(reviews: Reviews, hotel_ids: pa.Array, topic_words: list[str]
     tables = []
     for polarity, opinion in ((1, "praised"), (-1, "criticised")):
         shares = sums[polarity] / np.maximum(texts[polarity], 1)
-        # A topic that these reviews hardly mention is no opinion, however absent it is from the others.
+        # A topic counts only if these reviews mention it more than an even share, however rare it is in the others.
         margin = np.where(shares > 1 / len(average), mixes[polarity] - mixes[-polarity], 0)
         best = np.argsort(-margin, axis=1, kind="stable")[:, :per_hotel]
         hotel, place = np.nonzero(np.take_along_axis(margin, best, axis=1) > 0)

@@ -1,1 +1,1 @@
-"""Loading what models know besides the members: reviews, visits and events."""
+"""Loading the parts of ``ModelContext`` from a run's tables."""

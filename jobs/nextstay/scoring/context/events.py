@@ -51,5 +51,5 @@ def days(times: pa.ChunkedArray) -> Ints:
 def _incidence(
     row_ids: pa.ChunkedArray, rows: pa.ChunkedArray, column_ids: pa.ChunkedArray, columns: pa.ChunkedArray
 ) -> csr_matrix:
-    cells = (positions(row_ids, rows), positions(column_ids, columns))
-    return csr_matrix((np.ones(len(row_ids), np.float32), cells), shape=(len(rows), len(columns)))
+    entries = (positions(row_ids, rows), positions(column_ids, columns))
+    return csr_matrix((np.ones(len(row_ids), np.float32), entries), shape=(len(rows), len(columns)))

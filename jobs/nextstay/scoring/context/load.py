@@ -1,4 +1,4 @@
-"""Gathering each stage's context for the models."""
+"""Builds the ``ModelContext`` from a run's tables."""
 
 from datetime import date
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from nextstay.methods.models.context.visits import Visits
+from nextstay.methods.models.context.visits import RegionVisits
 from nextstay.methods.models.data import UNKNOWN, Ints
 from nextstay.methods.regions.grid import Grid
 from nextstay.scoring.arrays import key_limit
@@ -32,14 +32,14 @@ def load_hotel_regions(tables: Tables) -> Ints:
     return np.array(hotels.sort_by("hotel_index")["region_index"].fill_null(UNKNOWN))
 
 
-def load_visits(tables: Tables, max_visits: int = MAX_VISITS) -> Visits | None:
+def load_visits(tables: Tables, max_visits: int = MAX_VISITS) -> RegionVisits | None:
     """About ``max_visits`` rows at most: all the regions of the visitors who come first in their fixed random order."""
     if not tables.rows("visitor_regions"):
         return None
     is_sampled = pc.field("visitor_key") <= key_limit(max_visits, tables.rows("visitor_regions"))
     rows = tables.arrow("visitor_regions", where=is_sampled)
     rows = rows.sort_by([("visitor_key", "ascending"), ("region_index", "ascending")])
-    return Visits(
+    return RegionVisits(
         region_count=tables.rows("grid_regions"),
         hotel_region=load_hotel_regions(tables),
         visitor=np.unique(rows["visitor_key"].to_numpy(), return_inverse=True)[1],

@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 
 class TransientError(NextstayError):
-    """A failure that another try may not have."""
+    """A failure that may not happen again, so the call is retried."""
 
     def __init__(self, message: str, retry_after: str = "") -> None:
         super().__init__(message)
@@ -68,7 +68,8 @@ def read_key(variable: str) -> str:
     key = os.environ.get(variable, "").strip()
     if not key:
         raise NextstayError(f"the environment variable {variable} is not set. Put the API key in it")
-    # Such a key is spelt the same in an address as in a reply, and is no everyday word, so it can be blanked out.
+    # A key of this form is unchanged by URL encoding and is no ordinary word, so it can safely be masked in logs and
+    # replies.
     if not re.fullmatch(r"[\w.-]{8,}", key, re.ASCII):
         raise NextstayError(f"{variable} does not hold an API key, which is 8 or more letters and digits, unquoted")
     return key

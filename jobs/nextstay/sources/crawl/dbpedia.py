@@ -32,36 +32,36 @@ LEADING_NUMBER = re.compile(r"(\d{1,3}(?:,\d{3}){1,2}|\d{1,7})(?![\d,.]*\d)")
 # Other hosts there, such as global and wikidata, are no languages.
 LANGUAGE_EDITION = re.compile(r"https?://([a-z]{2,3}(?:-[a-z]+)*|simple)\.dbpedia\.org/")
 
-Facts = dict[str, list[dict[str, Any]]]  # Property -> values, as SPARQL writes them in JSON.
+Properties = dict[str, list[dict[str, Any]]]  # Property -> values, as SPARQL writes them in JSON.
 
 
-def to_venue(facts: Facts) -> dict[str, Any] | None:
-    name, place = _name(facts), _place(facts)
+def to_venue(properties: Properties) -> dict[str, Any] | None:
+    name, place = _name(properties), _place(properties)
     if not name or not place:
         return None
     # Labels stop at about 22 languages. The links to other editions go further.
-    languages = {text(label, "xml:lang") for label in facts[LABEL]} - {None}
-    languages |= {match[1] for link in _values(facts, SAME_AS) if (match := LANGUAGE_EDITION.match(link))}
-    return {"name": name, **place, "capacity": _capacity(facts), "language_count": len(languages)}
+    languages = {text(label, "xml:lang") for label in properties[LABEL]} - {None}
+    languages |= {match[1] for link in _values(properties, SAME_AS) if (match := LANGUAGE_EDITION.match(link))}
+    return {"name": name, **place, "capacity": _capacity(properties), "language_count": len(languages)}
 
 
-def to_artist(facts: Facts) -> dict[str, Any] | None:
-    return {"name": name} if (name := _name(facts)) else None
+def to_artist(properties: Properties) -> dict[str, Any] | None:
+    return {"name": name} if (name := _name(properties)) else None
 
 
-def _values(facts: Facts, predicate: str) -> list[str]:
-    return [value for fact in facts[predicate] if (value := text(fact, "value"))]
+def _values(properties: Properties, predicate: str) -> list[str]:
+    return [value for node in properties[predicate] if (value := text(node, "value"))]
 
 
-def _name(facts: Facts) -> str | None:
+def _name(properties: Properties) -> str | None:
     """The English label, without the "(band)" or "(Melbourne)" that tells Wikipedia's namesakes apart."""
-    labels = [name for label in facts[LABEL] if text(label, "xml:lang") == "en" and (name := text(label, "value"))]
+    labels = [name for label in properties[LABEL] if text(label, "xml:lang") == "en" and (name := text(label, "value"))]
     return re.sub(r" \([^()]*\)$", "", min(labels)) if labels else None
 
 
-def _place(facts: Facts) -> dict[str, float]:
-    pairs = [point.partition(" ")[::2] for point in _values(facts, POINT)]
-    latitudes, longitudes = _values(facts, LATITUDE), _values(facts, LONGITUDE)
+def _place(properties: Properties) -> dict[str, float]:
+    pairs = [point.partition(" ")[::2] for point in _values(properties, POINT)]
+    latitudes, longitudes = _values(properties, LATITUDE), _values(properties, LONGITUDE)
     # Pairing several latitudes with several longitudes would invent places.
     if not pairs and len(latitudes) == len(longitudes) == 1:
         pairs = [(latitudes[0], longitudes[0])]
@@ -70,9 +70,9 @@ def _place(facts: Facts) -> dict[str, float]:
     return min(places, key=lambda place: (place["latitude"], place["longitude"]), default={})
 
 
-def _capacity(facts: Facts) -> int | None:
+def _capacity(properties: Properties) -> int | None:
     for predicate in CAPACITIES:
-        matches = filter(None, map(LEADING_NUMBER.match, _values(facts, predicate)))
+        matches = filter(None, map(LEADING_NUMBER.match, _values(properties, predicate)))
         figures = [int(match[1].replace(",", "")) for match in matches]
         if plausible := [figure for figure in figures if figure in PLAUSIBLE_CAPACITY]:
             return max(plausible)
@@ -83,20 +83,20 @@ def _capacity(facts: Facts) -> int | None:
 class Subject:
     classes: tuple[str, ...]  # Listed one by one: property paths give counts that vary from call to call.
     pattern: str
-    to_row: Callable[[Facts], dict[str, Any] | None]
+    to_row: Callable[[Properties], dict[str, Any] | None]
 
 
-def _properties(*predicates: str) -> str:
+def _pattern(*predicates: str) -> str:
     return f"?s ?p ?o FILTER(?p IN ({', '.join(f'<{predicate}>' for predicate in predicates)}))"
 
 
 SUBJECTS = {
     "venues": Subject(
         ("Venue", "Stadium", "Theatre", "Arena", "SportFacility", "CricketGround", "RaceTrack", "Racecourse"),
-        _properties(LABEL, SAME_AS, POINT, LATITUDE, LONGITUDE, *CAPACITIES),
+        _pattern(LABEL, SAME_AS, POINT, LATITUDE, LONGITUDE, *CAPACITIES),
         to_venue,
     ),
-    "artists": Subject(("MusicalArtist", "Band"), _properties(LABEL) + ' FILTER(LANG(?o) = "en")', to_artist),
+    "artists": Subject(("MusicalArtist", "Band"), _pattern(LABEL) + ' FILTER(LANG(?o) = "en")', to_artist),
 }
 
 
@@ -104,7 +104,7 @@ def crawl_table(store: Store, table: str, settings: CrawlSettings) -> None:
     subject, crawl = SUBJECTS[table], raw.RawCrawl.start(store.folder, table)
     with Client(settings, settings.dbpedia) as client:
         iris = sorted({iri for name in subject.classes for iri in sparql.instances(client, DBO + name)})
-        for number, rows in enumerate(sparql.facts(client, iris, subject.pattern), start=1):
+        for number, rows in enumerate(sparql.triples(client, iris, subject.pattern), start=1):
             raw.write(crawl.file(number), rows)
     # Written last: without it, the replies are those of a crawl that did not finish.
     raw.write(crawl.file(0), [])
@@ -131,9 +131,9 @@ def _replace_table(store: Store, crawl: raw.RawCrawl, min_share: float) -> None:
     store.add_snapshot(table, rows.num_rows, partial(pq.write_table, rows, compression="zstd"))
 
 
-def _entries(crawl: raw.RawCrawl) -> Iterator[Facts]:
+def _entries(crawl: raw.RawCrawl) -> Iterator[Properties]:
     for path in crawl.files():
-        entries: dict[str | None, Facts] = defaultdict(lambda: defaultdict(list))
+        entries: dict[str | None, Properties] = defaultdict(lambda: defaultdict(list))
         for row in raw.read(path):
             if predicate := text(row, "p", "value"):
                 entries[text(row, "s", "value")][predicate].append(row.get("o"))

@@ -1,4 +1,4 @@
-"""Eventful's event search, in JSON or XML: from a service that still speaks it, or from saved replies."""
+"""Eventful's event search, in JSON or XML: from a compatible service, or from saved replies."""
 
 import html
 from datetime import datetime, time, timedelta

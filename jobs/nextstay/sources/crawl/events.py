@@ -28,7 +28,7 @@ SOURCES = {source.name: source for source in (TICKETMASTER, EVENTFUL)}
 # An event that is about to start may have left the listings by the time that the crawl reaches its area.
 ABOUT_TO_START = timedelta(hours=3)
 # Among fewer events than this, a few real postponements look like a failing source.
-FEWEST_TO_JUDGE_AN_AREA = 10
+MIN_EVENTS_TO_CHECK_AREA = 10
 
 
 @dataclass
@@ -116,7 +116,7 @@ def _merge(listings: Listings, crawl: raw.RawCrawl, min_share: float, is_whole: 
         doubted = [
             count
             for count in counts
-            if count.stored >= FEWEST_TO_JUDGE_AN_AREA and count.found < min_share * count.stored
+            if count.stored >= MIN_EVENTS_TO_CHECK_AREA and count.found < min_share * count.stored
         ]
         if doubted:
             outcome.warnings.append(
@@ -152,13 +152,14 @@ def _read_crawl(crawl: raw.RawCrawl) -> tuple[pa.Table, list[dict[str, Any]], li
 
 
 def _save(store: Store, listings: Listings) -> None:
-    # A second source may just have brought an event that is down under an id of its own.
+    # Another source may just have listed a taken-down event under its own id, so take that down too.
     ids = listings.take_down(store.state.taken_down)
     listings.save()
     _keep_out(store, set(ids) - set(store.state.taken_down))
 
 
 def _keep_out(store: Store, ids: set[str]) -> None:
+    """Records the ids as taken down, and removes their events from the stored raw replies."""
     store.state.taken_down = sorted({*store.state.taken_down, *ids})
     for crawl in raw.raw_crawls(store.folder) if ids else ():
         for path in crawl.files() if crawl.feed in SOURCES else ():

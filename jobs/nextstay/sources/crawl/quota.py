@@ -9,7 +9,8 @@ from nextstay.sources.crawl import clock
 from nextstay.warehouse.files import write_text
 
 DAY = timedelta(days=1)
-# The day runs from its first call. A nightly crawl that starts a little earlier than yesterday's must not lose a night.
+# The quota's day starts at its first call. A crawl waits this long for the reset, so that starting a little earlier
+# than yesterday does not cost a night.
 WORTH_WAITING = timedelta(minutes=30)
 
 
@@ -40,7 +41,10 @@ class Quota:
         self._save()
 
     def use_up(self, resets_at: datetime | None) -> None:
-        """Take the source's word that nothing is left: other programs may share the key."""
+        """Marks the quota as spent because the source says so.
+
+        Our count can be lower, if other programs share the key.
+        """
         self._usage.calls = self._calls_per_day
         if resets_at and clock.now() < resets_at:
             self._usage.resets_at = min(resets_at, clock.now() + DAY)

@@ -39,7 +39,7 @@ class RawCrawl:
 
 
 def without_addresses(reply: Any) -> Any:
-    """Listings give promoters' and box offices' email addresses, and the warehouse holds nobody's."""
+    """Masks the email addresses in a reply, such as promoters' and box offices', since the warehouse stores none."""
     if isinstance(reply, dict):
         return dict(zip(reply, map(without_addresses, reply.values()), strict=True))
     if isinstance(reply, list):
@@ -48,8 +48,8 @@ def without_addresses(reply: Any) -> Any:
 
 
 def write(path: Path, value: Any) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(gzip.compress(dumps(without_addresses(value)).encode(), compresslevel=3))
+    with replacing(path) as temporary:
+        temporary.write_bytes(gzip.compress(dumps(without_addresses(value)).encode(), compresslevel=3))
 
 
 def read(path: Path) -> Any:
@@ -57,7 +57,7 @@ def read(path: Path) -> Any:
 
 
 def mentions(path: Path, texts: set[str]) -> bool:
-    """Much quicker than parsing the file."""
+    """Whether the file contains any of these texts as a JSON string. This is much quicker than parsing it."""
     stored = gzip.decompress(path.read_bytes())
     return any(dumps(text).encode() in stored for text in texts)
 
@@ -71,6 +71,6 @@ def expire(crawl_folder: Path, keep_days: int) -> None:
     for crawl in raw_crawls(crawl_folder):
         if crawl.started_at < clock.now() - timedelta(days=keep_days):
             shutil.rmtree(crawl.folder)
-        # What a killed crawl was writing is out of a take-down's sight.
-        for draft in crawl.folder.glob(".*"):
-            draft.unlink()
+        # Delete the temporary files that a killed crawl left, because a take-down would not find events in them.
+        for temporary in crawl.folder.glob(".*"):
+            temporary.unlink()

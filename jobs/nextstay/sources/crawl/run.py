@@ -1,4 +1,4 @@
-"""What `nextstay crawl` does. A source that fails is noted for the night, and the others still have their turn."""
+"""What `nextstay crawl` does. If a source fails, the night gets a warning and the other sources are still crawled."""
 
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -28,7 +28,7 @@ def crawl(warehouse: Warehouse, tables: Sequence[str], input_dir: Path | None, s
     lines, failures = [], []
     with writing(warehouse) as store:
         raw.expire(store.folder, settings.crawl.keep_raw_days)
-        # A source that another has replaced is not waited for.
+        # Forget a source that another has replaced, so that the night does not warn that it is stale.
         for name, feed in list(store.state.feeds.items()):
             if feed.table in feeds.values() and name not in feeds:
                 del store.state.feeds[name]

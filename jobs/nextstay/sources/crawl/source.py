@@ -97,7 +97,7 @@ def without_zone(time: datetime) -> datetime:
 
 
 def coordinates(latitude: str | None, longitude: str | None) -> dict[str, float]:
-    """Both or neither. Sources write 0, 0 for a place that they do not know."""
+    """Returns both coordinates, or neither if they are not valid. Sources write 0, 0 for an unknown place."""
     try:
         north, east = float(latitude or ""), float(longitude or "")
     except ValueError:

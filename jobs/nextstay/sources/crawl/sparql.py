@@ -21,7 +21,7 @@ Row = dict[str, Any]
 
 
 def instances(client: Client, class_iri: str) -> list[str]:
-    """Each page goes on from the last IRI, since Virtuoso refuses a sorted OFFSET past its limit."""
+    """Lists a class's IRIs. Each page starts after the last IRI, since Virtuoso refuses a large sorted OFFSET."""
     pattern = f"?s a <{class_iri}> FILTER(isIRI(?s))"
     expected = _count(client, f"SELECT DISTINCT ?s WHERE {{ {pattern} }}")
     iris: set[str] = set()
@@ -38,7 +38,7 @@ def instances(client: Client, class_iri: str) -> list[str]:
     return sorted(iris)
 
 
-def facts(client: Client, iris: list[str], pattern: str) -> Iterator[list[Row]]:
+def triples(client: Client, iris: list[str], pattern: str) -> Iterator[list[Row]]:
     """The ?s ?p ?o rows that ``pattern`` gives for these subjects, a batch at a time."""
     writable = list(filter(WRITABLE_IRI.fullmatch, iris))
     if len(writable) < len(iris):
@@ -46,23 +46,26 @@ def facts(client: Client, iris: list[str], pattern: str) -> Iterator[list[Row]]:
     for start in range(0, len(writable), BATCH_SIZE):
         if start % (25 * BATCH_SIZE) == 0:
             log.info("Reading entry %d of %d", start + 1, len(writable))
-        yield from _batch_facts(client, writable[start : start + BATCH_SIZE], pattern)
+        yield from _batch_triples(client, writable[start : start + BATCH_SIZE], pattern)
 
 
-def _batch_facts(client: Client, iris: list[str], pattern: str) -> Iterator[list[Row]]:
+def _batch_triples(client: Client, iris: list[str], pattern: str) -> Iterator[list[Row]]:
     query = f"SELECT DISTINCT ?s ?p ?o WHERE {{ VALUES ?s {{ {' '.join(f'<{iri}>' for iri in iris)} }} {pattern} }}"
     rows, expected = _select(client, query), _count(client, query)
     if len(rows) == expected:
         yield rows
     elif len(iris) > 1:
-        yield from _batch_facts(client, iris[: len(iris) // 2], pattern)
-        yield from _batch_facts(client, iris[len(iris) // 2 :], pattern)
+        yield from _batch_triples(client, iris[: len(iris) // 2], pattern)
+        yield from _batch_triples(client, iris[len(iris) // 2 :], pattern)
     else:
         raise NextstayError(f"the endpoint counts {expected:,} facts about {iris[0]!r} but lists {len(rows):,}")
 
 
 def _count(client: Client, query: str) -> int:
-    """The header that marks a cut reply is also set when nothing was cut, and is not always sent. A count is surer."""
+    """Counts a query's rows, to detect a truncated reply.
+
+    The header that marks truncation is unreliable: it is sometimes missing, and sometimes set on a complete reply.
+    """
     rows = _select(client, f"SELECT (COUNT(*) AS ?n) WHERE {{ {{ {query} }} }}")
     count = text(rows[0], "n", "value") if rows else None
     if not count or not count.isdecimal():

@@ -97,8 +97,8 @@ class Store:
     def add_snapshot(self, table: str, rows: int, write: Callable[[Path], object]) -> None:
         """Store the Parquet file that ``write`` makes. Readers see it from the next ``commit``."""
         new = self.folder / "snapshots" / "new"
-        with replacing(new) as draft:
-            write(draft)
+        with replacing(new) as temporary:
+            write(temporary)
         # Named by content and left alone if it exists, so a crawl that changes nothing makes no night redo a step.
         with new.open("rb") as written:
             path = new.with_name(f"{table}-{hashlib.file_digest(written, 'sha256').hexdigest()[:16]}.parquet")

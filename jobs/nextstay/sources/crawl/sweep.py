@@ -78,7 +78,7 @@ class Sweep:
         if search.is_complete or is_repeat or first.total > self.source.max_results:
             yield search
         else:
-            # An event that is added or removed between two pages shifts the rest, which a second look mends.
+            # An event that is added or removed between two pages shifts the rest, so search once more.
             yield from self._search(area, start, end, is_repeat=True)
 
     def _read_pages(self, area: Area, start: datetime, end: datetime, first: Page) -> Search:

@@ -1,1 +1,1 @@
-"""Optional context as arrays: one module per source."""
+"""The parts of ``ModelContext``, as arrays: one module for each kind of input."""

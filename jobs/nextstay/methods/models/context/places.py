@@ -14,7 +14,7 @@ LEVELS = ("hotel", "city", "destination", "region")
 
 @dataclass(frozen=True)
 class Places:
-    """A hotel's number as a place is its own position."""
+    """The numbering of places. Hotels come first, so a hotel has the same number as a hotel and as a place."""
 
     of_hotel: Ints  # Levels × hotels: the place that the hotel is in, or UNKNOWN.
     starts: Ints  # Each level's first place, and the number of places.
@@ -29,19 +29,22 @@ class Places:
         return int(self.starts[-1])
 
     def level(self, place: Ints) -> Ints:
-        """Positions in LEVELS."""
+        """Returns each place's level, as a position in LEVELS."""
         return self.starts[1:].searchsorted(place, side="right")
 
     @cached_property
     def hotels(self) -> csr_matrix:
         """Places × hotels: 1 where the hotel is in the place."""
         level, hotel = np.nonzero(self.of_hotel != UNKNOWN)
-        cells = (np.ones(len(hotel), np.float32), (self.of_hotel[level, hotel], hotel))
-        return csr_matrix(cells, shape=(len(self), self.of_hotel.shape[1]))
+        entries = (np.ones(len(hotel), np.float32), (self.of_hotel[level, hotel], hotel))
+        return csr_matrix(entries, shape=(len(self), self.of_hotel.shape[1]))
 
     @cached_property
     def scope(self) -> Ints:
-        """Per place, where someone who searches for it is looking: there or, for a hotel, in the next wider place."""
+        """Per place: the area that a search for it is about.
+
+        That is the place itself or, for a hotel, the next wider.
+        """
         scope = np.arange(len(self), dtype=np.int32)
         for wider in self.of_hotel[:0:-1]:
             scope[: len(wider)][wider != UNKNOWN] = wider[wider != UNKNOWN]

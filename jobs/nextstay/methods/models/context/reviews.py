@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 
 from nextstay.methods.models.data import Bools, Floats, Ints
 
-AVERAGE_TEXTS = 1  # Each hotel is taken to have this many average texts as well, so that one review decides little.
+AVERAGE_TEXTS = 1  # Smoothing: each hotel also gets this many average texts, so one review decides little.
 
 
 @dataclass(frozen=True)

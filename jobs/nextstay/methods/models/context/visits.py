@@ -7,8 +7,8 @@ from nextstay.methods.models.data import Ints
 
 
 @dataclass(frozen=True, eq=False)  # Hashed by identity, so that what is learnt from it can be cached.
-class Visits:
-    """One row per visitor and region, which may be none. Regions are positions from 0 to ``region_count``."""
+class RegionVisits:
+    """One row per visitor and region visited; there may be no rows. Regions are numbered below ``region_count``."""
 
     region_count: int
     hotel_region: Ints  # Per hotel; UNKNOWN without coordinates.

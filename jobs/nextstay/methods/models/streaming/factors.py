@@ -1,14 +1,17 @@
-"""Incremental matrix factorisation (algorithm 5), with AdaIMF's rates (7) and CoAWILDA's topics (9) as options."""
+"""Incremental matrix factorisation (thesis, algorithm 5).
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, Self
+AdaIMF's learning rates (algorithm 7) and CoAWILDA's topics (algorithm 9) are options of the same learner.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
 
 from nextstay.methods.models.base import Stored
 from nextstay.methods.models.data import Bools, Floats, Ints
-from nextstay.methods.models.streaming.stream import UNRANKED, Index, Stream, padded, rank_of
+from nextstay.methods.models.streaming.stream import UNRANKED, BookingArrays, Index, Stream, Texts, padded, rank_of
 from nextstay.settings.streaming import AdaImfSettings
 
 INITIAL_SPREAD = 0.1
@@ -25,7 +28,30 @@ class FactorTrace(NamedTuple):
 
     rank: Ints
     position: Floats  # With adaptive rates: the share of the known hotels that the member ranked as high, or higher.
-    rate: Floats  # The hotel's.
+    rate: Floats  # The learning rate that was used for the hotel.
+
+
+class FactorState(NamedTuple):
+    """The arrays of ``StreamFactors`` that the kernel changes in place."""
+
+    members: Floats  # Members × factors.
+    vectors: Floats  # Hotels × factors.
+    topics: Floats  # Hotels × factors.
+    text_count: Ints  # Per hotel.
+    is_known: Bools  # Per hotel.
+    standing: Floats  # Per hotel.
+    squares: Floats  # Hotels × 2.
+    queue: Ints  # (Hotels + 1) × 2.
+
+
+class FactorOptions(NamedTuple):
+    schedule: int  # FIXED, ADAPTIVE or ADADELTA.
+    negatives: int
+    is_static: bool
+    learning_rate: np.float32
+    rate_boost: np.float32
+    decay: np.float32
+    regularisation: np.float32
 
 
 @dataclass(frozen=True)
@@ -40,7 +66,8 @@ class StreamFactors(Stored):
     is_known: Bools  # From a booking or a text.
     standing: Floats  # The running mean of its position: f in equation 9.11.
     squares: Floats  # AdaDelta's running means, of the squared gradient and the squared step.
-    # A ring of the booked hotels, as the one before and the one after. Hotel h is row h + 1, and row 0 closes the ring.
+    # The booked hotels as a circular linked list of (previous, next), from which negatives are taken in turn. Hotel h
+    # is row h + 1, and row 0 is the head of the list.
     queue: Ints
 
     @classmethod
@@ -57,19 +84,27 @@ class StreamFactors(Stored):
         return learner
 
     def learn(self, stream: Stream, config: AdaImfSettings, is_static: bool = False) -> tuple[Self, FactorTrace]:
-        """A static learner is tested and learns nothing."""
+        """Returns the learner after these bookings, and a trace of them. With ``is_static`` it is only tested."""
         learner, count = self.grown(stream.member_count, stream.hotel_count), len(stream)
         trace = FactorTrace(np.full(count, UNRANKED, np.int32), *np.zeros((2, count), np.float32))
-        bookings = (stream.member, stream.hotel, stream.is_tested, stream.hidden, stream.past)
-        state = [getattr(learner, field.name) for field in fields(learner)[1:]]  # All but the seed, in order.
-        numbers = np.array([config.learning_rate, config.rate_boost, config.decay, config.regularisation], np.float32)
-        options = (RATES[config.rate], config.negatives, is_static, numbers)
-        arguments: list[Any] = [*bookings, stream.texts_known, *stream.texts, *state, *options, *trace]
-        _learn(*arguments)
+        state = FactorState(*(getattr(learner, name) for name in FactorState._fields))
+        options = FactorOptions(
+            schedule=RATES[config.rate],
+            negatives=config.negatives,
+            is_static=is_static,
+            learning_rate=np.float32(config.learning_rate),
+            rate_boost=np.float32(config.rate_boost),
+            decay=np.float32(config.decay),
+            regularisation=np.float32(config.regularisation),
+        )
+        _learn(stream.arrays, stream.texts, stream.texts_known, self.booking_count, state, options, trace)
         return replace(learner, booking_count=self.booking_count + count), trace
 
     def grown(self, member_count: int, hotel_count: int) -> Self:
-        """A copy with room for newcomers. A first vector depends on its number alone, not on when room was made."""
+        """Returns a copy with rows for new members and hotels.
+
+        A new row's random vector depends only on its position, so the result does not depend on how a stream is sliced.
+        """
 
         def with_random(vectors: Floats, count: int, kind: int) -> Floats:
             if count <= len(vectors):
@@ -102,6 +137,7 @@ def _dot(left: Floats, row: Index, right: Floats, other: Index) -> np.float32:
 
 @njit(cache=True, inline="always")
 def _to_back(queue: Ints, row: Index) -> None:
+    """Moves a row to the back of the queue, or adds it there."""
     before, after = queue[row, 0], queue[row, 1]
     if before >= 0:
         queue[before, 1], queue[after, 0] = after, before
@@ -112,32 +148,34 @@ def _to_back(queue: Ints, row: Index) -> None:
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz", "contract"})
 def _learn(
-    member_of: Ints,
-    hotel_of: Ints,
-    is_tested: Bools,
-    hidden: Ints,
-    past: Ints,
+    bookings: BookingArrays,
+    texts: Texts,
     texts_known: Ints,
-    text_hotel: Ints,
-    text_topics: Floats,
-    clock: int,
-    members: Floats,
-    vectors: Floats,
-    topics: Floats,
-    text_count: Ints,
-    is_known: Bools,
-    standing: Floats,
-    squares: Floats,
-    queue: Ints,
-    schedule: int,
-    negatives: int,
-    is_static: bool,
-    numbers: Floats,
-    ranks: Ints,
-    positions: Floats,
-    rates: Floats,
+    earlier_bookings: int,
+    state: FactorState,
+    options: FactorOptions,
+    trace: FactorTrace,
 ) -> None:
-    base_rate, boost, decay, penalty = numbers[0], numbers[1], numbers[2], numbers[3]
+    """Tests on each booking in turn and then learns from it (thesis, algorithms 5, 7 and 9).
+
+    For a booking of a member with vector p at a hotel with vector q and topics θ, and with regularisation λ:
+
+        e = p · q − 1
+        p −= 2 η₀ (e q + λ p)
+        q −= 2 η (e p + λ (q − θ))
+
+    η₀ is ``learning_rate``. The hotel's rate η is η₀ too, or AdaDelta's (equations 9.3 to 9.5), or AdaIMF's:
+
+        f = decay × f + (1 − decay) × rank / hotels    (equation 9.11)
+        η = η₀ + rate_boost × f    (equation 9.10)
+
+    ``texts_known`` gives, per booking, how many of ``texts`` came before it. Changes ``state``, and fills in ``trace``.
+    """
+    member_of, hotel_of, is_tested, hidden, past = bookings
+    text_hotel, text_topics = texts
+    members, vectors, topics, text_count, is_known, standing, squares, queue = state
+    schedule, negatives, is_static, base_rate, boost, decay, penalty = options
+    ranks, positions, rates = trace
     hotel_count, width = vectors.shape
     one, two = np.float32(1), np.float32(2)  # Plain numbers would make every step double precision.
     scores = np.zeros(hotel_count, np.float32)
@@ -148,8 +186,8 @@ def _learn(
     for booking in range(len(member_of)):
         member, hotel = np.uint32(member_of[booking]), np.uint32(hotel_of[booking])
         if booking % READ_AHEAD == 0:
-            # Members come in no order, and waiting for each one's vector would take most of the time. Reading both ends
-            # of the next ones together brings them into the processor's cache. The sum is of no use.
+            # Prefetch the next members' vectors by reading both ends of each; the sum itself is never used. Members
+            # come in random order, so cache misses would otherwise take most of the time.
             for coming in member_of[booking : booking + READ_AHEAD]:
                 scores[0] += members[coming, 0] + members[coming, width - 1]
         while texts_read < texts_known[booking] and not is_static:
@@ -172,7 +210,7 @@ def _learn(
         rate = base_rate
         if schedule == ADAPTIVE:
             own, above, compared = _dot(members, member, vectors, hotel), 0, 0
-            for other in range((clock + booking) % stride, hotel_count, stride):
+            for other in range((earlier_bookings + booking) % stride, hotel_count, stride):
                 if is_known[other] or other == hotel:
                     compared += 1
                     above += 1 if _dot(members, member, vectors, other) >= own else 0
@@ -181,7 +219,7 @@ def _learn(
             rate = base_rate + boost * standing[hotel]
         is_known[hotel] = True
 
-        # As in the paper of Vinagre and others, a hotel that stands in as not wanted moves the member alone.
+        # Negative sampling, as in Vinagre and others: a negative changes the member's vector, and not its own.
         for _ in range(negatives):
             other = queue[0, 1] - 1
             if other < 0:

@@ -1,4 +1,4 @@
-"""Rows of (hotel, count) that grow while a kernel runs. Memory follows the entries, never hotels × hotels."""
+"""Rows of (hotel, count) that can grow while a kernel runs. Memory grows with the entries, not with hotels × hotels."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,16 +7,16 @@ import numpy as np
 from numba import njit
 
 from nextstay.methods.models.base import Stored
-from nextstay.methods.models.data import Ints, starts_of
+from nextstay.methods.models.data import Ints, run_positions, starts_of
 from nextstay.methods.models.streaming.stream import Index, padded
 
 START, LENGTH, ROOM = range(3)
 
 
 @dataclass(frozen=True)
-class Rows(Stored):
+class RaggedRows(Stored):
     spans: Ints  # Rows × (START, LENGTH, ROOM) in ``cells``.
-    cells: Ints  # 2 × entries: the hotels, and the counts.
+    cells: Ints  # 2 × entries: the hotels, and the counts. Stored models hold it under this name.
 
     @classmethod
     def blank(cls) -> Self:
@@ -27,38 +27,39 @@ class Rows(Stored):
         return type(self)(padded(self.spans, row_count), self.cells.copy())
 
     def packed(self, longest: int = 2**30) -> Self:
-        """Without spare room, so that equal rows are equal arrays. Each row is cut to ``longest``."""
+        """Returns a copy without spare room, so that equal rows give equal arrays. Each row is cut to ``longest``."""
         lengths = np.minimum(self.spans[:, LENGTH], longest)
         starts = starts_of(lengths)
-        entries = np.repeat(self.spans[:, START] - starts[:-1], lengths) + np.arange(starts[-1])
-        return type(self)(
-            np.column_stack([starts[:-1], lengths, lengths]).astype(np.int32), self.cells.take(entries, 1)
-        )
+        kept = run_positions(self.spans[:, START], lengths)
+        return type(self)(np.column_stack([starts[:-1], lengths, lengths]).astype(np.int32), self.cells.take(kept, 1))
 
 
 @njit(cache=True)
-def append(spans: Ints, cells: Ints, used: int, row: Index, hotel: Index) -> tuple[Ints, int]:
-    """Add an entry with a count of 0. Returns the cells, which may be a new array, and how many of them are in use."""
+def append(spans: Ints, entries: Ints, used: int, row: Index, hotel: Index) -> tuple[Ints, int]:
+    """Adds an entry with a count of 0 to a row. Returns the entries, perhaps a new array, and how many are in use."""
     start, length = spans[row, START], spans[row, LENGTH]
     if length == spans[row, ROOM]:
         room = 2 * length + 2
-        if used + room > cells.shape[1]:
+        if used + room > entries.shape[1]:
             larger = np.empty((2, 2 * (used + room)), np.int32)
             for entry in range(used):
-                larger[0, entry], larger[1, entry] = cells[0, entry], cells[1, entry]
-            cells = larger
+                larger[0, entry], larger[1, entry] = entries[0, entry], entries[1, entry]
+            entries = larger
         for entry in range(length):
-            cells[0, used + entry], cells[1, used + entry] = cells[0, start + entry], cells[1, start + entry]
+            entries[0, used + entry], entries[1, used + entry] = entries[0, start + entry], entries[1, start + entry]
         start, used = used, used + room
         spans[row, START], spans[row, ROOM] = start, room
-    cells[0, start + length], cells[1, start + length] = hotel, 0
+    entries[0, start + length], entries[1, start + length] = hotel, 0
     spans[row, LENGTH] += 1
-    return cells, used
+    return entries, used
 
 
 @njit(cache=True)
 def find(hotels: Ints, hotel: Index) -> Index:
-    """The hotel's place among distinct ones, or -1. With no early exit, the processor compares many at once."""
+    """Returns the position of ``hotel`` in ``hotels``, which are distinct, or -1.
+
+    The loop has no early exit, so that it compiles to vector instructions.
+    """
     found, wanted = np.int32(0), np.int32(hotel)
     for place in range(len(hotels)):
         found = np.int32(found + (np.int32(place + 1) if hotels[place] == wanted else np.int32(0)))

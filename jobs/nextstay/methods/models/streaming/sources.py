@@ -1,4 +1,7 @@
-"""The three adaptive learners as models: each runs through a cluster's stays in order of time, and updates go on."""
+"""The three streaming learners as sources of candidates.
+
+At night each one runs through a cluster's stays in order of time. Hourly updates continue it with the new bookings.
+"""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -11,13 +14,13 @@ from scipy.sparse import csr_matrix
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.data import Floats, Ints, Members
 from nextstay.methods.models.factors import FactorModel
-from nextstay.methods.models.histories import later_stays, latest_stays
+from nextstay.methods.models.histories import later_stays, latest_stays, recency_weights
 from nextstay.methods.models.links import RECENT_STAYS
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.scores import Scores
 from nextstay.methods.models.streaming.factors import StreamFactors
 from nextstay.methods.models.streaming.neighbours import StreamNeighbours
-from nextstay.methods.models.streaming.rows import Rows
+from nextstay.methods.models.streaming.rows import RaggedRows
 from nextstay.methods.models.streaming.stream import Stream, first_members
 from nextstay.settings import Settings
 from nextstay.settings.streaming import AdaImfSettings, DoloresSettings
@@ -27,13 +30,14 @@ from nextstay.settings.streaming import AdaImfSettings, DoloresSettings
 class Streaming(Model):
     """A model that can go on learning between nights."""
 
-    config: str  # JSON.
+    config: str  # The model's settings, as JSON.
     last_key: int  # It learnt from the members with a key up to this.
 
     def follow(self, members: Members, member: Ints, hotel: Ints) -> Self:
-        """After further bookings, in order of time. ``member`` points into ``members``, who have their earlier stays.
+        """Returns the model after it has learnt from further bookings, given in order of time.
 
-        Only the night's sample counts, or a day's bookings of everyone would outweigh years of the sample's.
+        ``member`` holds positions in ``members``, who come with their earlier stays. Only members of the night's
+        training sample count. Otherwise one day of everyone's bookings would outweigh years of the sample's.
         """
         is_sampled = members.key[member] <= self.last_key
         if not is_sampled.any():
@@ -47,7 +51,7 @@ class Streaming(Model):
 
 @dataclass(frozen=True)
 class Dolores(Streaming):
-    """A member is folded in by going through their latest stays, and moving between the frozen models on the way."""
+    """DOLORES. A member is folded in by replaying their latest stays, which may move them between local models."""
 
     name = "dolores"
 
@@ -61,7 +65,7 @@ class Dolores(Streaming):
         learner, _ = StreamNeighbours.start(batch, config, settings.seed).learn(rest, config)
         return cls(config.model_dump_json(), int(members.key.max(initial=-1)), _without_members(learner, config))
 
-    def rate(self, members: Members) -> Scores:
+    def lazy_scores(self, members: Members) -> Scores:
         return Scores.of_rows(self._folded_in(members).scores(self._config))
 
     def _follow(self, members: Members, stream: Stream) -> Self:
@@ -79,12 +83,15 @@ class Dolores(Streaming):
 
 def _without_members(learner: StreamNeighbours, config: DoloresSettings) -> StreamNeighbours:
     pairs = learner.pairs.packed(config.neighbours)
-    return replace(learner, pairs=pairs, profiles=Rows.blank(), local_model=np.zeros(0, np.int32))
+    return replace(learner, pairs=pairs, profiles=RaggedRows.blank(), local_model=np.zeros(0, np.int32))
 
 
 @dataclass(frozen=True)
 class AdaIMF(FactorModel, Streaming):
-    """Members' vectors are not kept. A member is folded in as the typical guest of their hotels, the latest most."""
+    """AdaIMF, without its members' vectors.
+
+    A member is folded in as a weighted sum of the mean guest of each of their hotels. Later stays weigh more.
+    """
 
     name = "adaimf"
 
@@ -102,7 +109,7 @@ class AdaIMF(FactorModel, Streaming):
         # The whole past is at hand, so all of it is the first batch. The last pass still ends on the newest bookings.
         learner = StreamFactors.start(stream, config, seed)
         booked = members.matrix.sign()
-        kept = _kept(learner, booked.T @ learner.members, booked.getnnz(axis=0))
+        kept = _learnt_fields(learner, booked.T @ learner.members, booked.getnnz(axis=0))
         return cls(config.model_dump_json(), int(members.key.max(initial=-1)), members.hotel_count, **kept)
 
     def member_factors(self, members: Members) -> Floats:
@@ -117,7 +124,7 @@ class AdaIMF(FactorModel, Streaming):
         booked = csr_matrix((np.ones(len(stream)), (stream.member, stream.hotel)), members.matrix.shape)
         first_stays = booked.sign() > members.matrix
         sums = self._guests * self.guest_count[:, None] + first_stays.T @ learner.members
-        return replace(self, **_kept(learner, sums, self.guest_count + first_stays.getnnz(axis=0)))
+        return replace(self, **_learnt_fields(learner, sums, self.guest_count + first_stays.getnnz(axis=0)))
 
     @cached_property
     def _guests(self) -> Floats:
@@ -125,12 +132,12 @@ class AdaIMF(FactorModel, Streaming):
 
 
 def _recency(members: Members) -> csr_matrix:
-    weights = (1 / np.sqrt(1 + later_stays(members))).astype(np.float32)
+    weights = recency_weights(later_stays(members))
     return csr_matrix((weights, members.hotel, members.starts), members.matrix.shape)
 
 
-def _kept(learner: StreamFactors, guest_sums: Floats, guest_count: Ints) -> dict[str, Any]:
-    """AdaIMF's fields that learning changes."""
+def _learnt_fields(learner: StreamFactors, guest_sums: Floats, guest_count: Ints) -> dict[str, Any]:
+    """Returns the fields of ``AdaIMF`` that learning changes."""
     hotels = np.flatnonzero(learner.is_known)
     return {
         "hotels": hotels,
@@ -143,12 +150,12 @@ def _kept(learner: StreamFactors, guest_sums: Floats, guest_count: Ints) -> dict
 
 @dataclass(frozen=True)
 class CoAwilda(AdaIMF):
-    """A hotel that nobody has booked is scored by its topics."""
+    """AdaIMF with topics in the hotels' vectors, so that a hotel that nobody has booked can still be scored."""
 
     name = "coawilda"
 
     @classmethod
-    def lacks(cls, context: ModelContext) -> str | None:
+    def missing_input(cls, context: ModelContext) -> str | None:
         return None if context.streamed_topics else "dated reviews or hotel descriptions"
 
     @classmethod

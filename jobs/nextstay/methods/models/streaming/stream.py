@@ -22,9 +22,19 @@ class Texts(NamedTuple):
     topics: Floats
 
 
+class BookingArrays(NamedTuple):
+    """The part of a ``Stream`` that every learner's kernel reads."""
+
+    member: Ints  # Per booking.
+    hotel: Ints  # Per booking.
+    is_tested: Bools  # Per booking.
+    hidden: Ints  # Bookings × 2: the start and end of the slice of ``past`` that is left off the member's list.
+    past: Ints  # Booked hotels, grouped by member.
+
+
 @dataclass(frozen=True)
 class Stream:
-    """A slice of a stream is a stream, and a learner that is given the slices in turn ends as if given the whole."""
+    """Bookings in order of time. A learner that is given slices of a stream in turn ends as if given all of it."""
 
     member_count: int
     hotel_count: int
@@ -58,6 +68,10 @@ class Stream:
         names = ("member", "hotel", "is_tested", "hidden", "texts_known")
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
+    @property
+    def arrays(self) -> BookingArrays:
+        return BookingArrays(self.member, self.hotel, self.is_tested, self.hidden, self.past)
+
     def split(self) -> tuple[Self, Self]:
         """The first batch, and the rest."""
         end = int(FIRST_BATCH * len(self))
@@ -69,7 +83,10 @@ class Stream:
         return replace(self, texts=Texts(np.array(hotel, np.int32), np.array(topics, np.float32)), texts_known=known)
 
     def with_tests(self, is_wanted: Bools, repeats: bool) -> Self:
-        """Test these bookings, except a member's first. Without ``repeats``, past hotels are not listed or tested."""
+        """Marks the wanted bookings for testing, except each member's first.
+
+        Without ``repeats``, a member's past hotels are left off their list, and a return to one is not tested.
+        """
         order = np.argsort(self.member, kind="stable")
         first, own = starts_of(np.bincount(self.member))[self.member], np.argsort(order)
         is_tested = is_wanted & (own > first)
@@ -87,7 +104,10 @@ def time_order(members: Members) -> Ints:
 
 
 def first_members(members: Members, stay_count: int) -> Members:
-    """As many of the members as it takes to have this many stays. In order of key, they are a fair sample."""
+    """Returns the first members who have about ``stay_count`` stays between them.
+
+    If the members are in order of key, this is a random sample.
+    """
     return members.take(np.flatnonzero((members.starts[:-1] < stay_count) & (members.counts > 0)))
 
 
@@ -98,13 +118,16 @@ def padded(rows: np.ndarray, count: int, value: float = 0) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def rank_of(scores: Floats, hotel: Index, hidden: Ints) -> int:
-    """Ties count against the hotel, so equal scores earn nothing. This overwrites the hidden hotels' scores."""
+    """Returns the hotel's rank, from 1, among those that are not hidden. It overwrites the hidden hotels' scores.
+
+    Ties count against the hotel, so that a model that gives every hotel the same score gets no credit.
+    """
     if scores[hotel] == -np.inf:
         return UNRANKED
-    bar = np.float32(scores[hotel] - TIE * abs(scores[hotel]))
+    threshold = np.float32(scores[hotel] - TIE * abs(scores[hotel]))
     for other in hidden:
         scores[other] = -np.inf
     rank = 0
     for other in range(len(scores)):
-        rank += scores[other] >= bar
+        rank += scores[other] >= threshold
     return rank

@@ -1,4 +1,4 @@
-"""What all travellers share: the date, the places, the hotels and the events."""
+"""The scenario that all simulated travellers share: the date, the places, the hotels and the events."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from nextstay.simulate.places import Cities, Routes, make_cities
 
 
 @dataclass(frozen=True)
-class Stage:
+class Scenario:
     today: int
     is_skewed: bool
     cities: Cities
@@ -20,8 +20,8 @@ class Stage:
     programme: Programme
 
 
-def set_stage(rng: Generator, today: int, hotel_count: int, event_count: int, is_skewed: bool) -> Stage:
+def make_scenario(rng: Generator, today: int, hotel_count: int, event_count: int, is_skewed: bool) -> Scenario:
     cities = make_cities(hotel_count)
     estate = make_estate(rng, cities, hotel_count, today)
     routes = Routes(rng, cities, np.bincount(estate.city))
-    return Stage(today, is_skewed, cities, routes, estate, make_programme(rng, cities, estate, event_count, today))
+    return Scenario(today, is_skewed, cities, routes, estate, make_programme(rng, cities, estate, event_count, today))

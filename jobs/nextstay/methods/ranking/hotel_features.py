@@ -1,4 +1,4 @@
-"""What a cluster's stays and the context say of each hotel, whoever is looking."""
+"""The ranker's features of each hotel, which are the same for every member of a cluster."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +13,7 @@ from nextstay.methods.models.links import LINKS_PER_HOTEL, RECENT_STAYS, stronge
 from nextstay.methods.models.model_context import ModelContext
 
 HALF_LIVES = {"popularity_week": 7, "popularity_month": 30, "popularity_year": 180}
-# Name -> the kind of context that it comes from.
+# Each feature's name and family, in the order of the columns.
 HOTEL_FEATURES = {
     **dict.fromkeys([*HALF_LIVES, "guests", "returning_members", "days_on_sale"], "popularity"),
     "season": "season",
@@ -27,7 +27,7 @@ HOTEL_FEATURES = {
 
 
 @dataclass(frozen=True)
-class HotelFacts(Stored):
+class HotelFeatures(Stored):
     values: Floats  # Hotels × HOTEL_FEATURES: shares and ratios, which do not grow with the data. 0 is typical.
     together: csr_matrix  # Hotels × hotels: the share of a hotel's guests who also booked the other.
 
@@ -44,7 +44,7 @@ class HotelFacts(Stored):
 
 
 def _log_share(counts: Floats) -> Floats:
-    """Compared with the average hotel, and floored, so that one more stay at an empty hotel is no leap."""
+    """Returns ln(count / mean count), with a floor so that one stay at an otherwise empty hotel adds little."""
     return np.log(0.2 + 0.8 * counts / counts.mean()) if counts.any() else counts
 
 
@@ -103,7 +103,7 @@ def _booked_together(members: Members) -> csr_matrix:
     booked = members.keep_stays(later_stays(members) < RECENT_STAYS).matrix.sign()
     both = (booked.T @ booked).tocoo()
     guests = both.diagonal()
-    # A single member's pair says nothing of "guests", and would tell others where that one person went.
+    # A pair needs two guests. With one, a reason would reveal where that person stayed.
     is_kept = (both.row != both.col) & (both.data > 1)
     row, column = both.row[is_kept], both.col[is_kept]
     shares = csr_matrix((both.data[is_kept] / (guests[row] + 5), (row, column)), shape=both.shape)
