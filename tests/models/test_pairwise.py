@@ -31,7 +31,7 @@ def draw(members, sampler, times=400):
     return np.array([_draw_negatives(*stays, members.hotel_count, sampler, chance) for chance in chances])
 
 
-def rivals(members, sampler):
+def negatives(members, sampler):
     return [set(drawn) - {own} for drawn, own in zip(draw(members, sampler).T, members.hotel, strict=True)]
 
 
@@ -59,18 +59,18 @@ def test_the_boldest_settings_do_not_diverge_on_noise():
     assert np.abs(BPR.fit(members, planted_context(200), settings).vectors).max() < 10
 
 
-def test_plain_rivals_are_the_hotels_that_the_member_never_booked():
-    assert rivals(make_members([[0, 1], [2], [0, 1, 2, 3]], 4), UNIFORM) == [{2, 3}, {2, 3}, {0, 1, 3}] + [set()] * 4
+def test_plain_negatives_are_the_hotels_that_the_member_never_booked():
+    assert negatives(make_members([[0, 1], [2], [0, 1, 2, 3]], 4), UNIFORM) == [{2, 3}, {2, 3}, {0, 1, 3}] + [set()] * 4
 
 
-def test_recency_rivals_are_own_hotels_not_booked_again_since():
+def test_recency_negatives_are_own_hotels_not_booked_again_since():
     members = make_members([[0, 1, 2, 0]], 4)
-    assert rivals(members, UNIFORM._replace(recency_share=1.0)) == [{3}, set(), {1}, {1, 2}]
+    assert negatives(members, UNIFORM._replace(recency_share=1.0)) == [{3}, set(), {1}, {1, 2}]
 
 
-def test_intent_rivals_are_booked_by_others_for_the_same_kind_of_trip():
+def test_intent_negatives_are_booked_by_others_for_the_same_kind_of_trip():
     members = make_members([[0], [1], [2], [3]], 5, children=[2, 1, 0, 0], adults=[2, 2, 1, 1])
-    assert rivals(members, Sampler(0.0, 1.0, *intent_pools(members, min_stays=2))) == [{1}, {0}, {3}, {2}]
+    assert negatives(members, Sampler(0.0, 1.0, *intent_pools(members, min_stays=2))) == [{1}, {0}, {3}, {2}]
 
 
 def test_samplers_are_used_in_their_shares():
