@@ -54,7 +54,7 @@ class Model(Stored, ABC):
 
     def score(self, members: Members) -> Floats:
         """Returns ``lazy_scores`` written out as a new float32 array of members × hotels."""
-        return self.rate(members).dense()
+        return self.lazy_scores(members).dense()
 
 
 @dataclass(frozen=True)
