@@ -36,9 +36,10 @@ test: java install ## Run the tests that need only Python and Java
 test-slow: java install ## Run the cluster, fault, browser and Virtuoso tests
 	$(BIN)/pytest -m slow
 
-lint: install ## Run ruff on everything and mypy on the source
+lint: install ## Run ruff on everything, and import-linter and mypy on the source
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 # A task that the scheduler starts before the API server listens loses a try.
@@ -66,7 +67,7 @@ airflow: java install ## Start a local Airflow on loopback, with our DAGs loaded
 bench: java install ## Time the night and the commands at 780,000 members, beside the peers (half an hour)
 	$(BIN)/python -m benchmarks.speed $(BENCH_FOLDER) $(BENCH_OPTIONS)
 
-docs: install ## Write the pages that are generated from the schemas and the settings
+docs: install ## Write the pages that are generated from the schemas, the settings and the steps
 	$(BIN)/python -m nextstay.analysts.reference docs
 
 requirements: ## Pin requirements.txt from pyproject.toml (needs uv)

@@ -23,10 +23,12 @@ from nextstay.methods.events.reach import Calendar
 from nextstay.methods.events.similarity import Similarity
 from nextstay.methods.events.venues import match_venues
 from nextstay.methods.models.context.events import Events
-from nextstay.night.runner import run_steps, start_run
+from nextstay.night.runner import run_steps
+from nextstay.night.start import start_run
 from nextstay.settings import Settings
 from nextstay.simulate.folder import simulate
 from nextstay.steps.events.prepare import prepare
+from nextstay.steps.graph import NIGHT
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
 
@@ -108,7 +110,7 @@ def recovery(members: int) -> None:
         inputs, warehouse = Path(scratch, "input"), Warehouse.create(Path(scratch, "warehouse"))
         simulate(inputs, members, AS_OF, format="parquet")
         run = start_run(warehouse, inputs, AS_OF, Settings())
-        run_steps(warehouse, run, Settings(), ["ingest", "events"])
+        run_steps(warehouse, run, Settings(), NIGHT.strict().up_to("events"))
         with warehouse.tables(run).connect() as connection:
             truth = str(inputs / "truth" / "event_trips.parquet")
             ((count, found, at_random, exact),) = connection.execute(RECOVERY, [truth]).fetchall()

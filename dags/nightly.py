@@ -1,14 +1,17 @@
 """Turns the input files into audited recommendation tables, and publishes them.
 
-Runs at 03:00 UTC, and whenever the asset `nextstay_input` is updated. `start` fixes the as-of date, the inputs and the
-settings. Each later task is one step of the night.
+Runs at 03:00 UTC, and whenever the asset `nextstay_input` is updated. `start` fixes the as-of date, the inputs, the
+settings and the code. Each later task is one step of the night, and branches run at the same time.
 
-**If a task fails**, nothing was published: readers still see the previous run, and no campaign is exported. The end of
-the task's log names the cause and the remedy. `nextstay status` shows what is live.
+**If a task fails** and `publish` fails too, nothing was published: readers still see the previous run, and no campaign
+is exported. The end of the first failed task's log names the cause and the remedy.
+
+**If `publish` succeeds after a failure**, the step or input was optional. The lists went out with its last good
+tables or without them, so it can be mended in working hours. `nextstay status` says what is missing.
 
 **A rerun is safe.** After a passing fault, such as a full disk, clear the failed task. After changing the input files,
-the settings or the code, clear `start` with everything downstream. That makes a new run, and reuses the finished steps
-if nothing has changed.
+the settings or the code, clear `start` with everything downstream. That makes a new run, and reuses each step whose
+own inputs, settings and code are unchanged.
 
 **If it is late**, the running task's log shows its progress. Readers are not affected.
 
@@ -18,11 +21,10 @@ a backfill exports no campaigns.
 
 from datetime import timedelta
 
-from airflow.sdk import AssetOrTimeSchedule, CronTriggerTimetable, Param, chain
+from airflow.sdk import AssetOrTimeSchedule, CronTriggerTimetable, Param
 
-from nextstay.scheduling.night import INPUT_READY, NightStep, PublishNight, StartNight
+from nextstay.scheduling.night import INPUT_READY, add_night_tasks
 from nextstay.scheduling.policy import nextstay_dag
-from nextstay.steps.graph import STEPS
 
 with nextstay_dag(
     "nextstay_nightly",
@@ -32,4 +34,4 @@ with nextstay_dag(
     late_after=timedelta(hours=5),
     params={"as_of": Param(None, type=["null", "string"], format="date", description="Default: the run's own date.")},
 ):
-    chain(StartNight(), *(NightStep(step=step) for step in STEPS), PublishNight())
+    add_night_tasks()

@@ -1,7 +1,6 @@
 description: >-
   One row per stay and possible event. The hotel is in the reach of the event's venue, and the event starts between the day before check-in and the day after check-out.
 kind: output
-step: events
 key: [member_id, booking_id, event_id]
 columns:
   member_id:

@@ -1,7 +1,6 @@
 description: >-
   One row per known artist, from the input files or a crawl.
 kind: input
-step: ingest
 key: [name]
 columns:
   name:

@@ -1,7 +1,6 @@
 description: >-
   One row per hotel and night.
 kind: input
-step: ingest
 key: [hotel_id, date]
 columns:
   hotel_id:

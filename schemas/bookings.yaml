@@ -1,7 +1,6 @@
 description: >-
   One row per booking made before the as-of date, cancelled ones included. The stays are the rows where is_cancelled is false.
 kind: input
-step: ingest
 key: [booking_id]
 not_empty: true
 columns:

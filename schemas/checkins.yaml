@@ -1,7 +1,6 @@
 description: >-
   One row per check-in on a location-based network before the as-of date. Visitors need not be members. Undated check-ins count as always known.
 kind: input
-step: ingest
 columns:
   visitor_id:
     type: text

@@ -1,7 +1,6 @@
 description: >-
   One row per country of residence.
 kind: output
-step: clusters
 key: [country]
 columns:
   country:

@@ -1,7 +1,6 @@
 description: >-
   One row per major event and performer, as the source lists them or else as found in the title.
 kind: output
-step: events
 key: [event_id, performer]
 columns:
   event_id:

@@ -1,7 +1,6 @@
 description: >-
   One row per event, from the input files or a crawl.
 kind: input
-step: ingest
 key: [event_id]
 columns:
   event_id:

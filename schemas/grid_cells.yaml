@@ -1,7 +1,6 @@
 description: >-
   One row per cell of the grid. The next night compares its own cells with these to keep the regions' ids.
 kind: working
-step: regions
 key: [first_code]
 columns:
   first_code:

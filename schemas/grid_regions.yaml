@@ -1,7 +1,6 @@
 description: >-
   One row per region of the grid. The regions tile the globe, and are small where hotels are dense.
 kind: output
-step: regions
 key: [grid_region_id]
 columns:
   grid_region_id:

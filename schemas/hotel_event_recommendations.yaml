@@ -1,7 +1,6 @@
 description: >-
   One row per member, approach and rank, which pairs a coming event with an open hotel in its venue's reach. A member with no tastes and no event near their recommended hotels has no rows.
 kind: output
-step: packages
 key: [member_id, approach, rank]
 columns:
   member_id:

@@ -1,7 +1,6 @@
 description: >-
   One row per hotel that has coordinates.
 kind: output
-step: regions
 key: [hotel_id]
 columns:
   hotel_id:

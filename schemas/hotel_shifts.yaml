@@ -1,7 +1,6 @@
 description: >-
   One row per hotel and way in which its standing has clearly shifted, in the last drift.recent_days against the three such spans before. It rests on the members that the models of everyone train on. Seasons count as shifts.
 kind: output
-step: drift
 key: [hotel_id, shift]
 columns:
   hotel_id:

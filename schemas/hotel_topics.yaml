@@ -1,7 +1,6 @@
 description: >-
   One row per hotel, opinion and rank: what its reviews praise and criticise. A topic is praised when it fills more of the hotel's good reviews (rated from 4) than of its bad ones (up to 2), and criticised the other way round.
 kind: output
-step: topics
 key: [hotel_id, opinion, rank]
 columns:
   hotel_id:

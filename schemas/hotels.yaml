@@ -1,7 +1,6 @@
 description: >-
   One row per hotel, open or closed.
 kind: input
-step: ingest
 key: [hotel_id]
 not_empty: true
 columns:

@@ -1,7 +1,6 @@
 description: >-
   One row per stay with a possible event. The event is a guess at the reason for the trip, and does not say that the member attended.
 kind: output
-step: events
 key: [booking_id]
 columns:
   member_id:

@@ -1,7 +1,6 @@
 description: >-
   One row per earlier night and list, saying how it did against the stays booked since. It is measured on up to about 10,000 members.
 kind: output
-step: outcomes
 key: [run_as_of, list_name]
 columns:
   run_as_of:

@@ -1,7 +1,6 @@
 description: >-
   One row per event at a major venue, past or coming. Cancelled, postponed and taken-down events, parking passes and the like are left out, and an event that is listed twice stands once.
 kind: output
-step: events
 key: [event_id]
 columns:
   event_id:

@@ -1,7 +1,6 @@
 description: >-
   One row per major venue that has an event.
 kind: output
-step: events
 key: [venue_id]
 columns:
   venue_id:

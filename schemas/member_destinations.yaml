@@ -1,7 +1,6 @@
 description: >-
   One row per member and rank (3 by default): the regions with an open hotel that the member is likeliest to want. Empty without check-ins.
 kind: output
-step: destinations
 key: [member_id, rank]
 columns:
   member_id:

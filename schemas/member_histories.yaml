@@ -1,7 +1,6 @@
 description: >-
   One row per member, in the form that the models read. The lists hold one item per stay or per search, oldest first. Days count from 1970-01-01, and -1 means unknown.
 kind: working
-step: profiles
 key: [member_id]
 not_empty: true
 columns:

@@ -1,7 +1,6 @@
 description: >-
   One row per recent booking that moved a member to another of DOLORES's local models, since that one foresaw it better. It covers a sample of the members who booked lately (models.dolores.max_bookings). One booking is weak evidence, so read flows between models, or moves with a large gain in rank.
 kind: output
-step: drift
 key: [move_number]
 columns:
   move_number:

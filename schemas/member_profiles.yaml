@@ -1,7 +1,6 @@
 description: >-
   One row per member.
 kind: output
-step: profiles
 key: [member_id]
 not_empty: true
 columns:

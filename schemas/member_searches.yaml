@@ -1,7 +1,6 @@
 description: >-
   One row per searcher, member or not, with their latest 500 searches for known places within search.history_days. The lists hold one item per search, oldest first.
 kind: working
-step: profiles
 key: [member_id]
 columns:
   member_id:

@@ -1,7 +1,6 @@
 description: >-
   One row per member, meaning everyone in the members file or with a booking before the as-of date.
 kind: input
-step: ingest
 key: [member_id]
 not_empty: true
 columns:

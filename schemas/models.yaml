@@ -1,7 +1,6 @@
 description: >-
   One row per cluster and trained model.
 kind: working
-step: train
 key: [cluster_id, model]
 not_empty: true
 columns:

@@ -1,7 +1,6 @@
 description: >-
   One row per member and rank, among the open hotels where the member never booked a stay.
 kind: output
-step: score
 key: [member_id, rank]
 columns:
   member_id:

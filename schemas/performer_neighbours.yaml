@@ -1,7 +1,6 @@
 description: >-
   One row per performer and rank. Performers are alike when the same members stay near their events.
 kind: output
-step: events
 key: [performer, rank]
 columns:
   performer:

@@ -1,7 +1,6 @@
 description: >-
   One row per other name of a place, such as its id on the site of one language.
 kind: input
-step: ingest
 key: [level, alias]
 columns:
   level:

@@ -1,7 +1,6 @@
 description: >-
   One row per name or alias under which a hotel, or a place with hotels, can be searched for.
 kind: working
-step: profiles
 key: [level, name]
 columns:
   level:

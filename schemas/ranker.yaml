@@ -1,7 +1,6 @@
 description: >-
   One row, which says how the run's lists were ranked.
 kind: working
-step: ranker
 not_empty: true
 columns:
   models:

@@ -1,7 +1,6 @@
 description: >-
   One row per member and rank, over all open hotels, the member's past hotels included.
 kind: output
-step: score
 key: [member_id, rank]
 not_empty: true
 columns:

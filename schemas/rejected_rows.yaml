@@ -1,7 +1,6 @@
 description: >-
   One row per input row that was not used. Addresses and birth dates are masked.
 kind: output
-step: ingest
 columns:
   table_name:
     type: text

@@ -1,7 +1,6 @@
 description: >-
   One row per hotel, day and polarity that has a review or description with a known word: what those texts are about.
 kind: working
-step: topics
 key: [hotel_index, day, polarity]
 columns:
   hotel_index:

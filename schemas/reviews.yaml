@@ -1,7 +1,6 @@
 description: >-
   One row per review written before the as-of date. Undated reviews count as always known.
 kind: input
-step: ingest
 columns:
   hotel_id:
     type: text

@@ -1,7 +1,6 @@
 description: >-
   One row per search on the group's site before the as-of date, as the input has it. Searchers need not be members. Join place_names to fold aliases.
 kind: input
-step: ingest
 columns:
   member_id:
     type: text

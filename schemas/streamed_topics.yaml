@@ -1,7 +1,6 @@
 description: >-
   One row per text that AWILDA followed, with its topics as they stood when it came. CoAWILDA reads it.
 kind: working
-step: drift
 key: [text_number]
 columns:
   text_number:

@@ -1,7 +1,6 @@
 description: >-
   One row per member or searcher with a stay or a search, sorted by id in small row groups, so that a suggestion reads one member from disk.
 kind: working
-step: suggestions
 key: [member_id]
 columns:
   member_id:

@@ -1,7 +1,6 @@
 description: >-
   One row, with the two search models and the hybrid that answer `nextstay suggest`.
 kind: working
-step: suggestions
 not_empty: true
 columns:
   booking_count:

@@ -1,7 +1,6 @@
 description: >-
   One row per change that AWILDA found in what the dated reviews are about or, without any, the descriptions of hotels as they opened.
 kind: output
-step: drift
 key: [drift_number]
 columns:
   drift_number:

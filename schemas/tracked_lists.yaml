@@ -1,7 +1,6 @@
 description: >-
   One row per night, list and sampled member, kept until the list's horizon ends.
 kind: working
-step: outcomes
 key: [run_as_of, list_name, member_id]
 columns:
   run_as_of:

@@ -1,7 +1,6 @@
 description: >-
   One row per major venue and hotel in its reach, open or closed.
 kind: output
-step: events
 key: [venue_id, hotel_id]
 columns:
   venue_id:

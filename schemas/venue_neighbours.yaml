@@ -1,7 +1,6 @@
 description: >-
   One row per venue and rank. Venues are alike when the same members stay near their events.
 kind: output
-step: events
 key: [venue_id, rank]
 columns:
   venue_id:

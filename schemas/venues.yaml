@@ -1,7 +1,6 @@
 description: >-
   One row per known venue, from the input files or a crawl.
 kind: input
-step: ingest
 columns:
   name:
     type: text

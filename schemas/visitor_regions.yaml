@@ -1,7 +1,6 @@
 description: >-
   One row per visitor of a location-based network and region that they checked in to.
 kind: working
-step: regions
 key: [visitor_key, region_index]
 columns:
   visitor_key:

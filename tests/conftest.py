@@ -23,6 +23,6 @@ def bench(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def night(spark, tmp_path_factory):
+def night(tmp_path_factory):
     """One real, published night on a small simulated hotel group. Shared: change only `night.copy(tmp_path)`."""
     return Night.simulate(tmp_path_factory.mktemp("night"))

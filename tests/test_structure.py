@@ -1,4 +1,4 @@
-"""The direction of imports, and the pages that are generated."""
+"""What may be imported where (`make lint` holds the layers), and the pages that are generated."""
 
 import ast
 import subprocess
@@ -9,8 +9,6 @@ import pytest
 from nextstay.analysts.reference import PAGES
 from tests.support.environments import CHECKOUT
 
-PACKAGE = CHECKOUT / "jobs" / "nextstay"
-
 
 def imports(folder):
     for path in folder.rglob("*.py"):
@@ -19,20 +17,9 @@ def imports(folder):
                 yield from [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
 
 
-def test_models_know_neither_spark_nor_files():
-    used = set(imports(PACKAGE / "models"))
-    assert not {name.split(".")[0] for name in used} & {"pyspark", "pyarrow", "duckdb", "pathlib", "os", "pickle"}
-    assert {name.split(".")[1] for name in used if name.startswith("nextstay.")} <= {
-        "models",
-        "settings",
-        "errors",
-        "geo",
-    }
-
-
 def test_dags_hold_no_logic():
     ours = {name for name in imports(CHECKOUT / "dags") if name.startswith("nextstay")}
-    assert all(name.startswith("nextstay.scheduling") or name == "nextstay.steps.graph" for name in ours)
+    assert all(name.startswith("nextstay.scheduling") for name in ours)
     for path in (CHECKOUT / "dags").glob("*.py"):
         kinds = {type(node) for node in ast.walk(ast.parse(path.read_text()))}
         assert not kinds & {ast.FunctionDef, ast.ClassDef, ast.If, ast.While, ast.Try}, path
@@ -42,6 +29,7 @@ def test_dags_hold_no_logic():
     ("module", "absent"),
     [
         ("nextstay.cli", ["pyspark", "numpy", "pyarrow", "pydantic"]),
+        ("nextstay.night.runner", ["pyspark", "great_expectations"]),
         ("nextstay.scoring.scorer", ["pyspark", "lightgbm"]),
         ("nextstay.methods.ranking.lists", ["pyspark", "duckdb", "nextstay.warehouse.store"]),
     ],

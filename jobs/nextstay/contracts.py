@@ -49,7 +49,6 @@ class Contract(BaseModel):
     name: str
     description: str
     kind: Literal["input", "working", "output"]
-    step: str | None = None  # The step that writes it. An input without one never enters the warehouse.
     key: list[str] = []
     not_empty: bool = False
     columns: dict[str, Column]

@@ -2,11 +2,10 @@ import json
 import subprocess
 import sys
 from datetime import timedelta
-from itertools import pairwise
 from types import SimpleNamespace
 
 from nextstay.resources import DAGS
-from nextstay.steps.graph import STEPS
+from nextstay.steps.graph import NIGHT
 
 
 def test_airflow_finds_one_dag_in_every_file(dags):
@@ -23,7 +22,9 @@ def test_every_dag_tells_the_person_on_call_what_to_do_and_cannot_hang_unnoticed
         assert not isinstance(dag.schedule, str | timedelta | list), dag
         assert dag.deadline and not dag.catchup and dag.max_active_runs == 1, dag
         for task in dag.tasks:
-            assert task.retries and task.execution_timeout and alert_failure in task.on_failure_callback, task
+            is_reported_by_publish = task.task_id in [step.name for step in NIGHT if step.is_optional]
+            assert task.retries and task.execution_timeout, task
+            assert (alert_failure in task.on_failure_callback) != is_reported_by_publish, task
 
 
 def test_parsing_the_dags_imports_nothing_heavy():
@@ -40,10 +41,14 @@ assert not (found := heavy & (set(sys.modules) - airflows)), found
     subprocess.run([sys.executable, "-c", check], check=True)
 
 
-def test_night_has_one_task_per_step_in_order(dags):
-    order = ["start", *STEPS, "publish"]
-    edges = {(task.task_id, later) for task in dags["nextstay_nightly"].tasks for later in task.downstream_task_ids}
-    assert edges == set(pairwise(order))
+def test_night_s_tasks_wait_for_the_writers_of_what_they_read_and_for_nothing_else(dags):
+    tasks = dags["nextstay_nightly"].task_dict
+    for step in NIGHT:
+        assert tasks[step.name].get_flat_relative_ids(upstream=True) == {"start", *NIGHT.ancestors(step.name)}
+    assert tasks["publish"].get_flat_relative_ids(upstream=True) == {"start", *NIGHT.names}
+    assert {"events", "clusters", "topics"} <= tasks["ingest"].downstream_task_ids
+    assert (tasks["ranker"].trigger_rule, tasks["score"].trigger_rule) == ("all_done", "all_success")
+    assert tasks["topics"].task_group.group_id == "context"
 
 
 def test_failure_and_lateness_reach_the_configured_notifier(monkeypatch):

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from nextstay.resources import DAGS
-from nextstay.steps.graph import STEPS
+from nextstay.steps.graph import NIGHT
 from nextstay.warehouse.store import Warehouse
 
 AS_OF = "2026-03-01"
@@ -27,7 +27,7 @@ def test_nightly_dag_publishes_a_run_through_airflow(tmp_path, monkeypatch):
         subprocess.run([sys.executable, "-m", *command], check=True, timeout=1800)
 
     run = Warehouse(os.environ["NEXTSTAY_WAREHOUSE"]).live_run()
-    assert (str(run.as_of), list(run.steps)) == (AS_OF, list(STEPS))
+    assert (str(run.as_of), list(run.steps)) == (AS_OF, NIGHT.names)
     assert run.tables["recommendations"].rows == 10 * run.tables["member_profiles"].rows > 0
     with closing(sqlite3.connect(tmp_path / "airflow" / "airflow.db")) as database:
         [(told,)] = database.execute("SELECT extra FROM asset_event").fetchall()

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.warehouse.manifest import Manifest
+from nextstay.steps.graph import NIGHT
+from nextstay.warehouse.manifest import Fallback, Manifest, StepRecord
 from nextstay.warehouse.store import Warehouse
 
 
@@ -96,6 +97,33 @@ def test_publish_that_died_before_switching_the_pointer_is_done_again(night, con
     warehouse.save(stored_run(warehouse, "new", 8).model_copy(update={"published_at": datetime.now(UTC)}))
     night["publish"].execute(context(run_id="new"))
     assert launched()[0].arguments[2:6] == ["step", "publish", "--run-id", "new"]
+
+
+def test_tasks_go_on_after_an_optional_step_has_failed_but_not_after_a_required_one(
+    night, context, launched, warehouse, monkeypatch
+):
+    from airflow.sdk.exceptions import AirflowSkipException
+
+    from nextstay.scheduling import policy
+
+    alerts = []
+    monkeypatch.setattr(policy.log, "error", alerts.append)
+    run = stored_run(warehouse, "r", 8)
+    with pytest.raises(AirflowSkipException, match="ingest has not passed"):
+        night["ranker"].execute(context(run_id="r"))
+    with pytest.raises(policy.AlreadyAlerted, match="Nothing was published") as failure:
+        night["publish"].execute(context(run_id="r"))
+    policy.alert_failure({"exception": failure.value})
+    assert launched() == alerts == []
+
+    run.steps = {step.name: StepRecord() for step in NIGHT if not step.is_optional}
+    run.steps["ingest"].fallbacks = [Fallback(kind="input", name="checkins", reason="", tables=[], as_of=None)]
+    warehouse.save(run)
+    night["ranker"].execute(context(run_id="r"))
+    monkeypatch.setattr(Warehouse, "live_night", lambda self: run)  # The recorder publishes nothing.
+    night["publish"].execute(context(run_id="r"))
+    assert [call.arguments[3] for call in launched()] == ["ranker", "publish"]
+    assert alerts == ["Run r was published although the input checkins failed. `nextstay status` says why."]
 
 
 def test_campaigns_are_exported_only_after_a_live_night_or_by_hand(dags, context, launched, monkeypatch):

@@ -103,7 +103,4 @@ def test_cluster_publishes_the_embedded_run_s_tables_though_a_worker_is_killed(
         dag.result()
 
     assert killed, "no worker was caught in a task"
-    clustered = Night(night.input, warehouse)
-    for table in night.run.tables:
-        query = f"SELECT COLUMNS(lambda name: name != 'seconds') FROM {table} ORDER BY ALL"
-        assert clustered.query(query) == night.query(query), table
+    Night(night.input, warehouse).assert_same_tables(night)

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from nextstay.errors import NextstayError
+from nextstay.steps.audit.inputs import audit_input
 from nextstay.steps.ingest.step import ingest
 from tests.support.warehouses import AS_OF, Bench
 
@@ -29,6 +30,7 @@ def test_shrunken_cancelled_or_missing_input_stops_the_next_night(ingested):
         path.write_text(bookings(rows))
         bench.run.inputs = {table: paths for table, paths in first.run.inputs.items() if table != without}
         bench.step("ingest", ingest)
+        bench.step("audit_input", audit_input)
 
     with pytest.raises(NextstayError, match="bookings has 5 usable rows, and had 10"):
         next_night("half", stays(5))

@@ -53,7 +53,7 @@ def test_each_booking_counts_once_as_it_was_known_and_later_ones_change_nothing(
         "never": ("h1", False, "not cancelled", None, None),
         derived: ("h1", True, "CXL", None, None),
     }
-    assert bench.record.facts["rows"]["bookings"] == {"read": 19, "used": 9, "rejected": 10}
+    assert (bench.record.inputs["bookings"].read, bench.record.inputs["bookings"].used) == (19, 9)
     assert bench.rows("rejected_rows", "reason") == [("after_as_of",)] * 3 + [("duplicate",)] * 7
     assert bench.rows("members", "member_id", "is_listed") == [("m1", False), ("m2", False), ("m3", False)]
 
@@ -123,7 +123,7 @@ def test_every_row_of_a_folder_of_mixed_files_is_used_or_rejected_with_its_reaso
     ]
     values = dict(bench.rows("rejected_rows", "reason", "row_values"))
     assert json.loads(values["unreadable_booked_at"])["booked_at"] == "yesterday"
-    assert bench.record.facts["rows"]["bookings"] == {"read": 15, "used": 6, "rejected": 9}
+    assert (bench.record.inputs["bookings"].read, bench.record.inputs["bookings"].used) == (15, 6)
     assert any("1 unreadable_adults" in warning and "'two'" in warning for warning in bench.record.warnings)
 
 

@@ -69,7 +69,7 @@ def test_nobody_can_be_scored(model):
 
 def test_scores_of_single_pairs_equal_the_whole_table(model, strangers):
     member, hotel = np.nonzero(np.random.default_rng(0).random((len(strangers), HOTELS)) < 0.3)
-    found = model.lazy_scores(strangers).at(member, hotel, HOTELS)
+    found = model.rate(strangers).at(member, hotel, HOTELS)
     np.testing.assert_allclose(found, model.score(strangers)[member, hotel], rtol=1e-4, atol=1e-5)
 
 

@@ -6,7 +6,7 @@ import shutil
 import duckdb
 import pytest
 
-from nextstay.night.runner import run_night
+from nextstay.operations.night import run_night
 from nextstay.warehouse.store import Warehouse
 from tests.support.nights import Night
 

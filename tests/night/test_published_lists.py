@@ -8,7 +8,7 @@ from nextstay.errors import NextstayError
 from nextstay.geo import distance_km
 from nextstay.methods.ranking.reasons import NEAR_KM
 from nextstay.scoring.scorer import Scorer
-from nextstay.steps.graph import STEPS
+from nextstay.steps.graph import NIGHT
 
 BOTH = "(FROM recommendations UNION ALL FROM new_hotel_recommendations)"
 STAYS = "(SELECT member_id, hotel_id, name, brand FROM bookings JOIN hotels USING (hotel_id) WHERE NOT is_cancelled)"
@@ -25,7 +25,7 @@ def histories(night):
 
 
 def test_every_step_ran_and_nothing_was_skipped(night):
-    assert list(night.run.steps) == list(STEPS)
+    assert list(night.run.steps) == NIGHT.names
     assert not any(step.skipped for step in night.run.steps.values())
     assert night.query("SELECT count(DISTINCT cluster_id) > 1, count(DISTINCT segment) FROM member_profiles") == [
         (True, 4)

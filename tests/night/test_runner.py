@@ -1,39 +1,29 @@
 import os
+import shutil
 from datetime import timedelta
 
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.night.runner import run_night, run_step, run_steps, start_run
+from nextstay.night import spark as spark_module
+from nextstay.night.runner import run_steps
+from nextstay.night.start import start_run
 from nextstay.night.watch import explain
+from nextstay.operations.night import run_night
 from nextstay.settings import Settings, load_settings
-from nextstay.steps.ranker import choose_ranker
-from nextstay.warehouse.store import Warehouse
+from nextstay.steps.graph import NIGHT
 from tests.support.nights import nextstay
 from tests.support.warehouses import AS_OF
 
 
-def test_running_again_reuses_every_step(night, tmp_path):
+def test_running_again_reuses_every_step_that_does_not_look_at_the_previous_night(night, tmp_path):
     again = night.copy(tmp_path)
     run = run_night(again.warehouse, again.input, AS_OF, night.settings)
-    assert all(step.is_reused for step in run.steps.values())
+    assert {name for name, step in run.steps.items() if not step.is_reused} == {
+        s.name for s in NIGHT if s.reads_previous
+    }
     assert again.run.run_id == run.run_id != night.run.run_id
-    assert run.tables == night.run.tables
-
-
-def test_changed_input_date_or_settings_reuse_nothing(tmp_path):
-    (tmp_path / "input").mkdir()
-    for table in ("bookings", "hotels"):
-        (tmp_path / "input" / f"{table}.csv").write_text("hotel_id\n1\n")
-    warehouse = Warehouse.create(tmp_path / "warehouse")
-
-    def fingerprint(as_of=AS_OF, **settings):
-        return start_run(warehouse, tmp_path / "input", as_of, Settings(**settings)).fingerprint
-
-    seen = [fingerprint(), fingerprint(AS_OF + timedelta(1)), fingerprint(seed=1)]
-    assert fingerprint() == seen[0]
-    (tmp_path / "input" / "hotels.csv").write_text("hotel_id\n22\n")
-    assert len({*seen, fingerprint()}) == 4
+    assert run.tables["recommendations"] == night.run.tables["recommendations"]
 
 
 def test_run_records_how_old_its_events_are(night):
@@ -41,42 +31,20 @@ def test_run_records_how_old_its_events_are(night):
     assert night.run.events_crawled_at is None
 
 
-def test_later_night_reuses_the_ranker_and_an_earlier_one_does_not(night, tmp_path):
+def test_later_night_uses_the_ranker_that_it_pinned_and_an_earlier_one_pins_none(night, tmp_path):
     warehouse = night.copy(tmp_path).warehouse
-    for days, trained_as_of in ((1, AS_OF), (-1, AS_OF - timedelta(1))):
-        run = night.run.model_copy(
-            update={"run_id": str(days), "fingerprint": str(days), "as_of": AS_OF + timedelta(days)}
-        )
-        run_step(warehouse, run, night.settings, "ranker", choose_ranker)
-        assert warehouse.tables(run).arrow("ranker")["trained_as_of"].to_pylist() == [trained_as_of]
+    earlier, later = (start_run(warehouse, night.input, AS_OF + timedelta(days), night.settings) for days in (-1, 1))
+    assert not earlier.pinned.rankers
+    shutil.rmtree(warehouse.area("rankers"))
+    later.steps = {name: step for name, step in night.run.steps.items() if name != "ranker"}
+    run_steps(warehouse, later, night.settings, NIGHT)
+    assert warehouse.tables(later).arrow("ranker")["arrays"] == night.tables.arrow("ranker")["arrays"]
 
 
-def fail(job):
-    raise NextstayError(f"It saw {', '.join(job.run.steps)}.")
+@pytest.mark.parametrize("small_rows", [0, 10], ids=["in Spark", "in threads"])
+def test_failure_in_a_task_is_one_line_with_the_cause_and_no_address(bench, spark, monkeypatch, small_rows):
+    monkeypatch.setattr(spark_module, "SMALL_INPUT_ROWS", small_rows)
 
-
-def test_step_that_starts_early_sees_only_what_it_waits_for_and_fails_in_its_turn(bench, monkeypatch):
-    steps = ["ingest", "regions", "events", "profiles"]
-    monkeypatch.setattr("nextstay.night.runner.resolve_name", lambda name: fail if ".events." in name else id)
-    with pytest.raises(NextstayError):
-        run_steps(bench.warehouse, bench.run, Settings(), steps)
-    stored = bench.warehouse.run(bench.run.run_id)
-    assert (list(stored.steps), stored.failure) == (["given", "ingest", "regions"], "It saw given, ingest.")
-
-
-def test_failure_stops_a_step_that_started_early_before_its_next_tasks(bench, monkeypatch):
-    def waiting(job):
-        assert job.is_abandoned.wait(60)
-        job.map(id, [1])
-
-    functions = {"ingest": id, "regions": fail, "events": waiting}
-    monkeypatch.setattr("nextstay.night.runner.resolve_name", lambda name: functions[name.split(".")[1]])
-    with pytest.raises(NextstayError, match="It saw"):
-        run_steps(bench.warehouse, bench.run, Settings(), functions)
-    assert not (bench.warehouse.step_folder(bench.run.fingerprint, "events") / "step.json").exists()
-
-
-def test_failure_inside_spark_is_one_line_with_the_cause_and_no_address(bench, spark):
     def failing(job):
         job.map(lambda text: int(text), ["someone@example.org"])
 

@@ -8,7 +8,7 @@ from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.trees import NO_TREES
 from nextstay.operations import tune as tuning
 from nextstay.scoring.stored_models import load_method
-from nextstay.warehouse.rankers import file_ranker, find_ranker
+from nextstay.warehouse.rankers import store_ranker, usable_rankers
 
 
 @pytest.fixture
@@ -24,7 +24,9 @@ def purpose(night):
 
 
 def next_ranker(night, warehouse):
-    return Ranker.from_bytes(find_ranker(warehouse, purpose(night), night.run.as_of + timedelta(1), 7)[1])
+    return Ranker.from_bytes(
+        usable_rankers(warehouse, night.run.as_of + timedelta(1), 7)[purpose(night)].path.read_bytes()
+    )
 
 
 def upside_down(ranker):
@@ -32,7 +34,7 @@ def upside_down(ranker):
 
 
 def test_better_ranker_is_promoted_with_its_settings_and_sources(night, warehouse):
-    file_ranker(warehouse, purpose(night), night.run.as_of, "tuning", upside_down(load_method(night.tables)).to_bytes())
+    store_ranker(warehouse, purpose(night), night.run, "tuning", upside_down(load_method(night.tables)).to_bytes())
     result = tuning.tune(warehouse)
     assert result.is_promoted and result.dropped_sources == ["nearby"]
     promoted = next_ranker(night, warehouse)

@@ -10,13 +10,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
-from itertools import takewhile
 
 import duckdb
 import pytest
 
 from nextstay.analysts.session import connect
-from nextstay.steps.graph import STEPS
 from tests.support.environments import CHECKOUT
 from tests.support.nights import SETTINGS, Night, nextstay
 from tests.support.warehouses import AS_OF
@@ -100,22 +98,19 @@ def refusal(site):
     return result.stderr.partition("Error: ")[2]
 
 
-def test_night_killed_in_each_step_and_while_publishing_goes_on_from_there(site):
-    before, last_nights = site.run.run_id, set(site.warehouse.root.glob("data/*/*/step.json"))
+def test_night_killed_in_its_steps_and_while_publishing_goes_on_from_there(site):
+    before, finished = site.run.run_id, set()
+    fatal_files = ["members/part-00000.parquet", "member_histories/part-00001.parquet", "models/part-00003.parquet"]
     with reader(site) as seen:
-        for finished, fatal in enumerate([*(f"{step}/step.json" for step in STEPS), "current.json"]):
-            for marker in set(site.warehouse.root.glob(f"data/*/{fatal}")) - last_nights:
-                marker.unlink()  # A step that starts early can have finished in an attempt meant for another.
-            done = {marker.parent.name for marker in set(site.warehouse.root.glob("data/*/*/step.json")) - last_nights}
-            in_order = list(takewhile(done.__contains__, STEPS))
-            assert len(in_order) >= finished - 2
+        for fatal in [*fatal_files, "/recommendations/part-00000.parquet", "audit.json", "current.json"]:
             command = [sys.executable, "-c", DYING, fatal, *map(str, night_of(site))]
             result = subprocess.run(command, capture_output=True, text=True, start_new_session=True, timeout=600)
             assert result.returncode == -signal.SIGKILL, result.stderr
-            assert set(in_order) <= set(re.findall(r"(\w+): reused from an earlier attempt", result.stderr)) <= done
+            assert not finished & set(re.findall(r"(\w+): started", result.stderr))
+            finished |= set(re.findall(r"(\w+): done", result.stderr))
             assert site.run.run_id == before
         assert nextstay(*night_of(site)).returncode == 0
-    assert all(step.is_reused for step in site.run.steps.values())
+    assert all(site.run.steps[step].is_reused for step in ("ingest", "ranker", "train", "score"))
     assert (seen[0], seen[-1]) == (AS_OF, TOMORROW)
 
 
@@ -126,7 +121,7 @@ def test_two_nights_and_a_backfill_at_once(site):
     assert [result.returncode for result in results] == [0, 0, 0], [result.stderr[-500:] for result in results]
     assert seen[-1] == TOMORROW
     twins = [run for run in site.warehouse.published_runs() if run.as_of == TOMORROW]
-    assert [sum(run.steps[step].is_reused for run in twins) for step in STEPS] == [1] * len(STEPS)
+    assert [sum(run.steps[step].is_reused for run in twins) for step in ("ingest", "train", "score")] == [1, 1, 1]
 
 
 def test_truncated_parquet_file_is_named(site):
@@ -142,7 +137,7 @@ def test_half_of_the_bookings_missing_stops_the_night_and_status_says_why(site):
     (site.input / "bookings.csv").write_text("".join(lines[::2]))
     message = refusal(site)
     assert message.startswith("bookings") and "inputs.max_lost_share" in message
-    assert f"FAILED at ingest: {message[:40]}" in nextstay("status", "--warehouse", site.warehouse.root).stdout
+    assert f"FAILED at audit_input: {message[:40]}" in nextstay("status", "--warehouse", site.warehouse.root).stdout
 
 
 def test_full_disk(site, tmp_path):

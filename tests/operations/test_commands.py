@@ -13,12 +13,14 @@ from typer.testing import CliRunner
 from nextstay.cli import app
 from nextstay.contracts import contract
 from nextstay.errors import NextstayError
-from nextstay.night.runner import run_steps, start_run
+from nextstay.night.runner import run_steps
+from nextstay.night.start import start_run
 from nextstay.scoring.arrays import to_members
 from nextstay.scoring.stored_models import load_model
 from nextstay.settings import Settings, load_settings
-from nextstay.steps.audit import prepare_checks
-from nextstay.warehouse.rankers import file_ranker, find_ranker
+from nextstay.steps.graph import NIGHT
+from nextstay.warehouse.checks import prepare_checks
+from nextstay.warehouse.rankers import store_ranker, usable_rankers
 from tests.support.audits import check_tables
 from tests.support.environments import CHECKOUT
 from tests.support.nights import nextstay
@@ -65,12 +67,38 @@ def test_rolled_back_night_is_no_baseline_no_target_and_gives_no_ranker(tmp_path
 
     publish(0, "good")
     warehouse = publish(1, "bad")
-    file_ranker(warehouse, "purpose", AS_OF + timedelta(1), "night", b"learnt from the bad night")
+    store_ranker(warehouse, "purpose", warehouse.run("bad"), "night", b"learnt from the bad night")
     command("rollback", "--warehouse", tmp_path)
     assert [run.run_id for run in warehouse.published_runs()] == ["good"]
-    assert find_ranker(warehouse, "purpose", AS_OF + timedelta(2), 28) is None
+    assert not usable_rankers(warehouse, AS_OF + timedelta(2), 28)
     publish(2, "next")
     assert warehouse.roll_back(None).run_id == "good"
+
+
+@pytest.mark.parametrize("bad_file", ["{as_of}.night.bad.npz", "{as_of}.night.npz"])
+def test_rerun_that_is_rolled_back_costs_no_good_night_and_its_ranker_never_returns(tmp_path, bad_file):
+    def publish(day, name):
+        bench = Bench(tmp_path, AS_OF + timedelta(day), name)
+        bench.warehouse.publish(bench.run, keep_runs=3)
+        return bench.warehouse
+
+    def ranker(day):
+        return usable_rankers(warehouse, AS_OF + timedelta(day), 28)["purpose"].path.read_bytes()
+
+    warehouse = publish(0, "day0")
+    store_ranker(warehouse, "purpose", warehouse.run("day0"), "night", b"good")
+    publish(1, "day1")
+    publish(1, "bad")
+    (warehouse.area("rankers") / "purpose" / bad_file.format(as_of=AS_OF + timedelta(1))).write_bytes(b"bad")
+    assert ranker(2) == b"bad"
+    command("rollback", "--warehouse", tmp_path)
+    assert ranker(2) == b"good"
+    publish(2, "day2")
+    assert [run.run_id for run in warehouse.published_runs()] == ["day0", "day1", "day2"]
+    for day in (3, 4):
+        publish(day, f"day{day}")
+    assert [run.run_id for run in warehouse.runs()] == ["day2", "day3", "day4"]
+    assert ranker(5) == b"good"
 
 
 def test_published_run_s_id_cannot_be_started_again(bench):
@@ -85,9 +113,9 @@ def test_forget_is_not_stopped_by_what_a_killed_night_left(bench):
     bench.publish()
     killed = Bench(bench.warehouse.root, run_id="killed")
     killed.warehouse.save(killed.run)
-    half_written = killed.warehouse.step_folder("killed", "given") / "half.parquet"
+    half_written = killed.warehouse.root / "data/killed/given" / "half.parquet"
     half_written.write_bytes(b"PAR1 m1")
-    of_a_lost_executor = bench.warehouse.step_folder("first", "given") / ".part-00000.parquet.1f.draft"
+    of_a_lost_executor = bench.warehouse.root / "data/first/given" / ".part-00000.parquet.1f.draft"
     of_a_lost_executor.write_bytes(b"PAR1 m1")
     command("forget", "--warehouse", bench.warehouse.root, "m1")
     assert bench.rows("members", "member_id") == [("m2",)]
@@ -140,7 +168,7 @@ def test_forget_erases_a_member_everywhere_and_for_good(night, tmp_path):
     assert traces() == (0, 0)
     assert site.tables.rows("members") == members - 1
     with site.tables.connect() as connection:
-        prepare_checks(connection, AS_OF, site.settings)
+        prepare_checks(connection, {"as_of": AS_OF, "list_length": site.settings.list_length})
         results = check_tables(connection, [contract(name) for name in site.run.tables])
     assert {result.outcome for result in results} == {"passed"}
 
@@ -149,9 +177,9 @@ def test_forget_erases_a_member_everywhere_and_for_good(night, tmp_path):
     for table in ("bookings", "hotels", "members", "searches"):
         shutil.copy(night.input / f"{table}.csv", folder)
     later = start_run(site.warehouse, folder, AS_OF, site.settings)
-    run_steps(site.warehouse, later, site.settings, ["ingest"])
+    run_steps(site.warehouse, later, site.settings, NIGHT.up_to("ingest"))
     assert traces() == (0, 0)
-    assert later.steps["ingest"].facts["reasons"]["members"] == {"erased": 1}
+    assert later.steps["ingest"].inputs["members"].rejected_by_reason == {"erased": 1}
 
 
 def test_forget_blanks_their_rejected_rows_and_no_one_else_s(bench):
@@ -166,5 +194,6 @@ def test_files_are_not_world_readable(night, tmp_path):
     root = night.copy(tmp_path).warehouse.root
     files = [file for table in night.run.tables for file in night.tables.files(table)]
     assert not [path for path in (night.warehouse.root, *files) if Path(path).stat().st_mode & 0o007]
+    assert len({Path(file).stat().st_mode for file in files}) == 1
     result = nextstay("report", "--warehouse", root, "--out", tmp_path / "page.html", preexec_fn=lambda: os.umask(0))
     assert result.returncode == 0 and not (tmp_path / "page.html").stat().st_mode & 0o007

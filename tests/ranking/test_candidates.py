@@ -14,7 +14,7 @@ from tests.support.arrays import make_members
 class Given:
     scores: np.ndarray
 
-    def lazy_scores(self, members):
+    def rate(self, members):
         return Scores.of_rows(np.array(self.scores))
 
 
@@ -66,7 +66,7 @@ def test_factors_plus_links_give_the_best_of_their_whole_table_in_every_tile(quo
     count = 2 * SCORES_PER_TILE // hotel_count + 5
     factors = [random.integers(-9, 10, (rows, 3)) for rows in (count, hotel_count)]  # Whole numbers add up exactly.
     weights, links = (csr_matrix(40 * (random.random(shape) < 0.02)) for shape in ((count, 50), (50, hotel_count)))
-    model = SimpleNamespace(lazy_scores=lambda members: Scores.of_factors(*factors).plus(weights, links))
+    model = SimpleNamespace(rate=lambda members: Scores.of_factors(*factors).plus(weights, links))
     allowed = random.random(hotel_count) < 0.9
 
     drawn = draw(make_members([[]] * count, hotel_count), [model], [quota], allowed, repeats=0)

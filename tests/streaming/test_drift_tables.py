@@ -9,7 +9,8 @@ from nextstay.contracts import contract
 from nextstay.methods.models.data import Members, day_number
 from nextstay.scoring.context.streamed_topics import load_streamed_topics
 from nextstay.settings import Settings
-from nextstay.steps.drift.step import follow_drift
+from nextstay.steps.drift.bookings import follow_drift
+from nextstay.steps.drift.topics import follow_topics
 from tests.support.audits import check_tables
 from tests.support.warehouses import AS_OF
 
@@ -39,9 +40,10 @@ def two_groups(random, count=2000):
 
 
 def follow(bench):
-    record = bench.step("drift", follow_drift, Settings(models={"dolores": {"local_models": 2}}))
+    moves = bench.step("drift", follow_drift, Settings(models={"dolores": {"local_models": 2}}))
+    record = bench.step("topic_drift", follow_topics)
     with bench.tables.connect() as connection:
-        results = check_tables(connection, [contract(table) for table in record.tables])
+        results = check_tables(connection, [contract(table) for table in moves.tables | record.tables])
     assert [result for result in results if result.outcome != "passed"] == []
     return record
 

@@ -80,7 +80,7 @@ def test_command_reports_every_model_beside_its_twins_and_plots_them(spark, tmp_
     # A cluster's executors could not reach the command's temporary folder.
     (tmp_path / "cluster.toml").write_text('[spark]\nmaster = "yarn"')
     masters = set()
-    monkeypatch.setattr("nextstay.night.runner.start_spark", lambda settings, *_: masters.add(settings.master) or spark)
+    monkeypatch.setattr("nextstay.night.spark.start_spark", lambda settings, *_: masters.add(settings.master) or spark)
     words = ["beach", "mountain", "city", "<b>lake</b>"]
     hotels = [{"hotel_id": f"H{n}", "description": f"{words[n % 60 // 15]} rooms"} for n in range(120)]
     pd.DataFrame(hotels).to_csv(tmp_path / "hotels.csv", index=False)

@@ -22,12 +22,13 @@ class Night:
 
     @classmethod
     def simulate(cls, folder):
-        from nextstay.night.runner import run_night
+        from nextstay.operations.night import run_night
         from nextstay.simulate.folder import simulate
 
         simulate(folder / "input", 2000, AS_OF)
         warehouse = Warehouse.create(folder / "warehouse")
-        run_night(warehouse, folder / "input", AS_OF, Settings(**tomllib.loads(SETTINGS)))
+        run = run_night(warehouse, folder / "input", AS_OF, Settings(**tomllib.loads(SETTINGS)))
+        assert not run.fallbacks  # Such as a step that reads a table or a setting which it does not declare.
         return cls(folder / "input", warehouse)
 
     @property
@@ -45,6 +46,11 @@ class Night:
     def query(self, sql):
         with self.tables.connect() as connection:
             return connection.execute(sql).fetchall()
+
+    def assert_same_tables(self, other):
+        for table in other.run.tables:
+            query = f"SELECT COLUMNS(lambda name: name != 'seconds') FROM {table} ORDER BY ALL"
+            assert self.query(query) == other.query(query), table
 
     def copy(self, folder):
         """The warehouse is copied, and the input is shared."""

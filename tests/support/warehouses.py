@@ -1,12 +1,16 @@
 """Runs made by hand, so that a step can be tested on five rows."""
 
+import uuid
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nextstay.contracts import contract, contracts
+from nextstay.contracts import contract
+from nextstay.errors import NextstayError
 from nextstay.settings import Settings
+from nextstay.steps.graph import NIGHT
 from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
 
@@ -29,9 +33,9 @@ class Bench:
             settings=Settings().stored(),
             steps={"given": StepRecord()},
         )
-        for name, table in contracts().items():
-            if table.step:
-                self.put(name, [])
+        for step in NIGHT:
+            for table in step.writes:
+                self.put(table, [])
 
     @property
     def tables(self):
@@ -39,17 +43,34 @@ class Bench:
 
     def put(self, table, rows):
         """Rows are dicts, and the columns that they leave out are null."""
-        path = self.warehouse.step_folder(self.run.fingerprint, "given") / f"{table}.parquet"
+        path = self.warehouse.root / "data" / self.run.fingerprint / "given" / f"{table}.parquet"
         path.parent.mkdir(parents=True, exist_ok=True)
         pq.write_table(pa.Table.from_pylist(rows, contract(table).arrow_schema), path)
         record = TableRecord(files=[str(path.relative_to(self.warehouse.root))], rows=len(rows))
         self.run.steps["given"].tables[table] = record
 
-    def step(self, name, function, settings=None):
-        from nextstay.night.runner import run_step
+    def job(self, name, settings=None):
+        """With what the step of this name declares."""
+        from nextstay.night.job import Job
+        from nextstay.night.start import pin_earlier_runs
 
-        run_step(self.warehouse, self.run, settings or Settings(), name, function)
-        return self.run.steps[name]
+        settings = settings or Settings()
+        self.run.pinned = pin_earlier_runs(self.warehouse, self.run.as_of, settings)
+        folder = self.warehouse.new_step_folder(f"{self.run.run_id}-{uuid.uuid4().hex}", name)
+        return Job.of(self.warehouse, self.run, settings, NIGHT[name], folder)
+
+    def step(self, name, function, settings=None):
+        """Its tables are not checked, as hand-made rows seldom have all that they refer to."""
+        from nextstay.night.runner import call_function
+
+        job = self.job(name, settings)
+        job.step = replace(job.step, function=function)
+        call_function(job)
+        if job.failed_inputs:
+            raise NextstayError("\n".join(job.failed_inputs.values()))
+        self.run.steps[name] = job.record
+        self.warehouse.save(self.run)
+        return job.record
 
     def rows(self, table, *columns):
         """Dicts in order of key, or sorted tuples of the named columns."""

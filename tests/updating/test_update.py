@@ -13,14 +13,14 @@ from typer.testing import CliRunner
 from nextstay.cli import app
 from nextstay.contracts import contract
 from nextstay.errors import NextstayError
-from nextstay.night.runner import run_night
 from nextstay.operations.forget import forget
+from nextstay.operations.night import run_night
 from nextstay.operations.update import pending
 from nextstay.operations.update.update import update_live_run
 from nextstay.scoring.scorer import Scorer
 from nextstay.scoring.stored_models import load_model
 from nextstay.settings import Settings
-from nextstay.steps.audit import prepare_checks
+from nextstay.warehouse.checks import prepare_checks
 from nextstay.warehouse.store import Warehouse
 from tests.support.audits import check_tables
 from tests.support.nights import Night
@@ -136,7 +136,7 @@ def test_the_whole_updated_run_passes_the_nights_audit_and_counts_its_rows(morni
         == {check.table for check in morning.night.run.steps["update"].checks}
     )
     with tables.connect() as connection:
-        prepare_checks(connection, AS_OF, morning.night.settings)
+        prepare_checks(connection, {"as_of": AS_OF, "list_length": morning.night.settings.list_length})
         results = check_tables(connection, list(map(contract, changed)))
     assert [result for result in results if result.outcome != "passed"] == []
     assert {table: len(tables.arrow(table)) for table in changed} == {table: tables.rows(table) for table in changed}
@@ -211,14 +211,14 @@ def test_a_failed_audit_or_a_bad_file_publishes_nothing(night, morning, tmp_path
 
 @pytest.mark.slow
 def test_when_a_night_is_published_meanwhile_the_update_starts_again_from_it(night, morning, tmp_path, monkeypatch):
-    copy, audit = night.copy(tmp_path), pending.audit
+    copy, audit = night.copy(tmp_path), pending.check_tables
 
-    def audit_while_a_night_ends(*arguments):
+    def audit_while_a_night_ends(*arguments, **options):
         if copy.run.run_id != "rerun":
             copy.warehouse.publish(copy.run.model_copy(update={"run_id": "rerun"}), keep_runs=7)
-        audit(*arguments)
+        return audit(*arguments, **options)
 
-    monkeypatch.setattr(pending, "audit", audit_while_a_night_ends)
+    monkeypatch.setattr(pending, "check_tables", audit_while_a_night_ends)
     update_live_run(copy.warehouse, morning.night.input, NOON)
     assert [run.update and run.update.night_run_id for run in copy.warehouse.runs()] == [None, None, "rerun"]
 

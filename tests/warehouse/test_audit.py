@@ -1,15 +1,9 @@
-from datetime import date
-
 import duckdb
 import pytest
 
 from nextstay.contracts import Contract, contract, contracts
-from nextstay.errors import NextstayError
-from nextstay.night.runner import publish
-from nextstay.steps.audit import audit, prepare_checks
-from nextstay.steps.graph import STEPS
+from nextstay.warehouse.checks import prepare_checks
 from tests.support.audits import check_tables
-from tests.support.warehouses import Bench
 
 
 def problems(connection, table):
@@ -77,7 +71,7 @@ FIRST = "member_id = (SELECT min(member_id) FROM members)"
 )
 def test_broken_lists_are_caught(night, table, change, check):
     with night.tables.connect() as connection:
-        prepare_checks(connection, night.run.as_of, night.settings)
+        prepare_checks(connection, {"as_of": night.run.as_of, "list_length": night.settings.list_length})
         connection.execute(
             f"CREATE TABLE copied AS FROM {table}; DROP VIEW {table}; CREATE TABLE {table} AS FROM copied"
         )
@@ -85,19 +79,8 @@ def test_broken_lists_are_caught(night, table, change, check):
         assert (check, "failed") in problems(connection, contract(table))
 
 
-def test_failed_audit_leaves_the_previous_run_live(bench):
-    bench.publish()
-    tonight = Bench(bench.warehouse.root, date(2026, 6, 2), "second")
-    with pytest.raises(NextstayError, match='recommendations: the check "has rows" failed'):
-        tonight.step("audit", audit)
-    with pytest.raises(NextstayError, match=r"cannot be published before these steps pass: .*audit"):
-        publish(tonight.warehouse, tonight.run, None)
-    assert bench.warehouse.live_run().run_id == "first"
-
-
-def test_schemas_name_real_steps_keys_and_references():
+def test_schemas_name_real_keys_and_references():
     for table in contracts().values():
-        assert table.step is None or table.step in STEPS, table.name
         assert set(table.key) <= set(table.columns), table.name
         for column in table.columns.values():
             assert column.description and column.arrow_type

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.warehouse.rankers import file_ranker, find_ranker
+from nextstay.warehouse.rankers import store_ranker, usable_rankers
 from nextstay.warehouse.store import Warehouse
 from tests.support.warehouses import AS_OF, Bench
 
@@ -82,10 +82,11 @@ def test_run_under_way_outlives_retention_until_it_is_given_up(tmp_path):
 def test_night_finds_the_newest_ranker_that_has_not_seen_its_date(tmp_path):
     warehouse = Warehouse.create(tmp_path)
     for day, origin in ((1, "night"), (8, "night"), (8, "tuning"), (15, "night")):
-        file_ranker(warehouse, "purpose", date(2026, 3, day), origin, f"{day} {origin}".encode())
+        store_ranker(warehouse, "purpose", Bench(tmp_path, date(2026, 3, day)).run, origin, f"{day} {origin}".encode())
 
     def found(day, purpose="purpose"):
-        return (find_ranker(warehouse, purpose, date(2026, 3, day), max_age_days=10) or [None])[-1]
+        ranker = usable_rankers(warehouse, date(2026, 3, day), max_age_days=10).get(purpose)
+        return ranker and ranker.path.read_bytes()
 
     assert [found(day) for day in (1, 7, 8, 15, 16, 26)] == [
         None,

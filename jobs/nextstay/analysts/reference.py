@@ -1,4 +1,4 @@
-"""The reference pages, generated from ``schemas/`` and the settings: ``python -m nextstay.analysts.reference docs``."""
+"""The pages generated from the schemas, settings and steps: ``python -m nextstay.analysts.reference docs``."""
 
 import json
 import sys
@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 from nextstay.contracts import contracts
 from nextstay.settings import Settings
 from nextstay.settings.base import Section
+from nextstay.steps.graph import NIGHT
 
 KINDS = {
     "output": "Outputs",
@@ -86,7 +87,35 @@ def _setting(name: str, field: FieldInfo, value: object) -> Iterator[str]:
     yield f"# {name} = {'...' if value is None else json.dumps(to_jsonable_python(value), ensure_ascii=False)}"
 
 
-PAGES = {"tables.md": data_dictionary, "settings.md": settings_page}
+def steps_page() -> str:
+    edges = [f"  {parent} --> {step.name}" for step in NIGHT for parent in NIGHT.parents(step.name)]
+    shapes = [f"  {step.name}([{step.name}])" for step in NIGHT if step.is_optional]
+    instead = {"stop": "The night stops", "last good": "Its last good tables", "empty": "Empty tables"}
+    lines = [
+        "# The steps of a night",
+        "",
+        "Generated from `steps/graph.py` by `make docs`. Rounded steps are optional.",
+        "",
+        *[
+            "```mermaid",
+            "flowchart LR",
+            *shapes,
+            *edges,
+            *(f"  {name} --> publish" for name in NIGHT.last_steps),
+            "```",
+        ],
+        "",
+        "| Step | Writes | Settings | If it fails |",
+        "|---|---|---|---|",
+    ]
+    for step in NIGHT:
+        lines.append(
+            f"| `{step.name}` | {', '.join(step.writes)} | {', '.join(step.settings)} | {instead[step.on_failure]} |"
+        )
+    return "\n".join(lines) + "\n"
+
+
+PAGES = {"steps.md": steps_page, "tables.md": data_dictionary, "settings.md": settings_page}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():

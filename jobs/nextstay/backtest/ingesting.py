@@ -4,8 +4,12 @@ from collections.abc import Collection
 from datetime import date
 from pathlib import Path
 
-from nextstay.night.runner import run_steps, start_run
+from nextstay.errors import NextstayError
+from nextstay.night.runner import run_steps
+from nextstay.night.start import start_run
 from nextstay.settings import Settings
+from nextstay.steps.graph import NIGHT
+from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Tables
 
@@ -18,5 +22,12 @@ def ingest_history(
     lenient = settings.model_copy(update={"inputs": inputs}).embedded()
     run = start_run(warehouse, input_dir, as_of, lenient)
     run.inputs = {table: paths for table, paths in run.inputs.items() if table in tables}
-    run_steps(warehouse, run, lenient, ["ingest"])
+    ingest_strictly(warehouse, run, lenient)
     return warehouse.tables(run)
+
+
+def ingest_strictly(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
+    """A measurement should fail rather than go on without an optional table."""
+    run_steps(warehouse, run, settings, NIGHT.up_to("ingest"))
+    if run.fallbacks:
+        raise NextstayError("\n".join(fallback.reason for fallback in run.fallbacks))

@@ -7,26 +7,26 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pyspark.sql import Window
-from pyspark.sql import functions as F
 from scipy.sparse import csr_matrix
 
-from nextstay.backtest.ingesting import ingest_history
+from nextstay.backtest.ingesting import ingest_history, ingest_strictly
 from nextstay.errors import NextstayError
 from nextstay.methods.models.data import Members
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.registry import MODELS
+from nextstay.night.graph import Step
 from nextstay.night.job import Job
-from nextstay.night.runner import run_step, run_steps, start_run
+from nextstay.night.runner import run_steps
+from nextstay.night.start import start_run
 from nextstay.scoring.arrays import key_limit, to_members
 from nextstay.scoring.context.load import load_context
 from nextstay.settings import Settings
-from nextstay.steps.graph import STEPS
+from nextstay.steps.graph import NIGHT
 from nextstay.steps.ranker import choose_ranker
 from nextstay.steps.train import train
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Tables
+from nextstay.warehouse.tables import ROWS_PER_SMALL_GROUP, Tables
 
 SplitKind = Literal["time", "per-member"]
 
@@ -59,26 +59,23 @@ def run_split(
     """The night's own steps, in a scratch warehouse at ``folder``, with every model trained."""
     warehouse = Warehouse.create(folder)
     run = start_run(warehouse, input_dir, as_of, settings)
-    run_steps(warehouse, run, settings, ["ingest"])
+    ingest_strictly(warehouse, run, settings)
     if kind == "time":
         end = as_of + timedelta(settings.horizon_days)
         later = ingest_history(warehouse, input_dir, end, settings, ("bookings", "hotels", "searches"))
         is_test = f"booked_at >= DATE '{as_of}'"
     else:
         later = warehouse.tables(run)
-        run.fingerprint += "-per-member"
-        run_step(warehouse, run, settings, "ingest", _hide_last_fifth)
+        _hide_last_fifth(warehouse, run, settings)
         is_test = "booking_id NOT IN (SELECT booking_id FROM bookings)"
 
-    names = list(STEPS)
-    run_steps(warehouse, run, settings, names[1 : names.index("ranker")])
+    graph = NIGHT.strict().with_changes("ranker", function=partial(choose_ranker, age_days=ranker_age_days))
+    run_steps(warehouse, run, settings, graph.up_to("ranker"))
     context = load_context(warehouse.tables(run), settings, as_of)
     skipped = {name: lack for name, model in MODELS.items() if (lack := model.missing_input(context))}
     models = [name for name in MODELS if name not in skipped]
-    run_step(warehouse, run, settings, "ranker", partial(choose_ranker, age_days=ranker_age_days))
-    run_step(warehouse, run, settings, "train", partial(train, also=models))
-    if context.has_searches:
-        run_steps(warehouse, run, settings, ["suggestions"])
+    graph = graph.with_changes("train", function=partial(train, also=models))
+    run_steps(warehouse, run, settings, graph.up_to("train", *["suggestions"] * context.has_searches))
 
     tables = warehouse.tables(run)
     bookers, everyone = _samples(tables, later, is_test)
@@ -90,19 +87,24 @@ def run_split(
     return Split(run, tables, later, settings, context, models, skipped, bookers, everyone)
 
 
-def _hide_last_fifth(job: Job) -> None:
+def _hide_last_fifth(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
     """The thesis's split: each member's earliest 80% of stays are for training."""
-    member = Window.partitionBy("member_id")
-    stays = job.read("bookings").where(~F.col("is_cancelled"))
-    position = F.row_number().over(member.orderBy("booked_at", "booking_id"))
-    is_training = position <= F.greatest(F.lit(1), F.floor(F.count("*").over(member) * 4 / 5))
-    job.record.tables.update(job.run.steps["ingest"].tables)
-    job.write("bookings", stays.withColumn("_is_training", is_training).where("_is_training"))
+    step = Step("split", "", reads=("bookings",), writes=("bookings",))
+    job = Job.of(warehouse, run, settings, step, warehouse.new_step_folder("split", step.name))
+    with job.tables.connect() as connection:
+        stays = connection.sql("""
+            FROM bookings WHERE NOT is_cancelled
+            QUALIFY row_number() OVER (PARTITION BY member_id ORDER BY booked_at, booking_id)
+                <= greatest(1, count(*) OVER (PARTITION BY member_id) * 4 // 5)
+            ORDER BY member_id
+        """)
+        job.write_sorted("bookings", stays, ROWS_PER_SMALL_GROUP)
+    run.steps[step.name] = job.record
 
 
 def _samples(tables: Tables, later: Tables, is_test: str) -> tuple[Sample, Sample]:
     with tables.connect() as connection:
-        connection.read_parquet(later.files("bookings"), hive_partitioning=False).create_view("later")
+        later.relation(connection, "bookings").create_view("later")
         connection.execute(f"""
             CREATE TABLE truth AS SELECT member_id, list(DISTINCT hotel_index) AS truth
             FROM later JOIN hotels USING (hotel_id) SEMI JOIN members USING (member_id)

@@ -65,7 +65,7 @@ def start_draft(path: Path, warehouse: Warehouse, options: Options) -> Draft:
     except ValueError as error:
         raise NextstayError(f"The setting campaigns.reasons is wrong: {error}") from None
     input_dir = options.input_dir or Path(run.input_dir)
-    later = run.steps["update"].facts.get("consent_files", {}) if run.update and not options.input_dir else {}
+    later = run.steps["update"].consent_files if run.update and not options.input_dir else {}
     return Draft(campaign, path, warehouse, run, settings, input_dir, options.send_date or run.as_of, later)
 
 

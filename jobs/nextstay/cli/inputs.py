@@ -18,9 +18,9 @@ def check(input_dir: InputDir, as_of: AsOf = None, config: ConfigFile = None) ->
     # The warnings are this command's result, so the log need not repeat them.
     logging.getLogger("nextstay.night.job").setLevel(logging.ERROR)
     checkup = check_folder(input_dir, as_of or today(), load_settings(config).embedded())
-    for table, rows in checkup.rows.items():
-        rejects = "".join(f", {count:,} {reason}" for reason, count in checkup.reasons[table].items())
-        print(f"{table}: {rows['read']:,} rows read, {rows['used']:,} used{rejects}")
+    for table, counts in checkup.counts.items():
+        rejects = "".join(f", {count:,} {reason}" for reason, count in counts.rejected_by_reason.items())
+        print(f"{table}: {counts.read:,} rows read, {counts.used:,} used{rejects}")
     for warning in checkup.warnings:
         print(f"Warning: {warning}")
     for problem in checkup.problems:

@@ -7,7 +7,7 @@ import typer
 
 from nextstay.cli.options import AsOf, ConfigFile, HorizonDays, InputDir, WarehouseDir, today
 from nextstay.errors import NextstayError
-from nextstay.steps.graph import STEPS
+from nextstay.steps.graph import NIGHT
 
 app = typer.Typer()
 
@@ -21,18 +21,20 @@ def run(
     config: ConfigFile = None,
 ) -> None:
     """Run the whole night, and publish its tables if the audit passes."""
-    from nextstay.night.runner import run_night
+    from nextstay.operations.night import run_night
     from nextstay.settings import load_settings
     from nextstay.warehouse.store import Warehouse
 
     settings = load_settings(config, horizon_days=horizon_days)
     manifest = run_night(Warehouse.create(warehouse), input_dir, as_of or today(), settings)
     print(f"Published run {manifest.run_id}: {manifest.tables['member_profiles'].rows:,} members.")
+    for fallback in manifest.fallbacks:
+        print(f"Warning: {fallback}")
 
 
 @app.command()
 def step(
-    name: Annotated[str, typer.Argument(help=f"One of: start, {', '.join(STEPS)}, publish.")],
+    name: Annotated[str, typer.Argument(help=f"One of: start, {', '.join(NIGHT.names)}, publish.")],
     warehouse: WarehouseDir,
     run_id: Annotated[str, typer.Option(help="Names the run that the step belongs to.")],
     input_dir: Annotated[Path | None, typer.Option("--input", help="The folder of input tables, for start.")] = None,
@@ -40,7 +42,8 @@ def step(
     config: ConfigFile = None,
 ) -> None:
     """Run one step of a night, for a scheduler. Later steps keep the date, inputs and settings given to start."""
-    from nextstay.night.runner import publish, run_steps, start_run
+    from nextstay.night.runner import run_one_step
+    from nextstay.operations.night import publish, start_night
     from nextstay.settings import Settings, load_settings
     from nextstay.warehouse.store import Warehouse
 
@@ -48,14 +51,14 @@ def step(
     if name == "start":
         if input_dir is None:
             raise NextstayError("The step start needs --input.")
-        start_run(Warehouse.create(warehouse), input_dir, as_of or today(), settings, run_id)
+        start_night(Warehouse.create(warehouse), input_dir, as_of or today(), settings, run_id)
         return
     store = Warehouse(warehouse)
     manifest = store.run(run_id)
     settings = Settings(**manifest.settings, spark=settings.spark)
     if name == "publish":
         publish(store, manifest, settings)
-    elif name in STEPS:
-        run_steps(store, manifest, settings, [name])
+    elif name in NIGHT.names:
+        run_one_step(store, manifest, settings, NIGHT, name)
     else:
-        raise NextstayError(f"There is no step {name!r}. The steps: start, {', '.join(STEPS)}, publish.")
+        raise NextstayError(f"There is no step {name!r}. The steps: start, {', '.join(NIGHT.names)}, publish.")

@@ -1,32 +1,32 @@
-"""What a step's function is given: the run's date and settings, its tables so far, and a place to write."""
+"""What a step's function is given: the tables, settings and facts that it declares, and a place to write."""
 
 import logging
+import threading
 import uuid
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from datetime import date
-from functools import lru_cache
+from datetime import date, datetime
+from functools import reduce
 from pathlib import Path
-from threading import Event
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
-from pyspark.sql.types import StructType
+from pydantic import BaseModel, Field
 
-from nextstay.contracts import contract, contracts
-from nextstay.resources import read_sql
+from nextstay.contracts import contract
+from nextstay.night.graph import Step
+from nextstay.night.spark import Workers, core_count
 from nextstay.settings import Settings
 from nextstay.warehouse.files import replacing
-from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
+from nextstay.warehouse.manifest import Manifest, NightSummary, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Tables, write_part
+from nextstay.warehouse.tables import Tables, part_path, write_part
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
 
 log = logging.getLogger(__name__)
 
@@ -35,117 +35,161 @@ TASKS_PER_CORE = 8
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Model = TypeVar("Model", bound=BaseModel)
+
+_worker = threading.local()
 
 
 @dataclass(frozen=True)
 class PerWorker(Generic[Result]):
-    """A value that each Python worker makes once, however many tasks it runs, and keeps until it needs another."""
+    """A value that each worker makes once, however many tasks it runs, and keeps until it needs another."""
 
-    make: Callable[[], Result] = field(compare=False)
+    make: Callable[[], Result]
     identity: uuid.UUID = field(default_factory=uuid.uuid4)
 
     def get(self) -> Result:
-        return _made(self)
+        if getattr(_worker, "identity", None) != self.identity:
+            _worker.identity = _worker.value = None  # Frees the old value before the new one is made.
+            _worker.value, _worker.identity = self.make(), self.identity
+        return _worker.value
 
 
-@lru_cache(maxsize=1)
-def _made(value: PerWorker[Result]) -> Result:
-    return value.make()
+class Inputs(BaseModel):
+    """Where the input tables are, and which of their rows a run must not see."""
+
+    folder: Path
+    files: dict[str, list[Path]]
+    crawled: set[Path]  # Those of the files that a crawl wrote, with our own column names.
+    errors: dict[str, str]  # Optional table -> why its files could not be listed.
+    known_until: datetime
+    erasures: list[str]
 
 
-def spark_schema(table: str) -> StructType:
-    return from_arrow_schema(contract(table).arrow_schema, prefer_timestamp_ntz=True)
+class GivenRanker(BaseModel):
+    trained_as_of: date
+    file: str  # Named by its content.
+    path: Path = Field(exclude=True)
 
 
-def read_table(spark: SparkSession, tables: Tables, table: str) -> DataFrame:
-    schema = spark_schema(table)
-    rows = spark.read.schema(schema).parquet(*tables.files(table))
-    if not (overlay := tables.records[table].overlay):
-        return rows
-    hidden = spark.read.schema(StructType([schema[overlay.column]])).parquet(str(tables.root / overlay.hidden))
-    added = spark.read.schema(schema).parquet(str(tables.root / overlay.added))
-    return added.unionByName(rows.join(hidden, overlay.column, how="left_anti"))
+class Given(BaseModel):
+    """What a step can ask for besides tables and settings."""
 
+    as_of: date
+    inputs: Inputs
+    taken_down_events: list[str]
+    rankers: dict[str, GivenRanker]
+    recent_nights: list[NightSummary]
 
-def run_sql(spark: SparkSession, name: str, frames: dict[str, DataFrame], **parameters: Any) -> DataFrame:
-    """Run ``sql/<name>.sql``, which writes a frame as ``{frame}`` and a parameter as ``:parameter``."""
-    return spark.sql(read_sql(name), args=parameters, **frames)
+    @classmethod
+    def of(cls, warehouse: Warehouse, run: Manifest) -> Self:
+        files = {table: list(map(Path, paths)) for table, paths in run.inputs.items()}
+        crawled = {path for paths in files.values() for path in paths if path.is_relative_to(warehouse.area("crawl"))}
+        inputs = Inputs(
+            folder=Path(run.input_dir),
+            files=files,
+            crawled=crawled,
+            errors=run.input_errors,
+            known_until=run.known_until,
+            erasures=warehouse.erasures(),
+        )
+        rankers = {
+            purpose: GivenRanker(
+                trained_as_of=ranker.trained_as_of, file=ranker.file, path=warehouse.root / ranker.file
+            )
+            for purpose, ranker in run.pinned.rankers.items()
+        }
+        return cls(
+            as_of=run.as_of,
+            inputs=inputs,
+            taken_down_events=run.taken_down_events,
+            rankers=rankers,
+            recent_nights=run.pinned.recent_nights,
+        )
 
 
 @dataclass
 class Job:
-    """One step of one run. The tables of the step that its function does not write are stored empty."""
+    """One step of one run. The declared tables that its function does not write are stored empty."""
 
-    step: str
-    warehouse: Warehouse
-    run: Manifest
+    step: Step
     settings: Settings
+    given: Given
+    upstream: Tables
+    previous: Tables  # Empty tables, if there was no previous night.
     folder: Path
-    start_spark: Callable[[], SparkSession]
+    workers: Workers
     record: StepRecord = field(default_factory=StepRecord)
-    is_abandoned: Event = field(default_factory=Event)  # Set when a step that runs beside this one has failed.
+    failed_inputs: dict[str, str] = field(default_factory=dict)  # Optional table -> why the ingest gave it up.
+    is_abandoned: threading.Event = field(default_factory=threading.Event)  # Set when the night has failed elsewhere.
+
+    @classmethod
+    def of(cls, warehouse: Warehouse, run: Manifest, settings: Settings, step: Step, folder: Path) -> Self:
+        """A job with what ``step`` declares and nothing else, so that reading anything else is an error."""
+        nothing = TableRecord(files=[], rows=0)
+        previous = {
+            name: each.record if (each := run.pinned.tables.get(name)) else nothing for name in step.reads_previous
+        }
+        return cls(
+            step=step,
+            settings=_only(settings, step.settings),
+            given=_only(Given.of(warehouse, run), step.given),
+            upstream=warehouse.tables(run).only(step.reads),
+            previous=Tables(warehouse.root, previous),
+            folder=folder,
+            workers=Workers.for_run(settings.spark, run),
+        )
 
     @property
-    def spark(self) -> SparkSession:
-        """Started on first use, so that a step with nothing to do needs no JVM."""
-        return self.start_spark()
+    def spark(self) -> "SparkSession":
+        """Started on first use, so that a step with little to do needs no JVM."""
+        return self.workers.spark()
 
     @property
     def as_of(self) -> date:
-        return self.run.as_of
+        return self.given.as_of
 
     @property
     def tables(self) -> Tables:
-        """The earlier steps' tables, and those that this one has written."""
-        return Tables(self.warehouse.root, self.run.tables | self.record.tables)
+        """The tables that the step reads, and those that it has written."""
+        return self.upstream.with_records(self.record.tables)
 
-    @property
-    def previous(self) -> Tables | None:
-        """The latest published night that is not dated after this one: where ids that must stay stable come from."""
-        runs = self.warehouse.published_runs(until=self.as_of)
-        return self.warehouse.tables(runs[-1]) if runs else None
-
-    def read(self, table: str) -> DataFrame:
-        return read_table(self.spark, self.tables, table)
-
-    def write(self, table: str, rows: DataFrame | pa.Table) -> None:
+    def write(self, table: str, rows: pa.Table) -> None:
         """Store the contract's columns of ``rows``, with the contract's types."""
-        if isinstance(rows, pa.Table):
-            write_part(self.folder, table, 0, rows)
-        else:
-            rows.to(spark_schema(table)).write.parquet(str(self.folder / table))
+        write_part(self.folder, table, 0, rows)
         self.add_written(table)
 
     def write_sorted(self, table: str, rows: "DuckDBPyRelation", group_rows: int) -> None:
         """As one file. DuckDB streams the rows and spills to disk, so the driver never holds them."""
-        with replacing(self.folder / table / "part-00000.parquet") as temporary:
+        with replacing(part_path(self.folder, table, 0)) as temporary:
             rows.write_parquet(str(temporary), compression="snappy", row_group_size=group_rows)
         self.add_written(table)
 
     def add_written(self, table: str) -> None:
         """Record a table whose parts are in place, as after tasks have called ``write_part``."""
-        if contract(table).step != self.step:
-            raise ValueError(f"schemas/{table}.yaml does not name the step {self.step}")
-        files = sorted((self.folder / table).glob("*.parquet"))
-        self.record.tables[table] = TableRecord(
-            files=[str(file.relative_to(self.warehouse.root)) for file in files],
-            rows=sum(pq.read_metadata(file).num_rows for file in files),
-        )
+        if table not in self.step.writes:
+            raise ValueError(f"steps/graph.py does not say that the step {self.step.name} writes {table}")
+        self.record.tables[table] = self.upstream.record_written(self.folder, table)
 
     def write_missing_tables(self) -> None:
-        for name, table in contracts().items():
-            if table.step == self.step and name not in self.record.tables:
-                self.write(name, table.arrow_schema.empty_table())
+        for table in self.step.writes:
+            if table not in self.record.tables:
+                self.write(table, contract(table).arrow_schema.empty_table())
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Call ``function`` on each item in Spark tasks. The results come back to the driver, so keep them small."""
+        """Call ``function`` on each item: in Spark tasks or, in a small run, in threads. Keep the results small."""
         if self.is_abandoned.is_set():
             raise CancelledError
         if not items:
             return []
+        if self.workers.are_threads:
+            pool = ThreadPoolExecutor(core_count())
+            try:
+                return list(pool.map(function, items))
+            finally:
+                pool.shutdown(cancel_futures=True)
         context = self.spark.sparkContext
         task_count = min(len(items), TASKS_PER_CORE * context.defaultParallelism)
-        return context.parallelize(items, task_count).map(function).collect()
+        return context.parallelize(items, task_count).map(self.workers.with_same_code(function)).collect()
 
     def skip(self, method: str, lack: str) -> None:
         """Say that ``method`` did not run, and for lack of what."""
@@ -155,3 +199,28 @@ class Job:
     def warn(self, message: str) -> None:
         log.warning(message)
         self.record.warnings.append(message)
+
+
+def _only(model: Model, names: Collection[str]) -> Model:
+    """A copy on which every other field raises AttributeError."""
+    copy = model.model_copy()
+    for name in type(model).model_fields.keys() - names:
+        del copy.__dict__[name]
+    return copy
+
+
+def spark_schema(table: str) -> "StructType":
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    return from_arrow_schema(contract(table).arrow_schema, prefer_timestamp_ntz=True)
+
+
+def read_table(spark: "SparkSession", tables: Tables, table: str) -> "DataFrame":
+    """A run's table as a Spark DataFrame, for analysts who work in Spark."""
+    schema, found = spark_schema(table), []
+    for piece in tables.pieces(table):
+        rows = spark.read.schema(schema).parquet(*piece.files)
+        if piece.hidden:
+            rows = rows.join(spark.read.parquet(piece.hidden), piece.key, how="left_anti").select(schema.names)
+        found.append(rows)
+    return reduce(lambda rows, more: rows.unionByName(more), found) if found else spark.createDataFrame([], schema)

@@ -1,170 +1,191 @@
-"""Starting a run, executing its steps and publishing it."""
+"""Running a graph of steps: side by side where it allows, reusing what has not changed, and outliving optional ones."""
 
 import hashlib
 import json
 import logging
-import shutil
 import time
 import uuid
-from collections.abc import Callable, Collection
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from datetime import UTC, date, datetime
-from functools import cache, partial
-from importlib.metadata import version
+from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Event
 
-import nextstay
-from nextstay.analysts.report import write_report
-from nextstay.campaigns.suppression_files import remember_run
-from nextstay.contracts import contract
+import scipy.linalg  # noqa: F401 - It has a BLAS of its own, which must be loaded before its threads can be limited.
+from threadpoolctl import threadpool_limits
+
 from nextstay.errors import NextstayError
+from nextstay.night.checks import check_tables
+from nextstay.night.fallback import fall_back
+from nextstay.night.graph import Graph, Step
 from nextstay.night.job import Job
-from nextstay.night.spark import cancel_spark_jobs, start_spark
+from nextstay.night.spark import cancel_spark_jobs
+from nextstay.night.versions import code_version, loaded_code_version, step_code_version
 from nextstay.night.watch import watching
-from nextstay.resources import SCHEMAS, SQL
 from nextstay.settings import Settings
-from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
-from nextstay.sources.locate import locate_inputs
-from nextstay.steps.graph import STARTS_AFTER, STEPS
-from nextstay.warehouse.files import write_text
-from nextstay.warehouse.manifest import Manifest, StepRecord
-from nextstay.warehouse.rankers import tuned_rankers
+from nextstay.sources.locate import file_stamps
+from nextstay.warehouse.manifest import Manifest, StepAttempt, StepRecord
 from nextstay.warehouse.store import Warehouse
 
 log = logging.getLogger(__name__)
 
-
-def run_night(warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings) -> Manifest:
-    run = start_run(warehouse, input_dir, as_of, settings)
-    run_steps(warehouse, run, settings, STEPS)
-    publish(warehouse, run, settings)
-    return run
+# Spark shares the cores between their tasks. More steps at once would only add to the driver's memory.
+STEPS_AT_ONCE = 3
 
 
-def start_run(
-    warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, run_id: str | None = None
-) -> Manifest:
-    """Fix what the run is a function of, and store it as a manifest with no steps yet."""
-    inputs = locate_inputs(input_dir, settings.inputs)
-    written = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in inputs.get("events", [])]
-    crawled_at = last_good_events_crawl(warehouse)
-    crawled, warnings = crawled_inputs(warehouse)
-    for table, paths in crawled.items():
-        inputs[table] = [*inputs.get(table, []), *paths]
-    for warning in warnings:
-        log.warning(warning)
-    taken_down, erasures = taken_down_event_ids(warehouse), warehouse.erasures()
-    # A change to a file that only the export reads is no reason to redo a step.
-    stamps = {
-        table: [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
-        for table, paths in inputs.items()
-        if contract(table).step
+def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, graph: Graph) -> None:
+    """Run each step of the graph that ``run`` lacks, and add its record there. Raises if a required step fails."""
+    runner = _Runner(warehouse, run, settings)
+    waiting = [step for step in graph if step.name not in run.steps]
+    running: dict[Future[StepRecord], Step] = {}
+    # Steps share the cores already, and one thread makes sums come out as they do in a Spark task.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(STEPS_AT_ONCE) as pool:
+        try:
+            while waiting or running:
+                ready = [step for step in waiting if graph.ancestors(step.name) <= run.steps.keys()]
+                for step in ready[: STEPS_AT_ONCE - len(running)]:
+                    waiting.remove(step)
+                    running[pool.submit(runner.run_or_fall_back, step)] = step
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    name = running.pop(future).name
+                    run.steps = run.steps | {name: future.result()}  # A new dictionary, as other threads read it.
+        finally:
+            if running:
+                runner.is_abandoned.set()
+                cancel_spark_jobs()
+
+
+def run_one_step(warehouse: Warehouse, run: Manifest, settings: Settings, graph: Graph, name: str) -> None:
+    """For a scheduler. Even an optional step raises if it fails, so that the scheduler can try it again."""
+    settle_optional_steps(warehouse, run, settings, graph.up_to(*graph.parents(name)))
+    if name not in run.steps:
+        with threadpool_limits(1, "blas"):
+            run.steps[name] = _Runner(warehouse, run, settings).run_step(graph[name])
+
+
+def settle_optional_steps(warehouse: Warehouse, run: Manifest, settings: Settings, graph: Graph) -> None:
+    """Complete the graph for a scheduler that has moved on. Steps that it never began are run now. An optional one that
+    failed or was killed is not tried again, but falls back."""
+    require_same_code(run)
+    runner = _Runner(warehouse, run, settings)
+    for step in graph:
+        if step.name in run.steps:
+            continue
+        if not (attempt := warehouse.attempts(run.run_id).get(step.name)):
+            run_steps(warehouse, run, settings, graph.up_to(step.name))
+            continue
+        with warehouse.lock_step(attempt.key):  # It may still be running.
+            attempt = warehouse.attempts(run.run_id)[step.name]
+            if not (attempt.record or step.is_optional):
+                raise NextstayError(f"The step {step.name} of run {run.run_id} has not passed. Run it again first.")
+            reason = attempt.failure or "It was killed, or ran out of time."
+            run.steps[step.name] = attempt.record or runner.fall_back(step, attempt.key, reason)
+
+
+def require_same_code(run: Manifest) -> None:
+    if {loaded_code_version(), code_version()} != {run.code_version}:
+        raise NextstayError(
+            f"Run {run.run_id} was started by nextstay {run.code_version}, and {code_version()} is installed now. "
+            "Start a new run (in Airflow, clear the task start). It reuses the steps whose code has not changed."
+        )
+
+
+def call_function(job: Job) -> None:
+    """The step's own work, with no checks."""
+    function = job.step.function
+    with watching(job.step.name):
+        (resolve_name(function) if isinstance(function, str) else function)(job)
+        job.write_missing_tables()
+
+
+def step_key(job: Job, erasure_count: int) -> str:
+    """A hash of all that the step is given, and of its code. Results with the same key are the same."""
+    step = job.step
+    if not isinstance(step.function, str):
+        return uuid.uuid4().hex[:20]  # Its code cannot be traced.
+    modules = (step.function.partition(":")[0], "nextstay.night.checks")
+    identity = {
+        "step": [step.name, step.function, step.writes],
+        "code": step_code_version(modules, (*step.reads, *step.writes, *step.reads_previous)),
+        "settings": job.settings.model_dump(mode="json", include=set(step.settings)),
+        "given": job.given.model_dump(mode="json", include=set(step.given), exclude={"inputs": {"crawled"}}),
+        "files": file_stamps(path for table in step.writes for path in _input_files(job).get(table, [])),
+        "tables": [
+            {name: record.digest or record.files for name, record in tables.records.items()}
+            for tables in (job.upstream, job.previous)
+        ],
+        "erasures": erasure_count,  # An erasure rewrites stored files, after which their digests are out of date.
     }
-    beside_runs = [taken_down, erasures, tuned_rankers(warehouse, as_of)]
-    identity = json.dumps([str(as_of), stamps, settings.stored(), code_version(), beside_runs], sort_keys=True)
-    run = Manifest(
-        run_id=run_id or f"{as_of}-{uuid.uuid4().hex[:6]}",
-        as_of=as_of,
-        started_at=datetime.now(UTC),
-        code_version=code_version(),
-        fingerprint=hashlib.sha256(identity.encode()).hexdigest()[:16],
-        input_dir=str(input_dir.resolve()),
-        inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
-        input_bytes=sum(size for files in stamps.values() for _, size, _ in files),
-        settings=settings.stored(),
-        events_written_at=max(written, default=None),
-        events_crawled_at=crawled_at,
-        taken_down_events=taken_down,
-        erasure_count=len(erasures),
-        warnings=warnings,
-    )
-    warehouse.add_run(run)
-    return run
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, steps: Collection[str]) -> None:
-    early: dict[str, Future[StepRecord]] = {}
-    pool, is_over = ThreadPoolExecutor(1), Event()
-    try:
-        for step in steps:
-            if step in early:
-                _add_step(warehouse, run, step, early[step].result())
-            else:
-                run_step(warehouse, run, settings, step, resolve_name(STEPS[step]))
-            for name in (name for name in steps if STARTS_AFTER.get(name) == step):
-                so_far, function = run.model_copy(update={"steps": dict(run.steps)}), resolve_name(STEPS[name])
-                early[name] = pool.submit(_execute, warehouse, so_far, settings, name, function, is_over)
-    except NextstayError as error:
-        run.failure = str(error)
-        with suppress(OSError):  # The cause may be a full disk.
-            warehouse.save(run)
-        raise
-    finally:
-        is_over.set()
-        if not all(future.done() for future in early.values()):
-            cancel_spark_jobs()
-        pool.shutdown()
+def _input_files(job: Job) -> dict[str, list[Path]]:
+    return job.given.inputs.files if "inputs" in job.step.given else {}
 
 
-def run_step(
-    warehouse: Warehouse, run: Manifest, settings: Settings, step: str, function: Callable[[Job], None]
-) -> None:
-    _add_step(warehouse, run, step, _execute(warehouse, run, settings, step, function, Event()))
+@dataclass
+class _Runner:
+    warehouse: Warehouse
+    run: Manifest
+    settings: Settings
+    is_abandoned: Event = field(default_factory=Event)
 
+    def run_or_fall_back(self, step: Step) -> StepRecord:
+        try:
+            return self.run_step(step)
+        except NextstayError as error:
+            attempt = self.warehouse.attempts(self.run.run_id).get(step.name)
+            if self.is_abandoned.is_set() or not (step.is_optional and attempt and attempt.failure):
+                raise
+            with self.warehouse.lock_step(attempt.key):
+                return self.fall_back(step, attempt.key, str(error))
 
-def _add_step(warehouse: Warehouse, run: Manifest, step: str, record: StepRecord) -> None:
-    run.steps[step], run.failure = record, None
-    warehouse.save(run)
-
-
-def _execute(
-    warehouse: Warehouse, run: Manifest, settings: Settings, step: str, function: Callable[[Job], None], is_over: Event
-) -> StepRecord:
-    """What a run with the same fingerprint finished is reused."""
-    folder = warehouse.step_folder(run.fingerprint, step)
-    finished = folder / "step.json"
-    with warehouse.lock_step(run.fingerprint, step):
-        if finished.exists():
-            record = StepRecord.model_validate_json(finished.read_bytes()).model_copy(update={"is_reused": True})
-            log.info("%s: reused from an earlier attempt", step)
-        else:
-            log.info("%s: started", step)
+    def run_step(self, step: Step) -> StepRecord:
+        require_same_code(self.run)
+        job = self._job(step)
+        key = step_key(job, self.run.erasure_count)
+        with self.warehouse.lock_step(key):
+            if record := self.warehouse.begin_step(self.run.run_id, step.name, key):
+                log.info("%s: reused, as nothing that it depends on has changed", step.name)
+                return record
+            log.info("%s: started", step.name)
             started = time.perf_counter()
-            shutil.rmtree(folder, ignore_errors=True)
-            spark = partial(start_spark, settings.spark, run.input_bytes)
-            job = Job(step, warehouse, run, settings, folder, spark, is_abandoned=is_over)
-            with watching(step):
-                function(job)
-            job.write_missing_tables()
+            job.folder = self.warehouse.new_step_folder(key, step.name)
+            try:
+                call_function(job)
+                with watching(step.name):
+                    job.record.checks += check_tables(job, [t for t in step.writes if t not in job.failed_inputs])
+                    for table, reason in job.failed_inputs.items():
+                        fall_back(job, self.run.pinned, "input", table, [table], reason)
+            except NextstayError as error:
+                if not self.is_abandoned.is_set():
+                    with suppress(OSError):  # The cause may be a full disk.
+                        self._save(step, StepAttempt(key=key, failure=str(error)))
+                raise
+            require_same_code(self.run)  # Part of a new release may have been imported meanwhile.
             record = job.record
+            record.key = "" if record.fallbacks else key
             record.seconds = round(time.perf_counter() - started, 2)
-            write_text(finished, record.model_dump_json())
-            counts = "".join(f", {table.rows:,} {name}" for name, table in record.tables.items() if table.rows)
-            log.info("%s: done in %.1f s%s", step, record.seconds, counts)
-    return record
+            self._save(step, StepAttempt(key=key, record=record))
+        counts = "".join(f", {table.rows:,} {name}" for name, table in record.tables.items() if table.rows)
+        log.info("%s: done in %.1f s%s", step.name, record.seconds, counts)
+        return record
 
+    def fall_back(self, step: Step, key: str, reason: str) -> StepRecord:
+        """The caller holds the step's lock."""
+        job = self._job(step)
+        job.folder = self.warehouse.new_step_folder(key, step.name)
+        with watching(step.name):
+            fall_back(job, self.run.pinned, "step", step.name, step.writes, reason)
+        self._save(step, StepAttempt(key=key, record=job.record))
+        return job.record
 
-def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
-    from nextstay.steps.ranker import keep_ranker  # Imports every model, which other steps do without.
+    def _job(self, step: Step) -> Job:
+        """Its folder is chosen later, under the step's lock."""
+        job = Job.of(self.warehouse, self.run, self.settings, step, Path())
+        job.is_abandoned = self.is_abandoned
+        return job
 
-    if missing := [step for step in STEPS if step not in run.steps]:
-        raise NextstayError(f"Run {run.run_id} cannot be published before these steps pass: {', '.join(missing)}.")
-    remember_run(warehouse, run)
-    keep_ranker(warehouse, warehouse.tables(run), run.as_of)
-    if not warehouse.publish(run, settings.keep_runs):
-        log.warning("Run %s is stored, but a run of a later date stays live.", run.run_id)
-    try:
-        log.info("Report: %s", write_report(warehouse, run))
-    except Exception as error:  # The tables are live, so the night has not failed.
-        log.warning("The report could not be written (%s). `nextstay report` tries again.", error)
-
-
-@cache
-def code_version() -> str:
-    """The release, and a hash of the code that decides what the tables hold."""
-    sources = [*Path(nextstay.__file__).parent.rglob("*.py"), *SQL.rglob("*.sql"), *SCHEMAS.glob("*.yaml")]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
-    return f"{version('nextstay')}+{digest.hexdigest()[:12]}"
+    def _save(self, step: Step, attempt: StepAttempt) -> None:
+        self.warehouse.save_attempt(self.run.run_id, step.name, attempt)

@@ -1,22 +1,30 @@
-"""Starting Spark, sized from the machine and the data."""
+"""Where tasks run: in Spark, sized from the machine and the data, or in threads when the data is small."""
 
 import os
 import shutil
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import joblib
-from py4j.protocol import Py4JError
-from pyspark.errors import PySparkRuntimeError
-from pyspark.sql import SparkSession
 
 from nextstay.errors import NextstayError
+from nextstay.night.versions import loaded_code_version
 from nextstay.settings import SparkSettings
+from nextstay.warehouse.manifest import Manifest
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 # Below this much input, planning and compiling queries costs more than running them.
 SMALL_INPUT_BYTES = 30 * 2**20
+# Below this many rows of input, starting the JVM and its Python workers costs more than they save.
+SMALL_INPUT_ROWS = 500_000
 MEMORY_MB_PER_CORE = 2048
 INPUT_BYTES_PER_PARTITION = 32 * 2**20
 # Left alone, the JVM spends a tenth of the ingest optimising the query planner, which is soon done with.
@@ -29,8 +37,48 @@ LATE_OPTIMISING = [
 _STARTING = threading.Lock()
 
 
-def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
+@dataclass(frozen=True)
+class Workers:
+    settings: SparkSettings
+    input_bytes: int
+    are_threads: bool
+
+    @classmethod
+    def for_run(cls, settings: SparkSettings, run: Manifest) -> Self:
+        """Before the ingest, only the size of the files is known."""
+        rows = sum(
+            run.tables[name].rows for name in ("bookings", "members", "searches", "checkins") if name in run.tables
+        )
+        is_small = rows < SMALL_INPUT_ROWS if run.tables else run.input_bytes < SMALL_INPUT_BYTES
+        return cls(settings, run.input_bytes, are_threads=is_small and not settings.master)
+
+    def spark(self) -> "SparkSession":
+        return start_spark(self.settings, self.input_bytes)
+
+    def with_same_code(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """The function, made to fail on an executor that has another release than the driver."""
+        return partial(_call_if_same_code, loaded_code_version(), function)
+
+
+def _call_if_same_code(expected: str, function: Callable[[Any], Any], item: Any) -> Any:
+    if loaded_code_version() != expected:
+        raise NextstayError(
+            f"An executor has nextstay {loaded_code_version()}, and the driver {expected}. "
+            "Install the same wheel on both."
+        )
+    return function(item)
+
+
+def core_count() -> int:
+    """Unlike the standard library's count, it heeds a container's quota. Each core needs memory for a Python worker."""
+    return max(1, min(joblib.cpu_count(), _memory_mb() // MEMORY_MB_PER_CORE))
+
+
+def start_spark(settings: SparkSettings, input_bytes: int) -> "SparkSession":
     """The process's one session, whichever thread asks."""
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.sql import SparkSession
+
     with _STARTING:
         try:
             return SparkSession.active()
@@ -39,11 +87,20 @@ def start_spark(settings: SparkSettings, input_bytes: int) -> SparkSession:
 
 
 def cancel_spark_jobs() -> None:
-    with suppress(PySparkRuntimeError, Py4JError, OSError):  # It may never have started, or have died.
-        SparkSession.active().sparkContext.cancelAllJobs()
+    with suppress(Exception):  # The JVM may have died.
+        if context := running_spark_context():
+            context.cancelAllJobs()
 
 
-def _new_session(settings: SparkSettings, input_bytes: int) -> SparkSession:
+def running_spark_context() -> Any:
+    """None if Spark has not started. It does not import PySpark, which a small run never needs."""
+    context = getattr(getattr(sys.modules.get("pyspark"), "SparkContext", None), "_active_spark_context", None)
+    return context if getattr(context, "_jsc", None) else None  # It is active a little before it has started.
+
+
+def _new_session(settings: SparkSettings, input_bytes: int) -> "SparkSession":
+    from pyspark.sql import SparkSession
+
     conf = {
         "spark.app.name": "nextstay",
         "spark.sql.session.timeZone": "UTC",
@@ -92,9 +149,7 @@ def _memory_mb() -> int:
 def _embedded_conf(input_bytes: int) -> dict[str, str]:
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    # Unlike the standard library's count, it heeds a container's quota. Each core needs memory for a Python worker.
-    memory_mb = _memory_mb()
-    cores = max(1, min(joblib.cpu_count(), memory_mb // MEMORY_MB_PER_CORE))
+    memory_mb, cores = _memory_mb(), core_count()
     is_small = input_bytes < SMALL_INPUT_BYTES
     java_options = [f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
     java_options += (

@@ -7,12 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import duckdb
-from py4j.protocol import Py4JError
-from pyspark import SparkContext
-from pyspark.errors import PySparkException
-
 from nextstay.errors import NextstayError
+from nextstay.night.spark import running_spark_context
 from nextstay.sources.values import ADDRESS_MASK, masked
 
 log = logging.getLogger(__name__)
@@ -28,8 +24,10 @@ def watching(step: str) -> Iterator[None]:
     threading.Thread(target=_report_progress, args=(step, is_done), daemon=True).start()
     try:
         yield
-    except (Py4JError, PySparkException, OSError, duckdb.Error) as error:
-        raise NextstayError(explain(step, str(error))) from error
+    except NextstayError:
+        raise
+    except Exception as error:
+        raise NextstayError(explain(step, f"{type(error).__name__}: {error}")) from error
     finally:
         is_done.set()
 
@@ -45,10 +43,7 @@ def explain(step: str, trace: str) -> str:
         remedy = "Free some disk space, for the warehouse and for temporary files."
     elif "OutOfMemoryError" in trace:
         remedy = "Raise spark.driver.memory or spark.executor.memory under [spark.conf] in the settings."
-    return (
-        f"The step {step} failed: {message.rstrip('.')}. {remedy} "
-        "The live run is unchanged, and running again reuses the steps that finished."
-    )
+    return f"The step {step} failed: {message.rstrip('.')}. {remedy}"
 
 
 def _report_progress(step: str, is_done: threading.Event) -> None:
@@ -58,8 +53,7 @@ def _report_progress(step: str, is_done: threading.Event) -> None:
 
 
 def _spark_progress() -> str:
-    context = SparkContext._active_spark_context
-    if not (context and getattr(context, "_jsc", None)):  # It is active a little before it has started.
+    if not (context := running_spark_context()):
         return ""
     tracker = context.statusTracker()
     stages = [stage for number in tracker.getActiveStageIds() if (stage := tracker.getStageInfo(number))]

@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 from nextstay.contracts import input_tables
 from nextstay.errors import NextstayError
 from nextstay.night.job import Job
-from nextstay.night.spark import start_spark
 from nextstay.settings import Settings
 from nextstay.sources.locate import REQUIRED_TABLES, locate_table, missing_table, unused_entries
 from nextstay.sources.text import read_text_table
 from nextstay.sources.values import FALSE_WORDS, TRUE_WORDS
+from nextstay.steps.graph import NIGHT
 from nextstay.steps.ingest.step import ingest_tables
-from nextstay.warehouse.manifest import Manifest
+from nextstay.warehouse.manifest import InputCounts, Manifest
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
 
@@ -23,8 +23,7 @@ from nextstay.warehouse.tables import connect
 class Checkup:
     problems: list[str] = field(default_factory=list)  # Each would stop a run or an export.
     warnings: list[str] = field(default_factory=list)
-    rows: dict[str, dict[str, int]] = field(default_factory=dict)
-    reasons: dict[str, dict[str, int]] = field(default_factory=dict)
+    counts: dict[str, InputCounts] = field(default_factory=dict)
 
 
 def check_folder(input_dir: Path, as_of: date, settings: Settings) -> Checkup:
@@ -54,15 +53,15 @@ def check_folder(input_dir: Path, as_of: date, settings: Settings) -> Checkup:
         fingerprint="check",
         input_dir=str(input_dir.resolve()),
         inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
+        input_bytes=size,
         settings=settings.stored(),
     )
     with TemporaryDirectory(prefix="nextstay-check-") as root:
         warehouse = Warehouse.create(root)
-        folder = warehouse.step_folder(run.fingerprint, "ingest")
-        job = Job("ingest", warehouse, run, settings, folder, lambda: start_spark(settings.spark, size))
-        checkup.problems += ingest_tables(job, stop_early=False)
+        job = Job.of(warehouse, run, settings, NIGHT["ingest"], warehouse.new_step_folder("check", "ingest"))
+        checkup.problems += [each for problems in ingest_tables(job, stop_early=False).values() for each in problems]
     checkup.warnings += job.record.warnings
-    checkup.rows, checkup.reasons = job.record.facts.get("rows", {}), job.record.facts.get("reasons", {})
+    checkup.counts = job.record.inputs
 
     for table in ("members", "suppressions"):
         try:

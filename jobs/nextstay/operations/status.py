@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from nextstay.sources.crawl.store import last_good_events_crawl
-from nextstay.steps.graph import STEPS
+from nextstay.steps.graph import NIGHT
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 
@@ -16,7 +16,7 @@ def describe(warehouse: Warehouse) -> Iterator[str]:
         yield f"Last good crawl of events: {crawled_at:%Y-%m-%d %H:%M} UTC"
     yield "\nRuns, newest first:"
     for run in reversed(warehouse.runs()):
-        yield f"  {run.run_id}  as of {run.as_of}  {'LIVE, ' * (run.run_id == live_run_id)}{_state(run)}"
+        yield f"  {run.run_id}  as of {run.as_of}  {'LIVE, ' * (run.run_id == live_run_id)}{_state(warehouse, run)}"
 
 
 def _live(run: Manifest) -> Iterator[str]:
@@ -26,19 +26,25 @@ def _live(run: Manifest) -> Iterator[str]:
     yield f"Live run: {run.run_id}, as of {run.as_of}, published {hours:.1f} hours ago after {checks} checks"
     yield f"It knows the bookings made before {run.known_until:%Y-%m-%d %H:%M} UTC, from {run.input_dir}"
     yield ", ".join(f"{run.tables[name].rows:,} {name}" for name in ("members", "hotels", "bookings", "rejected_rows"))
+    yield from (f"FAILURE: {fallback}" for fallback in run.fallbacks)
     for step in run.steps.values():
         yield from (f"Skipped {method}: no {lack}." for method, lack in step.skipped.items())
     yield from (f"Warning: {warning}" for warning in run.all_warnings)
 
 
-def _state(run: Manifest) -> str:
+def _state(warehouse: Warehouse, run: Manifest) -> str:
     if run.is_rolled_back:
         return "rolled back"
     if run.update:
         return f"update until {run.update.until:%Y-%m-%d %H:%M}"
     if run.published_at:
         return f"published {run.published_at:%Y-%m-%d %H:%M}"
-    step = next((step for step in STEPS if step not in run.steps), "publish")
+    attempts = warehouse.attempts(run.run_id)
+    for step in NIGHT:
+        if not step.is_optional and step.name in attempts and (failure := attempts[step.name].failure):
+            return f"FAILED at {step.name}: {failure}"
     if run.failure:
-        return f"FAILED at {step}: {run.failure}"
-    return f"started {run.started_at:%Y-%m-%d %H:%M}, not published: at {step}, or stopped there"
+        return f"FAILED: {run.failure}"
+    steps = ", ".join(name for name in NIGHT.names if name in attempts and name not in run.steps)
+    where = f"at {steps}" if steps else "between steps"
+    return f"started {run.started_at:%Y-%m-%d %H:%M}, not published: {where}, or stopped there"

@@ -18,7 +18,7 @@ from nextstay.scoring.context.load import load_context
 from nextstay.scoring.stored_models import load_method, with_tuning
 from nextstay.settings import Settings
 from nextstay.steps.ranker import is_trained, ranker_purpose, usable_sources
-from nextstay.warehouse.rankers import file_ranker, find_ranker
+from nextstay.warehouse.rankers import store_ranker, usable_rankers
 from nextstay.warehouse.store import Warehouse
 
 log = logging.getLogger(__name__)
@@ -50,8 +50,8 @@ def tune(warehouse: Warehouse) -> Tuning | None:
     if purpose != tables.arrow("ranker")["purpose"][0].as_py():
         raise NextstayError("The live run was made by another release, with other features. Run a night, then tune.")
     # An earlier tuning of this same run may have promoted one that no night has used yet.
-    stored = find_ranker(warehouse, purpose, run.as_of, max_age_days=0)
-    in_use = Ranker.from_bytes(stored[1]) if stored else in_use
+    stored = usable_rankers(warehouse, run.as_of, max_age_days=0).get(purpose)
+    in_use = Ranker.from_bytes(stored.path.read_bytes()) if stored else in_use
 
     log.info("Tuning the models")
     changes = tune_models(*windows[0], sources, settings)
@@ -62,15 +62,15 @@ def tune(warehouse: Warehouse) -> Tuning | None:
     log.info("Training the ranker")
     examples = [make_examples(trial, kept, tuned) for trial in trials]
     new = replace(learn_ranker(pool(examples), kept, tuned), tuned_models=json.dumps(changes))
-    if not is_trained(new):
+    if not is_trained(new.summary):
         return None
     new = with_corrected_activity(new, members, context, settings)
 
     ndcg = float(np.nanmean(validate(new.choice, examples[0])))
     ndcg_before = _held_out_ndcg(in_use, *windows[0], settings)
-    is_promoted = ndcg >= ndcg_before or not is_trained(in_use)
-    # A ranker that has kept its place is filed again, or nights would soon replace it for its age.
-    file_ranker(warehouse, purpose, run.as_of, "tuning", (new if is_promoted else in_use).to_bytes())
+    is_promoted = ndcg >= ndcg_before or not is_trained(in_use.summary)
+    # A ranker that has kept its place is stored again, or nights would soon replace it for its age.
+    store_ranker(warehouse, purpose, run, "tuning", (new if is_promoted else in_use).to_bytes())
     return Tuning(changes, [name for name in sources if name not in kept], ndcg, ndcg_before, is_promoted)
 
 

@@ -1,13 +1,17 @@
 """The tasks of a night, and the assets that tell of it."""
 
 import uuid
-from datetime import UTC, date
+from collections.abc import Collection
+from datetime import UTC, date, timedelta
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import Asset, Context
+from airflow.sdk import Asset, Context, TaskGroup
 from airflow.sdk.exceptions import AirflowSkipException
 
+from nextstay.night.graph import Step
 from nextstay.scheduling.commands import Command, optional_path, required_path
+from nextstay.scheduling.policy import AlreadyAlerted, notify
+from nextstay.steps.graph import NIGHT
 
 if TYPE_CHECKING:
     from nextstay.warehouse.store import Warehouse
@@ -45,31 +49,72 @@ class StartNight(Command):
 
 
 class NightStep(Command):
-    def __init__(self, *, step: str, **options: Any) -> None:
-        super().__init__(task_id=step, arguments=["step", step], **options)
+    def __init__(self, *, step: Step, **options: Any) -> None:
+        if step.is_optional:
+            # Later steps wait for its retries. If those fail too, `publish` raises the one alert.
+            options |= {"retries": 1, "retry_delay": timedelta(minutes=1), "on_failure_callback": []}
+        super().__init__(task_id=step.name, arguments=["step", step.name], **options)
+        self.step_name = step.name
 
     def execute(self, context: Context) -> None:
         run_id = context["ti"].xcom_pull(task_ids="start")
-        if _warehouse().run(run_id).published_at:
+        if run_id and _warehouse().run(run_id).published_at:
             self.log.info("Run %s is published, and stays as it is. To make a new one, clear the task start.", run_id)
+        elif missing := _missing_steps(run_id, NIGHT.ancestors(self.step_name)):
+            raise AirflowSkipException(f"The task {missing[0]} has not passed.")
         else:
             self.run_spark_command("--run-id", run_id)
 
 
 class PublishNight(Command):
     def __init__(self, **options: Any) -> None:
-        super().__init__(task_id="publish", arguments=["step", "publish"], outlets=[PUBLISHED], **options)
+        super().__init__(
+            task_id="publish",
+            arguments=["step", "publish"],
+            outlets=[PUBLISHED],
+            trigger_rule="all_done",
+            **options,
+        )
 
     def execute(self, context: Context) -> None:
-        warehouse, run_id = _warehouse(), context["ti"].xcom_pull(task_ids="start")
+        run_id = context["ti"].xcom_pull(task_ids="start")
+        if missing := _missing_steps(run_id, NIGHT.names):
+            raise AlreadyAlerted(f"Nothing was published, because the task {missing[0]} has not passed.")
+        warehouse = _warehouse()
         if not _is_settled(warehouse, run_id):
             self.run_command("--run-id", run_id)
+            if fallbacks := warehouse.run(run_id).fallbacks:
+                names = ", ".join(f"the {fallback.kind} {fallback.name}" for fallback in fallbacks)
+                notify(f"Run {run_id} was published although {names} failed. `nextstay status` says why.", context)
         context["outlet_events"][PUBLISHED].extra = {
             "run_id": run_id,
             "as_of": str(warehouse.run(run_id).as_of),
             "is_backfill": context["dag_run"].run_type == "backfill",
             "is_live": warehouse.live_night().run_id == run_id,
         }
+
+
+def add_night_tasks() -> None:
+    """Add a task for each step to the current DAG, with the edges and groups that the steps declare."""
+    start, tasks = StartNight(), {}
+    # Without the prefix, a task's id is its step's name.
+    groups = {name: TaskGroup(name, prefix_group_id=False) for name in dict.fromkeys(s.group for s in NIGHT) if name}
+    for step in NIGHT:
+        parents = NIGHT.parents(step.name)
+        # No rule says "whatever the optional ones do", so such a task starts regardless and looks for itself.
+        rule = "all_done" if any(NIGHT[parent].is_optional for parent in parents) else "all_success"
+        tasks[step.name] = NightStep(step=step, task_group=groups.get(step.group), trigger_rule=rule)
+        tasks[step.name].set_upstream([tasks[parent] for parent in parents] or start)
+    PublishNight().set_upstream([tasks[name] for name in NIGHT.last_steps])
+
+
+def _missing_steps(run_id: str | None, names: Collection[str]) -> list[str]:
+    """Those of the named steps that the night cannot do without, and that have not passed."""
+    if not run_id:
+        return ["start"]
+    run = _warehouse().run(run_id)
+    required = [step.name for step in NIGHT if step.name in names and not step.is_optional]
+    return [] if run.published_at else [name for name in required if name not in run.steps]
 
 
 class ExportDueCampaigns(Command):

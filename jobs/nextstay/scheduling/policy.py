@@ -8,8 +8,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 from airflow.sdk import DAG, DeadlineAlert, DeadlineReference, SyncCallback
+from airflow.sdk.exceptions import AirflowFailException
 
 log = logging.getLogger(__name__)
+
+
+class AlreadyAlerted(AirflowFailException):
+    """Fails a task, and so its DAG run, for a cause that another task has reported."""
 
 
 def nextstay_dag(
@@ -39,16 +44,18 @@ def nextstay_dag(
 
 def alert_failure(context: Any) -> None:
     """Airflow calls this once a task has no retries left."""
+    if isinstance(context.get("exception"), AlreadyAlerted):
+        return
     task = context["ti"]
-    _notify(f"{task.dag_id}: the task {task.task_id} failed in the run {task.run_id}. See its log.", context)
+    notify(f"{task.dag_id}: the task {task.task_id} failed in the run {task.run_id}. See its log.", context)
 
 
 def alert_lateness(context: Any) -> None:
     run = context["dag_run"]
-    _notify(f"{run['dag_id']}: the run {run['dag_run_id']} is late.", context)
+    notify(f"{run['dag_id']}: the run {run['dag_run_id']} is late.", context)
 
 
-def _notify(alert: str, context: Any) -> None:
+def notify(alert: str, context: Any) -> None:
     """The notifier is made only now, so that its arguments are not stored with the DAG."""
     log.error(alert)
     if notifier := os.environ.get("NEXTSTAY_NOTIFIER"):

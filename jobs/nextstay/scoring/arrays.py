@@ -1,6 +1,7 @@
 """Members and hotels, from tables to the arrays that models read."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy.sparse import csr_matrix
+from xxhash import xxh64_intdigest
 
 from nextstay.methods.models.data import UNKNOWN, Floats, Hotels, Ints, Members, Searches, starts_of
 from nextstay.warehouse.tables import Tables
 
 KEY_RANGE = 2**63
+KEY_SEED = 42  # Stored runs hold keys made with it.
 
 
 def to_members(histories: pa.Table, hotel_count: int) -> Members:
@@ -32,6 +35,17 @@ def to_searches(rows: pa.Table) -> Searches:
     counts = pc.list_value_length(rows["search_place"]).fill_null(0).to_numpy()
     place, second = (np.array(pc.list_flatten(rows[name])) for name in ("search_place", "search_second"))
     return Searches(np.repeat(np.arange(len(rows)), counts), place, second)
+
+
+def hash_texts(texts: pa.ChunkedArray, function: Callable[[bytes], int]) -> pa.Array:
+    encoded = texts.combine_chunks().dictionary_encode()
+    hashes = pa.array(map(function, encoded.dictionary.cast(pa.binary()).to_pylist()), pa.int64())
+    return hashes.take(encoded.indices).fill_null(UNKNOWN)
+
+
+def sampling_keys(ids: pa.ChunkedArray) -> pa.Array:
+    """A hash of each id, below KEY_RANGE. It puts people in a fixed random order, from which samples are taken."""
+    return hash_texts(ids, lambda text: xxh64_intdigest(text, KEY_SEED) >> 1)
 
 
 def key_limit(wanted: int, available: int) -> int:

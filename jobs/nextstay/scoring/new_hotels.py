@@ -31,7 +31,7 @@ class NewHotels:
 
     @classmethod
     def of(cls, tables: Tables, context: ModelContext) -> Self | None:
-        if not tables.records["hotels"].overlay:
+        if not tables.is_updated("hotels"):
             return None
         then = Places.of(load_hotels(tables.as_trained("hotels")))
         count, is_placed = then.of_hotel.shape[1], then.of_hotel != UNKNOWN
@@ -72,7 +72,7 @@ class _Widened:
     hotels: NewHotels
     stand_in: int
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         count, is_new = self.hotels.trained_count, members.hotel >= self.hotels.trained_count
         known = self.model.score(self.hotels.as_trained(members.keep_stays(~is_new)))
         scores = np.hstack([known, np.repeat(known.min(axis=1, keepdims=True), self.hotels.hotel_count - count, 1)])

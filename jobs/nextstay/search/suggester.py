@@ -108,6 +108,10 @@ class Suggester:
 class _LoadedRun:
     def __init__(self, warehouse: Warehouse, run: Manifest) -> None:
         tables = warehouse.tables(run).as_trained("hotels")
+        if not tables.rows("suggestion_model"):
+            raise NextstayError(
+                f"Run {run.run_id} has no suggestions, as their step failed. `nextstay status` says why."
+            )
         self.run, self.hybrid, self.members = run, load_hybrid(tables), MemberLookup(tables)
         names = tables.arrow("place_names", ["level", "name", "place_index"]).to_pydict()
         self.places = {place_key(level, name): place for level, name, place in zip(*names.values(), strict=True)}

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from nextstay.settings.base import Section, read_toml, validate
 from nextstay.settings.campaigns import CampaignSettings
+from nextstay.settings.checks import CheckSettings
 from nextstay.settings.crawl import CrawlSettings
 from nextstay.settings.events import EventSettings
 from nextstay.settings.inputs import InputSettings
@@ -45,6 +46,7 @@ class Settings(Section):
     """Seeds every random choice of a run."""
 
     inputs: InputSettings = InputSettings()
+    checks: CheckSettings = CheckSettings()
     spark: SparkSettings = SparkSettings()
     clusters: ClusterSettings = ClusterSettings()
     models: ModelSettings = ModelSettings()

@@ -1,6 +1,6 @@
 """Finding each input table's files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nextstay.contracts import input_tables
@@ -30,6 +30,11 @@ def locate_inputs(input_dir: Path, settings: InputSettings) -> dict[str, list[Pa
         if not found[table]:
             raise missing_table(input_dir, table)
     return {table: paths for table, paths in found.items() if paths}
+
+
+def file_stamps(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
+    """Each file's name, size and time of change, which stand for its content. One that has gone is left out."""
+    return [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths if path.exists()]
 
 
 def locate_table(input_dir: Path, table: str, settings: InputSettings) -> list[Path]:

@@ -25,7 +25,7 @@ def cluster_countries(job: Job) -> None:
     booking_count = np.bincount(country, stays).astype(np.int64)
     found = np.where(booking_count > 0, cluster_trips(country, trip, stays, job.settings), EVERYONE)
 
-    previous = job.previous.arrow("country_clusters").to_pylist() if job.previous else []
+    previous = job.previous.arrow("country_clusters").to_pylist()
     cluster = keep_ids(
         dict(zip(names, found.tolist(), strict=True)),
         {row["country"]: row["cluster_id"] for row in previous},

@@ -1,25 +1,206 @@
-"""The steps of a night, in order. `nextstay run` and the nightly DAG both follow this list.
+"""The steps of a night. Airflow's tasks, what `nextstay run` runs side by side, what is reused, what an update reruns
+and the picture in the docs all follow from these declarations."""
 
-A step is a function of one ``Job``, named here as text so that the list is quick to import. The tables that it writes
-are those whose file in ``schemas/`` names it.
-"""
+from nextstay.night.graph import Graph, Step
 
-STEPS: dict[str, str] = {
-    "ingest": "nextstay.steps.ingest.step:ingest",
-    "regions": "nextstay.steps.regions:build_regions",
-    "topics": "nextstay.steps.topics:learn_topics",
-    "clusters": "nextstay.steps.clusters:cluster_countries",
-    "events": "nextstay.steps.events.step:link_events",
-    "profiles": "nextstay.steps.profiles.step:profile_members",
-    "drift": "nextstay.steps.drift.step:follow_drift",
-    "ranker": "nextstay.steps.ranker:choose_ranker",
-    "train": "nextstay.steps.train:train",
-    "score": "nextstay.steps.score:score",
-    "packages": "nextstay.steps.packages:recommend_packages",
-    "destinations": "nextstay.steps.destinations:rank_destinations",
-    "suggestions": "nextstay.steps.suggestions.step:prepare_suggestions",
-    "outcomes": "nextstay.steps.outcomes:measure_outcomes",
-    "audit": "nextstay.steps.audit:audit",
-}
-# These spend a while on one core of the driver. `nextstay run` starts each beside the others, after the step named.
-STARTS_AFTER = {"events": "ingest", "suggestions": "ranker"}
+REQUIRED_INPUTS = ("hotels", "bookings", "members")
+# If one of these cannot be read, the night goes on with its last good rows.
+OPTIONAL_INPUTS = ("artists", "availability", "checkins", "events", "place_aliases", "reviews", "searches", "venues")
+INPUTS = (*REQUIRED_INPUTS, *OPTIONAL_INPUTS)
+
+GRID = ("grid_cells", "grid_regions", "hotel_grid_regions")
+MAJOR_EVENTS = ("major_events", "major_venues", "event_performers", "venue_hotels")
+LISTS = ("recommendations", "new_hotel_recommendations")
+# The tables behind a ModelContext, and the settings that shape the models.
+MODEL_CONTEXT = ("hotels", "searches", "review_topics", "streamed_topics", "visitor_regions", *GRID, *MAJOR_EVENTS)
+MODEL_SETTINGS = (
+    "horizon_days",
+    "seed",
+    "clusters",
+    "models",
+    "ranker",
+    "regions",
+    "reviews",
+    "events",
+    "search",
+    "drift",
+)
+# What is needed to work through the members a range at a time, and to check that rows belong to known members.
+MEMBERS = ("members", "member_parts")
+
+NIGHT = Graph(
+    [
+        Step(
+            "ingest",
+            "nextstay.steps.ingest.step:ingest",
+            group="input",
+            writes=(*INPUTS, "rejected_rows", "member_parts"),
+            settings=("inputs",),
+            given=("as_of", "inputs"),
+        ),
+        Step(
+            "audit_input",
+            "nextstay.steps.audit.inputs:audit_input",
+            group="input",
+            reads=INPUTS,
+            reads_previous=INPUTS,
+            settings=("inputs", "checks"),
+        ),
+        Step(
+            "events",
+            "nextstay.steps.events.step:link_events",
+            group="context",
+            reads=("events", "venues", "artists", "hotels", "bookings", *MEMBERS),
+            writes=(
+                *MAJOR_EVENTS,
+                *("venue_neighbours", "performer_neighbours", "all_inclusive_profiles", "limited_profiles"),
+            ),
+            reads_previous=("major_venues",),
+            settings=("events", "seed"),
+            given=("taken_down_events",),
+            on_failure="empty",  # An earlier night's events may have been called off since.
+        ),
+        Step(
+            "clusters",
+            "nextstay.steps.clusters:cluster_countries",
+            group="context",
+            reads=("hotels", "bookings", *MEMBERS),
+            writes=("country_clusters",),
+            reads_previous=("country_clusters",),
+            settings=("clusters", "seed"),
+        ),
+        Step(
+            "regions",
+            "nextstay.steps.regions:build_regions",
+            group="context",
+            reads=("hotels", "checkins"),
+            writes=(*GRID, "visitor_regions"),
+            reads_previous=("grid_cells", "grid_regions"),
+            settings=("regions",),
+            on_failure="last good",
+        ),
+        Step(
+            "topics",
+            "nextstay.steps.topics:learn_topics",
+            group="context",
+            reads=("hotels", "reviews"),
+            writes=("review_topics", "hotel_topics"),
+            settings=("reviews", "seed"),
+            on_failure="last good",
+            numbers_hotels=True,
+        ),
+        Step(
+            "topic_drift",
+            "nextstay.steps.drift.topics:follow_topics",
+            group="context",
+            reads=("hotels", "reviews", "bookings"),
+            writes=("streamed_topics", "topic_drifts"),
+            settings=("drift", "reviews", "seed"),
+            given=("as_of",),
+            on_failure="last good",
+            numbers_hotels=True,
+        ),
+        Step(
+            "profiles",
+            "nextstay.steps.profiles.step:profile_members",
+            group="models",
+            reads=(
+                *("hotels", "bookings", "searches", "place_aliases", *MEMBERS),
+                *("country_clusters", "major_events", "limited_profiles"),
+            ),
+            writes=("place_names", "member_searches", "member_histories", "member_profiles"),
+            settings=("search",),
+            given=("as_of",),
+        ),
+        Step(
+            "ranker",
+            "nextstay.steps.ranker:choose_ranker",
+            group="models",
+            reads=("member_histories", *MODEL_CONTEXT),
+            writes=("ranker",),
+            settings=MODEL_SETTINGS,
+            given=("as_of", "rankers"),
+        ),
+        Step(
+            "train",
+            "nextstay.steps.train:train",
+            group="models",
+            reads=("ranker", "member_histories", "member_profiles", *MODEL_CONTEXT),
+            writes=("models",),
+            settings=MODEL_SETTINGS,
+            given=("as_of",),
+        ),
+        Step(
+            "score",
+            "nextstay.steps.score:score",
+            group="lists",
+            reads=("ranker", "models", "member_histories", "hotels", "bookings", *MEMBERS),
+            writes=LISTS,
+            settings=("horizon_days", "list_length", "ranker"),
+            given=("as_of",),
+        ),
+        Step(
+            "packages",
+            "nextstay.steps.packages:recommend_packages",
+            group="lists",
+            reads=("recommendations", "models", "member_histories", "hotels", *MAJOR_EVENTS, *MEMBERS),
+            writes=("hotel_event_recommendations",),
+            settings=("horizon_days", "events"),
+            given=("as_of",),
+            on_failure="empty",
+        ),
+        Step(
+            "destinations",
+            "nextstay.steps.destinations:rank_destinations",
+            group="lists",
+            reads=("models", "member_histories", "hotels", "visitor_regions", *GRID, *MEMBERS),
+            writes=("member_destinations",),
+            settings=("regions",),
+            given=("as_of",),
+            on_failure="last good",
+        ),
+        Step(
+            "suggestions",
+            "nextstay.steps.suggestions.step:prepare_suggestions",
+            group="insights",
+            reads=("member_histories", "member_searches", "hotels", "bookings", *MEMBERS),
+            writes=("suggestion_members", "suggestion_model"),
+            settings=("horizon_days", "seed", "clusters", "search"),
+            given=("as_of",),
+            on_failure="last good",
+            numbers_hotels=True,
+        ),
+        Step(
+            "drift",
+            "nextstay.steps.drift.bookings:follow_drift",
+            group="insights",
+            reads=("member_histories", "hotels", *MEMBERS),
+            writes=("member_moves", "hotel_shifts"),
+            settings=("clusters", "drift", "models", "seed"),
+            given=("as_of",),
+            on_failure="last good",
+        ),
+        Step(
+            "outcomes",
+            "nextstay.steps.outcomes:measure_outcomes",
+            group="insights",
+            reads=(*LISTS, "member_histories", "bookings", *MEMBERS),
+            writes=("tracked_lists", "list_outcomes"),
+            reads_previous=("tracked_lists", "list_outcomes"),
+            settings=("horizon_days",),
+            given=("as_of",),
+            on_failure="last good",
+        ),
+        Step(
+            "audit",
+            "nextstay.steps.audit.lists:audit_lists",
+            reads=(
+                *(*LISTS, "hotel_event_recommendations", "member_destinations"),
+                *("member_histories", "hotels", "ranker", "major_events", "hotel_topics"),
+            ),
+            reads_previous=("recommendations",),
+            settings=("checks", "list_length"),
+            given=("as_of", "recent_nights"),
+        ),
+    ]
+)

@@ -20,11 +20,7 @@ TRACKED_MEMBERS = 10_000
 
 
 def measure_outcomes(job: Job) -> None:
-    earlier = {
-        table: job.previous.arrow(table) if job.previous else contract(table).arrow_schema.empty_table()
-        for table in ("tracked_lists", "list_outcomes")
-    }
-    tracked = earlier["tracked_lists"].filter(pc.field("run_as_of") < job.as_of)
+    tracked = job.previous.arrow("tracked_lists", where=pc.field("run_as_of") < job.as_of)
     with job.tables.connect() as connection:
         connection.register("tracked", tracked)
         hits = connection.sql(read_sql("outcomes/hits"), params={"as_of": job.as_of}).to_arrow_table()
@@ -34,7 +30,7 @@ def measure_outcomes(job: Job) -> None:
 
     measured = list(_summarise(hits))
     dates = {row["run_as_of"] for row in measured}
-    finished = [row for row in earlier["list_outcomes"].to_pylist() if row["run_as_of"] not in dates]
+    finished = [row for row in job.previous.arrow("list_outcomes").to_pylist() if row["run_as_of"] not in dates]
     job.write("list_outcomes", pa.Table.from_pylist(finished + measured, contract("list_outcomes").arrow_schema))
     still_open = tracked.filter(pc.field("horizon_ends_on") > job.as_of)
     job.write("tracked_lists", pa.concat_tables([still_open, tonight.cast(tracked.schema)]))

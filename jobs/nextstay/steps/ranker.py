@@ -36,16 +36,13 @@ from nextstay.scoring.arrays import sample_members
 from nextstay.scoring.context.load import load_context
 from nextstay.settings import Settings
 from nextstay.settings.base import suggestion
+from nextstay.steps.graph import MODEL_SETTINGS
 from nextstay.warehouse.files import replacing
-from nextstay.warehouse.rankers import file_ranker, find_ranker
-from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Tables
 
 if TYPE_CHECKING:
     from nextstay.night.job import Job
 
-# Settings that can change without making a stored ranker unfit.
-WITHOUT_EFFECT = ("inputs", "campaigns", "keep_runs", "list_length")
 STAYS_PER_HOTEL = 15  # Whatever its size, a cluster takes as long to train as this many more stays would.
 
 
@@ -60,8 +57,8 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
         return
     sources = usable_sources(job.settings, context, job.skip)
     purpose = ranker_purpose(sources, job.settings)
-    if stored := find_ranker(job.warehouse, purpose, job.as_of, job.settings.ranker.max_age_days):
-        trained_as_of, ranker = stored[0], Ranker.from_bytes(stored[1])
+    if stored := job.given.rankers.get(purpose):
+        trained_as_of, ranker = stored.trained_as_of, Ranker.from_bytes(stored.path.read_bytes())
     else:
         trained_as_of = date.fromordinal(job.as_of.toordinal() - age_days)
         members = sample_members(job.tables, job.settings.ranker.max_members)
@@ -78,7 +75,7 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
         shutil.rmtree(job.folder / "examples", ignore_errors=True)
         ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
         ranker = with_corrected_activity(ranker, members, then, job.settings)
-    if not is_trained(ranker):
+    if not is_trained(ranker.summary):
         job.warn(
             f"Too few members booked in the last {job.settings.horizon_days} days, with history before that, to train "
             "a ranker. Lists are own history, then popular, and scores are not calibrated. A shorter horizon may help."
@@ -87,15 +84,8 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
     job.write("ranker", pa.Table.from_pylist([row | {"arrays": ranker.to_bytes()}]))
 
 
-def keep_ranker(warehouse: Warehouse, tables: Tables, as_of: date) -> None:
-    """File a ranker that this run trained, for the nights that follow."""
-    (row,) = tables.arrow("ranker").to_pylist()
-    if row["trained_as_of"] == as_of and is_trained(Ranker.from_bytes(row["arrays"])):
-        file_ranker(warehouse, row["purpose"], as_of, "night", row["arrays"])
-
-
-def is_trained(ranker: Ranker) -> bool:
-    return json.loads(ranker.summary)["stage"] != "untrained"
+def is_trained(summary: str) -> bool:
+    return json.loads(summary)["stage"] != "untrained"
 
 
 def usable_sources(
@@ -118,7 +108,7 @@ def usable_sources(
 
 def ranker_purpose(sources: Sequence[str], settings: Settings) -> str:
     """Names what a ranker is good for. A night with another horizon, other features or other settings needs its own."""
-    shaping = {name: values for name, values in settings.stored().items() if name not in WITHOUT_EFFECT}
+    shaping = settings.model_dump(mode="json", include=set(MODEL_SETTINGS))
     identity = json.dumps([FEATURES_VERSION, list(feature_families(sources)), shaping], sort_keys=True, default=str)
     return f"{settings.horizon_days}-days-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 

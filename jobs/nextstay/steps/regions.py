@@ -1,19 +1,26 @@
 """The step that draws the region grid, and puts hotels and check-ins on it."""
 
-from collections.abc import Iterator
+import shutil
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import shapely
-from pyspark.sql import DataFrame
 
+from nextstay.methods.models.data import UNKNOWN
 from nextstay.methods.regions.atlas import outlines, region_names
 from nextstay.methods.regions.grid import Grid, make_grid, point_codes
 from nextstay.methods.regions.ids import region_ids
-from nextstay.night.job import Job, run_sql
+from nextstay.night.job import Job
+from nextstay.resources import read_sql
+from nextstay.scoring.arrays import sampling_keys
 from nextstay.scoring.context.regions import load_grid
+from nextstay.warehouse.tables import ROWS_PER_GROUP, connect, write_part
+
+GROUPS_PER_TASK = 8  # Of the check-ins' files: about a million rows.
 
 
 def build_regions(job: Job) -> None:
@@ -24,7 +31,7 @@ def build_regions(job: Job) -> None:
         return
     grid = _write_grid(job, hotels)
     if job.tables.rows("checkins"):
-        job.write("visitor_regions", _visitor_regions(job, grid))
+        _write_visitor_regions(job, grid)
     else:
         job.skip("regions", "check-ins")
 
@@ -32,8 +39,8 @@ def build_regions(job: Job) -> None:
 def _write_grid(job: Job, hotels: pa.Table) -> Grid:
     latitude, longitude = hotels["latitude"].to_numpy(), hotels["longitude"].to_numpy()
     grid = make_grid(latitude, longitude, job.settings.regions.levels, job.settings.regions.max_hotels)
-    codes, previous = point_codes(latitude, longitude), job.previous
-    ids = pa.array(region_ids(grid, codes, load_grid(previous) if previous else None))
+    codes = point_codes(latitude, longitude)
+    ids = pa.array(region_ids(grid, codes, load_grid(job.previous)))
     hotel_region, shapes = grid.region_of(codes), outlines(grid)
     regions = {
         "grid_region_id": ids,
@@ -49,13 +56,30 @@ def _write_grid(job: Job, hotels: pa.Table) -> Grid:
     return grid
 
 
-def _visitor_regions(job: Job, grid: Grid) -> DataFrame:
-    points = run_sql(job.spark, "regions/checkin_points", {"checkins": job.read("checkins")})
-    located = points.mapInArrow(partial(_locate, grid), "visitor_key long, day int, region_index int")
-    return run_sql(job.spark, "regions/visitor_regions", {"located": located})
+def _write_visitor_regions(job: Job, grid: Grid) -> None:
+    """Tasks place the check-ins and reduce them to pairs of a visitor and a region. DuckDB merges their files."""
+    groups = {file: range(pq.read_metadata(file).num_row_groups) for file in job.tables.files("checkins")}
+    tasks = [
+        (file, list(own[start : start + GROUPS_PER_TASK]))
+        for file, own in groups.items()
+        for start in own[::GROUPS_PER_TASK]
+    ]
+    scratch = job.folder / "located"
+    job.map(partial(_locate, grid, scratch), list(enumerate(tasks)))
+    with connect() as connection:
+        located = job.tables.with_records({"visitor_regions": job.tables.record_written(scratch, "visitor_regions")})
+        located.relation(connection, "visitor_regions").create_view("located")
+        job.write_sorted("visitor_regions", connection.sql(read_sql("regions/visitor_regions")), ROWS_PER_GROUP)
+    shutil.rmtree(scratch)
 
 
-def _locate(grid: Grid, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for points in batches:
-        region = grid.locate(points["latitude"].to_numpy(), points["longitude"].to_numpy())
-        yield points.select(["visitor_key", "day"]).append_column("region_index", pa.array(region))
+def _locate(grid: Grid, folder: Path, task: tuple[int, tuple[str, list[int]]]) -> None:
+    number, (file, groups) = task
+    checkins = pq.ParquetFile(file).read_row_groups(groups)
+    located = {
+        "visitor_key": sampling_keys(checkins["visitor_id"]),
+        "region_index": grid.locate(checkins["latitude"].to_numpy(), checkins["longitude"].to_numpy()),
+        "day": checkins["checked_in_at"].cast(pa.date32()).cast(pa.int32()).fill_null(UNKNOWN),
+    }
+    pairs = pa.table(located).group_by(["visitor_key", "region_index"]).aggregate([("day", "min")])
+    write_part(folder, "visitor_regions", number, pairs.rename_columns({"day_min": "first_day"}))

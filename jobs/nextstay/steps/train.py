@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
-from functools import cache, lru_cache
+from functools import cache, partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,10 +12,9 @@ import pyarrow.compute as pc
 from nextstay.methods.models.base import Composite, Model, Stored
 from nextstay.methods.models.data import Members
 from nextstay.methods.models.local import EVERYONE
-from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.registry import MODELS
 from nextstay.methods.ranking.hotel_features import HotelFeatures
-from nextstay.night.job import Job
+from nextstay.night.job import Job, PerWorker
 from nextstay.scoring.arrays import key_limit, load_members
 from nextstay.scoring.context.load import load_context
 from nextstay.scoring.stored_models import HOTEL_FEATURES_NAME, load_method, with_tuning
@@ -43,13 +41,13 @@ def train(job: Job, also: Sequence[str] = ()) -> None:
 
     sizes[EVERYONE] = sum(sizes.values())
     limits = {cluster: key_limit(job.settings.clusters.max_training_members, size) for cluster, size in sizes.items()}
-    trainer = _Trainer(job.tables, with_tuning(job.settings, method), job.as_of, job.folder, limits)
+    trainer = PerWorker(partial(_Trainer, job.tables, with_tuning(job.settings, method), job.as_of, job.folder, limits))
     # A model that is made of others shares a task with them, so that each is fitted once.
     shared = {part.name for _, name in tasks for part in _parts(name)}
     groups: dict[tuple[int, str], list[tuple[int, str]]] = {}
     for number, (cluster, name) in enumerate(tasks):
         groups.setdefault((cluster, "" if name in shared or _parts(name) else name), []).append((number, name))
-    job.map(trainer.fit, [(cluster, names) for (cluster, _), names in groups.items()])
+    job.map(partial(_fit, trainer), [(cluster, names) for (cluster, _), names in groups.items()])
     job.add_written("models")
 
 
@@ -57,21 +55,20 @@ def _parts(name: str) -> tuple[type[Model], ...]:
     return getattr(MODELS.get(name), "parts", ())
 
 
-@dataclass(frozen=True)
 class _Trainer:
-    tables: Tables
-    settings: Settings
-    as_of: date
-    folder: Path
-    key_limits: dict[int, int]
+    """One for each worker. Consecutive tasks often share a cluster, so it keeps the last one's members."""
 
-    def __hash__(self) -> int:
-        return hash(self.folder)
+    def __init__(
+        self, tables: Tables, settings: Settings, as_of: date, folder: Path, key_limits: dict[int, int]
+    ) -> None:
+        self.tables, self.settings, self.folder, self.key_limits = tables, settings, folder, key_limits
+        self.context = load_context(tables, settings, as_of)
+        self._loaded: dict[int, Members] = {}
 
     def fit(self, task: tuple[int, list[tuple[int, str]]]) -> None:
         """``task`` is a cluster and some of its models, each with the number of its file."""
         cluster, names = task
-        members, context = _members(self, cluster), _context(self)
+        members, context = self._members_of(cluster), self.context
 
         @cache
         def fitted(name: str) -> Stored:
@@ -87,15 +84,14 @@ class _Trainer:
             rows = pa.Table.from_pylist([row | {"seconds": time.perf_counter() - started}])
             write_part(self.folder, "models", number, rows)
 
+    def _members_of(self, cluster: int) -> Members:
+        if cluster not in self._loaded:
+            has_history = (pc.list_value_length(pc.field("hotel")) > 0) | pc.field("search_place").is_valid()
+            where = (pc.field("key") <= self.key_limits[cluster]) & has_history
+            where = where if cluster == EVERYONE else where & (pc.field("cluster") == cluster)
+            self._loaded = {cluster: load_members(self.tables, where)}
+        return self._loaded[cluster]
 
-# Spark reuses its Python workers, and consecutive tasks share a cluster.
-@lru_cache(maxsize=1)
-def _members(trainer: _Trainer, cluster: int) -> Members:
-    has_history = (pc.list_value_length(pc.field("hotel")) > 0) | pc.field("search_place").is_valid()
-    where = (pc.field("key") <= trainer.key_limits[cluster]) & has_history
-    return load_members(trainer.tables, where if cluster == EVERYONE else where & (pc.field("cluster") == cluster))
 
-
-@lru_cache(maxsize=1)
-def _context(trainer: _Trainer) -> ModelContext:
-    return load_context(trainer.tables, trainer.settings, trainer.as_of)
+def _fit(trainer: PerWorker[_Trainer], task: tuple[int, list[tuple[int, str]]]) -> None:
+    trainer.get().fit(task)

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from nextstay.contracts import contract
 from nextstay.warehouse.files import replacing
 from nextstay.warehouse.manifest import Overlay, TableRecord
-from nextstay.warehouse.tables import Tables
+from nextstay.warehouse.tables import Tables, part_path, write_part
 
 
 def overlaid(tables: Tables, table: str, column: str, values: pa.Array, rows: pa.Table, folder: Path) -> TableRecord:
@@ -28,6 +28,15 @@ def overlaid(tables: Tables, table: str, column: str, values: pa.Array, rows: pa
             pq.write_table(pa.concat_tables(parts), temporary, compression="zstd")
         files[name] = str(path.relative_to(tables.root))
     return TableRecord(files=record.files, rows=row_count, overlay=Overlay(column=column, **files))
+
+
+def with_replaced_parts(tables: Tables, table: str, parts: dict[int, pa.Table], folder: Path) -> TableRecord:
+    """The table with new files in the place of those at these positions. Each keeps its number of rows."""
+    files = list(tables.records[table].files)
+    for part, rows in parts.items():
+        write_part(folder, table, part, rows)
+        files[part] = str(part_path(folder, table, part).relative_to(tables.root))
+    return TableRecord(files=files, rows=tables.rows(table))
 
 
 def moved(record: TableRecord, source: Path, target: Path) -> TableRecord:

@@ -1,41 +1,67 @@
-"""Rankers kept beside the runs, filed by what they were trained for and by the first day that they have not seen."""
+"""Rankers kept beside the runs, in a folder for each configuration that they were trained for.
 
+A file is named AS_OF.ORIGIN.RUN_ID.npz: the first day that it has not seen, "night" or "tuning", and the run whose
+tables it learnt from. Release 0.1 left out the run's id, so its files count as belonging to every run of their date.
+"""
+
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 from nextstay.warehouse.files import replacing
-from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.manifest import Manifest
+
+if TYPE_CHECKING:
+    from nextstay.warehouse.store import Warehouse
 
 
-def file_ranker(
-    warehouse: Warehouse, purpose: str, as_of: date, origin: Literal["night", "tuning"], arrays: bytes
+@dataclass(frozen=True)
+class StoredRanker:
+    path: Path
+    trained_as_of: date
+    origin: str
+    run_id: str
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        day, origin, run_id = [*path.stem.split(".", 2), ""][:3]
+        return cls(path, date.fromisoformat(day), origin, run_id)
+
+    def learnt_from(self, run: Manifest) -> bool:
+        return self.run_id == run.run_id if self.run_id else self.trained_as_of == run.as_of
+
+
+def store_ranker(
+    warehouse: "Warehouse", purpose: str, run: Manifest, origin: Literal["night", "tuning"], arrays: bytes
 ) -> None:
-    with replacing(warehouse.area("rankers") / purpose / f"{as_of}.{origin}.npz") as temporary:
+    with replacing(warehouse.area("rankers") / purpose / f"{run.as_of}.{origin}.{run.run_id}.npz") as temporary:
         temporary.write_bytes(arrays)
 
 
-def find_ranker(warehouse: Warehouse, purpose: str, as_of: date, max_age_days: int) -> tuple[date, bytes] | None:
-    """The newest ranker that saw nothing from ``as_of`` on, and the date that it is filed under.
+def usable_rankers(warehouse: "Warehouse", as_of: date, max_age_days: int) -> dict[str, StoredRanker]:
+    """For each configuration, the newest ranker that saw nothing from ``as_of`` on.
 
     A night that is run again does not find its own: the rerun may be there to mend the input that it learnt from.
-    Nor is one used that learnt from a night which was rolled back, and not run again.
+    Nor is one used that learnt from a run which was rolled back.
     """
-    distrusted = {run.as_of for run in warehouse.runs() if run.is_rolled_back}
-    distrusted -= {run.as_of for run in warehouse.published_runs()}
-    for path in sorted((warehouse.area("rankers") / purpose).glob("*.npz"), reverse=True):
-        if _filed_on(path) in distrusted:
-            continue
-        if 0 <= (as_of - _filed_on(path)).days <= max_age_days and path.name != f"{as_of}.night.npz":
-            return _filed_on(path), path.read_bytes()
-    return None
+    rolled_back = [run for run in warehouse.runs() if run.is_rolled_back]
+    usable = [
+        ranker
+        for ranker in _stored(warehouse.area("rankers"))
+        if 0 <= (as_of - ranker.trained_as_of).days <= max_age_days
+        and (ranker.trained_as_of, ranker.origin) != (as_of, "night")
+        and not any(map(ranker.learnt_from, rolled_back))
+    ]
+    usable.sort(key=lambda ranker: (ranker.trained_as_of, ranker.origin == "tuning", ranker.path.stat().st_mtime_ns))
+    return {ranker.path.parent.name: ranker for ranker in usable}
 
 
-def tuned_rankers(warehouse: Warehouse, until: date) -> list[tuple[str, int]]:
-    """Changes whenever tuning files a ranker that a run of this date could use."""
-    paths = sorted(warehouse.area("rankers").glob("*/*.tuning.npz"))
-    return [(path.name, path.stat().st_mtime_ns) for path in paths if _filed_on(path) <= until]
+def delete_rankers(folder: Path, run: Manifest) -> None:
+    for ranker in _stored(folder):
+        if ranker.learnt_from(run):
+            ranker.path.unlink()
 
 
-def _filed_on(path: Path) -> date:
-    return date.fromisoformat(path.name.partition(".")[0])
+def _stored(folder: Path) -> list[StoredRanker]:
+    return [StoredRanker.at(path) for path in folder.glob("*/*.npz")]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+import uuid
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -12,13 +13,15 @@ from typing import Literal, Self
 from filelock import FileLock
 
 from nextstay.errors import NextstayError
-from nextstay.warehouse.files import write_text
-from nextstay.warehouse.manifest import FORMAT_VERSION, Manifest
+from nextstay.warehouse.files import replacing, write_text
+from nextstay.warehouse.manifest import FORMAT_VERSION, Manifest, Pinned, StepAttempt, StepRecord
+from nextstay.warehouse.rankers import delete_rankers
 from nextstay.warehouse.retention import runs_to_keep
 from nextstay.warehouse.tables import Tables
 
 # What lives beside the runs, untouched by retention.
 Area = Literal["crawl", "ledger", "rankers", "reports", "updating"]
+DISCARDED = "A member was erased while this run was under way, so it is discarded. Run again."
 
 
 class Warehouse:
@@ -55,14 +58,56 @@ class Warehouse:
         return self.root / name
 
     def lock(self, name: str) -> FileLock:
-        """A lock across processes, which the system releases if its holder dies."""
-        return FileLock(self.root / "locks" / f"{name}.lock")
+        """A lock across processes and threads, which its holder can take again. The system releases it if that dies."""
+        return FileLock(self.root / "locks" / f"{name}.lock", is_singleton=True)
 
-    def lock_step(self, fingerprint: str, step: str) -> FileLock:
-        return FileLock(self.step_folder(fingerprint, step).with_suffix(".lock"))
+    def lock_step(self, key: str) -> FileLock:
+        """Held while a step works, so that two runs that need the same result share the work.
 
-    def step_folder(self, fingerprint: str, step: str) -> Path:
-        return self.root / "data" / fingerprint / step
+        Keys share a few thousand files, so that those need never be deleted.
+        """
+        return FileLock(self.root / "locks" / "steps" / f"{key[:3]}.lock")
+
+    def new_step_folder(self, key: str, step: str) -> Path:
+        """Each attempt has a folder of its own, since a published run may use an earlier one's. Those that no run
+        uses are deleted. The caller holds the step's lock."""
+        in_use = {Path(file).parts[1:3] for file in self._files_in_use()}
+        for folder in (self.root / "data" / key).glob("*/"):
+            if (key, folder.name) not in in_use:
+                shutil.rmtree(folder, ignore_errors=True)
+        return self.root / "data" / key / f"{step}-{uuid.uuid4().hex[:6]}"
+
+    def begin_step(self, run_id: str, step: str, key: str) -> StepRecord | None:
+        """Note that the step has begun. If a kept run has a result with this key, that becomes this run's too."""
+        with self.lock("runs"):  # Or retention could delete the result in between.
+            if not self._manifest_path(run_id).exists():
+                raise NextstayError(DISCARDED)
+            found = (record for run in self.runs() for record in run.steps.values() if record.key == key)
+            record = next((each.model_copy(update={"is_reused": True}) for each in found), None)
+            self.save_attempt(run_id, step, StepAttempt(key=key, record=record))
+        return record
+
+    def save_attempt(self, run_id: str, step: str, attempt: StepAttempt) -> None:
+        """Each step has a file of its own until publication, so that steps on several workers lose nothing."""
+        with self.lock("runs"):
+            if not self._manifest_path(run_id).exists():
+                raise NextstayError(DISCARDED)
+            write_text(self._attempts_folder(run_id) / f"{step}.json", attempt.model_dump_json())
+
+    def attempts(self, run_id: str) -> dict[str, StepAttempt]:
+        """The steps that an unpublished run has begun."""
+        attempts = {}
+        for path in sorted(self._attempts_folder(run_id).glob("*.json")):
+            with suppress(FileNotFoundError):  # The run has just been published.
+                attempts[path.stem] = StepAttempt.model_validate_json(path.read_bytes())
+        return attempts
+
+    def keep_copy(self, name: str, content: bytes) -> str:
+        """Store a file for as long as a run pins it, and return its path within the warehouse."""
+        file = f"data/{hashlib.sha256(content).hexdigest()[:16]}/{name}"
+        with replacing(self.root / file) as temporary:
+            temporary.write_bytes(content)
+        return file
 
     def save(self, run: Manifest) -> None:
         write_text(self._manifest_path(run.run_id), run.model_dump_json(indent=1))
@@ -72,14 +117,14 @@ class Warehouse:
         if not path.exists():
             kept = ", ".join(run.run_id for run in self.runs()) or "none"
             raise NextstayError(f"{self.root} has no run {run_id!r}. The runs that it keeps: {kept}.")
-        return Manifest.model_validate_json(path.read_bytes())
+        return self._read(path)
 
     def runs(self) -> list[Manifest]:
         """Every kept run, published or not, oldest first. A night's updates follow it."""
         runs = []
         for path in (self.root / "runs").glob("*.json"):
             with suppress(FileNotFoundError):  # Readers take no lock, so it may just have expired.
-                runs.append(Manifest.model_validate_json(path.read_bytes()))
+                runs.append(self._read(path))
         return sorted(runs, key=lambda run: (run.as_of, run.published_at or run.started_at, run.updated_at))
 
     def published_runs(self, until: date = date.max) -> list[Manifest]:
@@ -91,6 +136,7 @@ class Warehouse:
         with self.lock("runs"):
             if self._manifest_path(run.run_id).exists() and self.run(run.run_id).published_at:
                 raise NextstayError(f"A published run has the id {run.run_id}. Give each attempt its own --run-id.")
+            shutil.rmtree(self._attempts_folder(run.run_id), ignore_errors=True)
             self.save(run)
 
     def live_run_id(self) -> str | None:
@@ -115,9 +161,10 @@ class Warehouse:
         with self.lock("runs"):
             if run.erasure_count != len(self.erasures()):
                 self.discard_unpublished_runs()
-                raise NextstayError("A member was erased while this run was under way, so it is discarded. Run again.")
-            run.published_at = datetime.now(UTC)
+                raise NextstayError(DISCARDED)
+            run.published_at, run.pinned = datetime.now(UTC), Pinned()
             self.save(run)
+            shutil.rmtree(self._attempts_folder(run.run_id), ignore_errors=True)
             is_newest = self.live_run_id() is None or self.live_run().as_of <= run.as_of
             if is_newest:
                 self._point_at(run)
@@ -187,14 +234,33 @@ class Warehouse:
     def _delete(self, runs: list[Manifest]) -> None:
         """Also deletes every file that no kept run lists."""
         for run in runs:
+            if run.is_rolled_back:  # Without the manifest, nothing would say that they are not to be trusted.
+                delete_rankers(self.area("rankers"), run)
+            shutil.rmtree(self._attempts_folder(run.run_id), ignore_errors=True)
             self._manifest_path(run.run_id).unlink()
             shutil.rmtree(self.area("reports") / run.run_id, ignore_errors=True)
-        kept = self.runs()
-        in_use = {run.fingerprint for run in kept}
-        in_use |= {Path(file).parts[1] for run in kept for table in run.tables.values() for file in table.all_files}
+        in_use = {Path(file).parts[1] for file in self._files_in_use()}
+        in_use |= {attempt.key for run in self.runs() for attempt in self.attempts(run.run_id).values()}
         for folder in (self.root / "data").glob("*"):
             if folder.name not in in_use:
                 shutil.rmtree(folder, ignore_errors=True)  # A discarded run may still be writing there.
+
+    def _files_in_use(self) -> list[str]:
+        with self.lock("runs"):
+            runs = self.runs()
+        listed = [
+            file for run in runs for step in run.steps.values() for t in step.tables.values() for file in t.all_files
+        ]
+        return listed + [file for run in runs for file in run.pinned.files]
+
+    def _read(self, path: Path) -> Manifest:
+        run = Manifest.model_validate_json(path.read_bytes())
+        if not run.published_at:
+            run.steps |= {step: each.record for step, each in self.attempts(run.run_id).items() if each.record}
+        return run
+
+    def _attempts_folder(self, run_id: str) -> Path:
+        return self._manifest_path(run_id).with_suffix(".steps")
 
     def _manifest_path(self, run_id: str) -> Path:
         if Path(run_id).name != run_id:

@@ -1,13 +1,16 @@
 """Reading and writing a run's tables without a JVM."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from xxhash import xxh3_128
 
 from nextstay.contracts import contract
 from nextstay.warehouse.files import replacing
@@ -32,27 +35,64 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Piece:
+    """Files to read, less the rows whose ``key`` is in the file ``hidden``. A table is the union of its pieces."""
+
+    files: list[str]
+    key: str = ""
+    hidden: str | None = None
+
+
+@dataclass(frozen=True)
 class Tables:
     """Table names and their files. Small enough to send to an executor."""
 
     root: Path
     records: dict[str, TableRecord]
 
+    def only(self, names: Iterable[str]) -> Self:
+        return replace(self, records={name: self.records[name] for name in names})
+
+    def with_records(self, records: dict[str, TableRecord]) -> Self:
+        return replace(self, records=self.records | records)
+
     def files(self, table: str) -> list[str]:
-        """The files that the night wrote. Only ``arrow`` and ``connect`` show what updates have changed since."""
-        return [f"{self.root}/{file}" for file in self.records[table].files]
+        """The files that the night wrote, without what updates have changed since."""
+        return [f"{self.root}/{file}" for file in self._record(table).files]
+
+    def pieces(self, table: str) -> list[Piece]:
+        """The table as readers see it, with updates applied. A table that was never written has no pieces."""
+        files = self.files(table)
+        if not (overlay := self.records[table].overlay):
+            return [Piece(files)] if files else []
+        added = Piece([f"{self.root}/{overlay.added}"])
+        return [Piece(files, overlay.column, f"{self.root}/{overlay.hidden}"), added] if files else [added]
 
     def rows(self, table: str) -> int:
-        return self.records[table].rows
+        return self._record(table).rows
+
+    def is_updated(self, table: str) -> bool:
+        return self._record(table).overlay is not None
 
     def arrow(self, table: str, columns: list[str] | None = None, where: pc.Expression | None = None) -> pa.Table:
         """The rows in memory, in no particular order: for small tables, or a narrow ``where``."""
-        read = partial(pq.read_table, schema=contract(table).arrow_schema, columns=columns, partitioning=None)
-        if not (overlay := self.records[table].overlay):
-            return read(self.files(table), filters=where)
-        is_shown = ~pc.field(overlay.column).isin(pq.read_table(self.root / overlay.hidden, partitioning=None)[0])
-        shown = read(self.files(table), filters=is_shown if where is None else where & is_shown)
-        return pa.concat_tables([shown, read(self.root / overlay.added, filters=where)])
+        schema, found = contract(table).arrow_schema, []
+        for piece in self.pieces(table):
+            wanted = where
+            if piece.hidden:
+                is_shown = ~pc.field(piece.key).isin(pq.read_table(piece.hidden, partitioning=None)[0])
+                wanted = is_shown if where is None else where & is_shown
+            found.append(pq.read_table(piece.files, schema=schema, columns=columns, filters=wanted, partitioning=None))
+        return pa.concat_tables(found) if found else schema.empty_table().select(columns or schema.names)
+
+    def relation(self, connection: "duckdb.DuckDBPyConnection", table: str) -> "duckdb.DuckDBPyRelation":
+        read, found = partial(connection.read_parquet, hive_partitioning=False), []
+        for piece in self.pieces(table):
+            rows = read(piece.files)
+            found.append(rows.join(read(piece.hidden), piece.key, how="anti") if piece.hidden else rows)
+        if not found:
+            return connection.from_arrow(contract(table).arrow_schema.empty_table())
+        return reduce(lambda rows, more: rows.union(more), found)
 
     def connect(self, part: Part | None = None) -> "duckdb.DuckDBPyConnection":
         """A DuckDB connection with a view for each table. A task passes its ``part``, and sees no other members."""
@@ -61,12 +101,9 @@ class Tables:
         connection = connect()
         if part:
             connection.execute("SET threads = 1; SET parquet_metadata_cache = true")
-        read, member = partial(connection.read_parquet, hive_partitioning=False), ColumnExpression("member_id")
-        for table, record in self.records.items():
-            rows = read(self.files(table))
-            if overlay := record.overlay:
-                rows = rows.join(read(str(self.root / overlay.hidden)), overlay.column, how="anti")
-                rows = rows.union(read(str(self.root / overlay.added)))
+        member = ColumnExpression("member_id")
+        for table in self.records:
+            rows = self.relation(connection, table)
             if part and "member_id" in rows.columns:
                 rows = rows.filter(member >= ConstantExpression(part.first))
                 rows = rows if part.end is None else rows.filter(member < ConstantExpression(part.end))
@@ -75,10 +112,31 @@ class Tables:
 
     def as_trained(self, table: str) -> Self:
         """The same tables, but this one as the night left it: as the stored models know it."""
-        if not self.records[table].overlay:
+        if not self.is_updated(table):
             return self
         rows = sum(pq.read_metadata(file).num_rows for file in self.files(table))
-        return replace(self, records=self.records | {table: TableRecord(files=self.records[table].files, rows=rows)})
+        return self.with_records({table: TableRecord(files=self.records[table].files, rows=rows)})
+
+    def record_written(self, step_folder: Path, table: str) -> TableRecord:
+        """Describe the parts that ``write_part`` has put in the folder."""
+        files, digest = sorted((step_folder / table).glob("*.parquet")), xxh3_128()
+        for file in files:
+            with file.open("rb") as stream:
+                hashlib.file_digest(stream, lambda: digest)
+        return TableRecord(
+            files=[str(file.relative_to(self.root)) for file in files],
+            rows=sum(pq.read_metadata(file).num_rows for file in files),
+            digest=digest.hexdigest(),
+        )
+
+    def _record(self, table: str) -> TableRecord:
+        if table not in self.records:
+            raise LookupError(f"The table {table} is not at hand. A step must list what it reads in steps/graph.py")
+        return self.records[table]
+
+
+def part_path(step_folder: Path, table: str, part: int) -> Path:
+    return step_folder / table / f"part-{part:05}.parquet"
 
 
 def write_part(step_folder: Path, table: str, part: int, rows: pa.Table, group_rows: int = ROWS_PER_GROUP) -> None:
@@ -93,7 +151,7 @@ def write_part(step_folder: Path, table: str, part: int, rows: pa.Table, group_r
     ]
     for given in encoded:
         schema = schema.set(schema.get_field_index(given.name), given)
-    with replacing(step_folder / table / f"part-{part:05}.parquet") as temporary:
+    with replacing(part_path(step_folder, table, part)) as temporary:
         pq.write_table(rows.cast(schema), temporary, group_rows, compression="zstd", store_schema=not encoded)
 
 

@@ -46,15 +46,15 @@ class Model(Stored, ABC):
         """Learn from these members, who may have no stays at all. The same arguments give the same model."""
 
     @abstractmethod
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         """Finite scores for members × hotels; higher is better.
 
         A member's row does not depend on who else is scored, and is constant if the model knows nothing about them.
         """
 
     def score(self, members: Members) -> Floats:
-        """Returns ``lazy_scores`` written out as a new float32 array of members × hotels."""
-        return self.lazy_scores(members).dense()
+        """Returns ``rate`` written out as a new float32 array of members × hotels."""
+        return self.rate(members).dense()
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Content(Model):
         shares = booking_shares(members, context.day, settings.models.recent_popular.half_life_days)
         return cls(_tf_idf(context.hotels, settings.models.content.cell_degrees), shares)
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         is_common, common, rare = self._split
         profiles = _unit_sparse_rows(members.matrix @ self.vectors)
         has_stays = (members.counts > 0).astype(np.float32)

@@ -26,7 +26,7 @@ class FactorModel(Model):
     def member_factors(self, members: Members) -> Floats:
         """Members × factors, folded in from their stays. Zero for someone with no stay at a known hotel."""
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         return Scores.of_factors(self.member_factors(members), self.hotel_factors)
 
     def _for_all_hotels(self, rows: Floats) -> Floats:

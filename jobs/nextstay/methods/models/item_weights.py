@@ -20,7 +20,7 @@ from nextstay.settings import Settings
 class ItemWeights(Model):
     weights: csr_matrix  # Past hotel × hotel, with a bounded number in each row.
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         return Scores.of_links(damped_stays(members), self.weights)
 
     @classmethod

@@ -76,7 +76,7 @@ class KnnMembers(Model):
         list_starts = starts_of(is_kept.astype(np.int64))[self.list_starts]
         return type(self)(histories, counts, list_starts, self.lists[is_kept], self.neighbours)
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         index = HistoryIndex(parts(self.histories), self.member_counts, self.list_starts, self.lists)
         shares = _neighbours(parts(hotel_sets(latest_stays(members))), index, self.neighbours)
         return Scores.of_links(csr_matrix(shares, shape=(len(members), self.histories.shape[0])), self.histories)

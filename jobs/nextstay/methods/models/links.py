@@ -31,7 +31,7 @@ def strongest(links: csr_matrix, count: int) -> csr_matrix:
 class _Links(Model):
     links: csr_matrix  # Hotels × hotels.
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         later = later_stays(members)
         is_recent = later < RECENT_STAYS
         weight = recency_weights(later[is_recent])

@@ -117,7 +117,7 @@ class EventTastes(Model):
         for rows, taste in self.tastes(members, self.coming, order="F"):
             yield rows, venues, _max_by_target(taste.T, np.arange(len(venue)), venue, len(venues))
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         reach = self.venue_hotels[np.unique(self.coming_venue)].tocoo()
         tables, row = [np.zeros((1, members.hotel_count), np.float32)], np.zeros(len(members), np.int64)
         for rows, _, taste in self.venue_tastes(members):
@@ -143,7 +143,7 @@ class MFev(Composite):
         tastes, hotels = fitted
         return cls(tastes, hotels, settings.events.package_count)
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         scores = self.hotels.score(members)
         reach = self.events.venue_hotels
         for rows, venues, taste in self.events.venue_tastes(members):

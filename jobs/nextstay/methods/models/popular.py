@@ -33,7 +33,7 @@ class RecentPopular(Model):
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
         return cls(booking_shares(members, context.day, settings.models.recent_popular.half_life_days))
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         return Scores.of_rows(self.shares[None], np.zeros(len(members), np.int64))
 
 
@@ -47,9 +47,9 @@ class OwnHistory(RecentPopular):
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
         return cls(booking_shares(members, context.day, settings.models.own_history.half_life_days))
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         # A share can reach 1, and must not outweigh a stay.
-        return super().lazy_scores(members).plus(2 * members.matrix, identity(members.hotel_count, np.float32, "csr"))
+        return super().rate(members).plus(2 * members.matrix, identity(members.hotel_count, np.float32, "csr"))
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class MostPopular(Model):
             backoff=(config.smoothing * scale).astype(np.float32),
         )
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         keys = _profile_keys(members)
         _, first, position = np.unique(keys[-1], return_index=True, return_inverse=True)
         scores, each = np.tile(self.shares, (len(first), 1)), np.arange(len(first) + 1)

@@ -66,7 +66,7 @@ class SearchAffinity(Model):
         """Returns β3·C: one member's points for the places ``searched`` today."""
         return Points(np.zeros_like(searched), searched, len(searched) * TODAY_POINTS[self.places.level(searched)])
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         """Scores as at night, when C is zero. The hotels of the place last searched for are lifted above the rest."""
         factors = np.column_stack([self.tastes(members), np.ones(len(members), np.float32)])
         shape, within = (len(members), len(self.places)), self.places.hotels

@@ -71,7 +71,7 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
     eligibility = Eligibility(indptr, indices, allowed, np.flatnonzero(~allowed).astype(np.uint32))
     row = aligned_zeros(1, -(-members.hotel_count // LANES) * LANES)[0]
     row.fill(-np.inf)
-    scores, tile = [model.lazy_scores(members) for model in models], max(32, SCORES_PER_TILE // members.hotel_count)
+    scores, tile = [model.rate(members) for model in models], max(32, SCORES_PER_TILE // members.hotel_count)
     for position, (own, quota) in enumerate(zip(scores, quotas, strict=True)):
         for first in range(0, len(members), tile):
             scored = ScoreTile(first, *own.base.between(first, first + tile), own.weights, own.links)

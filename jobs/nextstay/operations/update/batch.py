@@ -1,7 +1,6 @@
 """What the input holds that the live run does not, read by the ingest's own rules."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -38,10 +37,10 @@ class Unsettled:
 
 
 def find_unsettled(job: Job, connection: duckdb.DuckDBPyConnection, table: str) -> Unsettled | None:
-    if table not in job.run.inputs:
+    if table not in job.given.inputs.files:
         return None
     sources, cells = prepare_table(job, connection, table, job.folder / f"{table}-staged")
-    places = (Path(job.run.input_dir), job.folder / f"{table}-unsettled")
+    places = (job.given.inputs.folder, job.folder / f"{table}-unsettled")
     if table == "bookings":
         narrowed, ragged = unsettled_bookings(connection, sources, cells, *places)
     else:

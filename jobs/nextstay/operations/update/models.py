@@ -14,7 +14,8 @@ from nextstay.methods.models.streaming.sources import Streaming
 from nextstay.methods.ranking.features import FALLBACK
 from nextstay.scoring.arrays import to_members
 from nextstay.warehouse.manifest import TableRecord
-from nextstay.warehouse.tables import Tables, write_part
+from nextstay.warehouse.overlays import with_replaced_parts
+from nextstay.warehouse.tables import Tables
 
 STREAMING = {name: model for name, model in MODELS.items() if issubclass(model, Streaming)}
 
@@ -48,15 +49,13 @@ def follow_bookings(tables: Tables, histories: pa.Table, bookings: pa.Table, fol
     members = members.keep_stays(np.array(pc.is_in(rows["member_id"], known["member_id"]))[members.owner])
     member, hotel = np.array(pc.index_in(stays["member_id"], rows["member_id"])), np.array(stays["hotel_index"])
 
-    files = list(tables.records["models"].files)
-    for part, file in enumerate(files):  # Each holds one model.
-        stored = pq.ParquetFile(tables.root / file)
+    learnt = {}
+    for part, file in enumerate(tables.files("models")):  # Each holds one model.
+        stored = pq.ParquetFile(file)
         if kind := STREAMING.get(stored.read(["model"])[0][0].as_py()):
             [row] = stored.read().to_pylist()
             is_own = (members.cluster[member] == row["cluster_id"]) | (row["cluster_id"] == EVERYONE)
             before = kind.from_bytes(row["arrays"])
             if (after := before.follow(members, member[is_own], hotel[is_own])) is not before:
-                write_part(folder, "models", part, pa.Table.from_pylist([row | {"arrays": after.to_bytes()}]))
-                [written] = (folder / "models").glob(f"*{part:05}.parquet")
-                files[part] = str(written.relative_to(tables.root))
-    return TableRecord(files=files, rows=len(files)) if files != tables.records["models"].files else None
+                learnt[part] = pa.Table.from_pylist([row | {"arrays": after.to_bytes()}])
+    return with_replaced_parts(tables, "models", learnt, folder) if learnt else None

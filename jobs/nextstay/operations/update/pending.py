@@ -1,40 +1,32 @@
 """An update in the making: a small night over the members concerned, with the stored models."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import SparkSession
 
 from nextstay.contracts import contract
 from nextstay.methods.models.data import day_number
-from nextstay.night.job import Item, Job, Result
+from nextstay.night.checks import check_tables
+from nextstay.night.graph import Step
+from nextstay.night.job import Job
+from nextstay.night.runner import call_function
+from nextstay.night.spark import Workers
 from nextstay.operations.update.models import follow_bookings, in_trained_clusters
+from nextstay.operations.update.steps import steps_to_rerun
 from nextstay.scoring.context.regions import load_grid
 from nextstay.settings import Settings
-from nextstay.steps.audit import audit
-from nextstay.steps.graph import STEPS
+from nextstay.steps.graph import NIGHT
 from nextstay.steps.profiles.histories import history_rows, summarise
 from nextstay.warehouse.manifest import CheckResult, Manifest, StepRecord, TableRecord
 from nextstay.warehouse.overlays import overlaid
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Part, Tables
+from nextstay.warehouse.tables import Tables, write_part
 
-# The steps whose tables hold lists for each member.
-LIST_STEPS = ("score", "packages", "destinations")
 # What a member's history is made from.
 MEMBER_TABLES = ("members", "bookings", "limited_profiles", "member_searches")
-
-
-class _DriverJob(Job):
-    """A batch is small, and a Spark task would first have to import every model again."""
-
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        return [function(item) for item in items]
 
 
 @dataclass
@@ -43,7 +35,6 @@ class PendingUpdate:
     run: Manifest  # The live run, with the update's inputs and time.
     settings: Settings
     folder: Path
-    start_spark: Callable[[], SparkSession]
     overlays: dict[str, TableRecord] = field(default_factory=dict)
     narrowed: dict[str, TableRecord] = field(default_factory=dict)  # Tables with the concerned members' rows alone.
 
@@ -56,9 +47,12 @@ class PendingUpdate:
         """Everyone's rows, as readers will see them."""
         return Tables(self.warehouse.root, self.run.tables | self.overlays)
 
-    def job(self, step: str) -> Job:
+    def job(self, step: Step) -> Job:
+        """Over the concerned members' rows alone, once they are known. They are few, so its tasks are threads."""
         run = self.run.model_copy(update={"steps": {"given": StepRecord(tables=self.tables.records | self.narrowed)}})
-        return _DriverJob(step, self.warehouse, run, self.settings, self.folder / step, self.start_spark)
+        job = Job.of(self.warehouse, run, self.settings, step, self.folder / step.name)
+        job.workers = Workers(self.settings.spark, 0, are_threads=True)
+        return job
 
     def replace_rows(self, table: str, rows: pa.Table, member_ids: pa.Array | None = None) -> None:
         """All rows of these members or, without them, the rows with the same key."""
@@ -85,7 +79,7 @@ class PendingUpdate:
         """For these members, whose changed ``bookings`` are in the tables already."""
         for table in MEMBER_TABLES:
             self._narrow(table, self.tables.arrow(table, where=pc.field("member_id").isin(member_ids)))
-        narrowed = self.job("profiles").tables
+        narrowed = self.tables.with_records(self.narrowed)
         with narrowed.connect() as connection:
             histories = history_rows(connection, narrowed.arrow("member_searches"), self.run.as_of)
         histories = in_trained_clusters(self.tables, histories)
@@ -94,25 +88,24 @@ class PendingUpdate:
         self._narrow("member_profiles", summarise(histories))
         self._narrow("member_histories", _booked_by(histories, day_number(self.run.as_of)))
         remade = ["member_profiles", "member_histories"]
-        for step in LIST_STEPS:
-            job = self.job(step)
-            resolve_name(STEPS[step])(job)
-            job.write_missing_tables()
-            self.narrowed |= job.record.tables
-            remade += job.record.tables
+        failed = {fallback.name for fallback in self.run.fallbacks if fallback.kind == "step"}
+        for step in steps_to_rerun(NIGHT):
+            if step.name not in failed:  # Otherwise the night's tables stay as its fallback left them.
+                job = self.job(step)
+                call_function(job)
+                self.narrowed |= job.record.tables
+                remade += step.writes
         for table in remade:
-            self.replace_rows(table, job.tables.arrow(table), member_ids)
+            self.replace_rows(table, self.tables.with_records(self.narrowed).arrow(table), member_ids)
 
-    def audit(self) -> list[CheckResult]:
+    def check(self) -> list[CheckResult]:
         """The night's checks, on the tables that change. Everyone else's rows have passed them already."""
-        job = self.job("audit")
-        audit(job, self.overlays, [Part()])
-        return job.record.checks
+        step = Step("update", "", reads=tuple(self.tables.records), settings=("list_length",), given=("as_of",))
+        return check_tables(self.job(step), self.overlays, in_parts=False)
 
     def _narrow(self, table: str, rows: pa.Table) -> None:
-        job = self.job(contract(table).step or "")
-        job.write(table, rows)
-        self.narrowed |= job.record.tables
+        write_part(self.folder / "narrowed", table, 0, rows)
+        self.narrowed[table] = self.tables.record_written(self.folder / "narrowed", table)
 
 
 def _booked_by(histories: pa.Table, last_day: int) -> pa.Table:

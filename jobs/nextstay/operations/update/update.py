@@ -4,21 +4,20 @@ import logging
 import shutil
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
-from importlib import import_module
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextstay.errors import NextstayError
-from nextstay.night.spark import start_spark
 from nextstay.night.watch import watching
 from nextstay.operations.update import batch
 from nextstay.operations.update.pending import PendingUpdate
 from nextstay.settings import Settings
 from nextstay.sources.locate import locate_table, missing_table
+from nextstay.steps.graph import NIGHT
 from nextstay.warehouse.manifest import Manifest, StepRecord, Update
 from nextstay.warehouse.overlays import moved
 from nextstay.warehouse.store import Warehouse
@@ -61,19 +60,18 @@ def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: dateti
     update = Update(night_run_id=live.night_run_id, until=until)
     given = {table: list(map(str, paths)) for table, paths in inputs.items() if paths}
     reading = live.model_copy(update={"update": update, "input_dir": str(input_dir.resolve()), "inputs": given})
-    pending = PendingUpdate(warehouse, reading, settings, folder, lambda: start_spark(settings.spark, 0))
+    pending = PendingUpdate(warehouse, reading, settings, folder)
 
-    record = _fold_in(pending)
+    record, counts = _fold_in(pending)
     if not pending.overlays:
         return f"Nothing to do: run {live.run_id} has every booking, cancellation and hotel from before {until}."
-    record.checks = pending.audit()
+    record.checks = pending.check()
 
     run_id = f"{update.night_run_id}.{until:%m%dT%H%M}-{uuid.uuid4().hex[:4]}"
     folders = [path.relative_to(warehouse.root) for path in (pending.overlay_folder, warehouse.update_folder(run_id))]
     earlier = live.steps["update"].tables if live.update else {}
     record.tables = earlier | {table: moved(overlay, *folders) for table, overlay in pending.overlays.items()}
-    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in record.facts.items())
-    record.facts["consent_files"] = consent_files(live, input_dir, settings)
+    record.consent_files = consent_files(live, input_dir, settings)
     record.seconds = round(time.perf_counter() - started, 2)
     run = live.model_copy(update={"run_id": run_id, "update": update, "steps": live.steps | {"update": record}})
     if not warehouse.publish_update(run, pending.overlay_folder, live.run_id, settings.keep_runs):
@@ -90,7 +88,7 @@ def _optional_files(input_dir: Path, table: str, settings: Settings) -> list[Pat
 
 def consent_files(live: Manifest, input_dir: Path, settings: Settings) -> dict[str, list[str]]:
     """The files that this update and the earlier ones found outside the night's folder. Exports honour their noes."""
-    files = dict(live.steps["update"].facts.get("consent_files", {})) if live.update else {}
+    files = dict(live.steps["update"].consent_files) if live.update else {}
     if input_dir.resolve() != Path(live.input_dir):
         for table in ("members", "suppressions"):
             found = {*files.get(table, []), *map(str, _optional_files(input_dir, table, settings))}
@@ -98,17 +96,14 @@ def consent_files(live: Manifest, input_dir: Path, settings: Settings) -> dict[s
     return files
 
 
-def _fold_in(pending: PendingUpdate) -> StepRecord:
-    job = pending.job("ingest")
+def _fold_in(pending: PendingUpdate) -> tuple[StepRecord, str]:
+    """The update's record, and its counts in words."""
+    job = pending.job(replace(NIGHT["ingest"], reads=("hotels",)))
     with pending.tables.connect() as connection:
         hotel_rows, booking_rows = (batch.find_unsettled(job, connection, table) for table in ("hotels", "bookings"))
         if size := sum(rows.size for rows in (hotel_rows, booking_rows) if rows):
             log.info("update: reading the rows that differ from the live run's")
-            # The audit's library takes about as long to import as the JVM takes to start.
-            with ThreadPoolExecutor() as pool:
-                starting = pool.submit(start_spark, pending.settings.spark, size)
-                import_module("great_expectations")
-            job.start_spark = pending.start_spark = starting.result
+            job.workers = replace(job.workers, input_bytes=size)
         hotels = batch.new_hotels(job, connection, hotel_rows)
         pending.add_hotels(hotels)
         job.record.tables["hotels"] = pending.tables.records["hotels"]  # Bookings are judged against these.
@@ -128,5 +123,8 @@ def _fold_in(pending: PendingUpdate) -> StepRecord:
         pending.replace_rows("members", members)
         pending.make_lists(member_ids, bookings)
     cancelled = pc.sum(bookings["is_cancelled"]).as_py() or 0
-    counts = {"bookings": len(bookings) - cancelled, "cancellations": cancelled, "new_hotels": len(hotels)}
-    return StepRecord(facts=counts | {"members": len(member_ids)}, warnings=job.record.warnings)
+    counts = (
+        f"{len(bookings) - cancelled:,} bookings, {cancelled:,} cancellations, {len(hotels):,} new hotels, "
+        f"{len(member_ids):,} members"
+    )
+    return StepRecord(warnings=job.record.warnings), counts

@@ -8,7 +8,7 @@ from nextstay.warehouse.tables import Tables
 
 
 def load_streamed_topics(tables: Tables) -> Reviews | None:
-    if "streamed_topics" not in tables.records or not tables.rows("streamed_topics"):
+    if not tables.rows("streamed_topics"):
         return None
     rows = tables.arrow("streamed_topics").sort_by("text_number")
     topics = pc.list_flatten(rows["topics"]).to_numpy().reshape(len(rows), -1)

@@ -1,1 +1,1 @@
-"""The step that tells analysts what is changing."""
+"""The steps that tell analysts what is changing."""

@@ -2,10 +2,10 @@
 
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
-from pyspark import Broadcast
 from scipy.sparse import csr_matrix
 
 from nextstay.contracts import contract
@@ -23,6 +23,15 @@ from nextstay.warehouse.parts import member_parts
 from nextstay.warehouse.tables import Part, Tables, write_part
 
 POSSIBLE_EVENTS_PER_PART = 7_000_000  # A task holds a row for each.
+
+
+class _Linking(NamedTuple):
+    """What every task needs. Spark broadcasts it with the task's function, once for each executor."""
+
+    calendar: Calendar
+    similarity: Similarity
+    event_ids: pa.Array
+    venue: Ints  # Of each event.
 
 
 def link_events(job: Job) -> None:
@@ -51,13 +60,9 @@ def link_events(job: Job) -> None:
 
 
 def _write_major_events(job: Job) -> None:
-    previous, settings = job.previous, job.settings.events
-    if previous and "major_venues" in previous.records:
-        previous_venues = previous.arrow("major_venues")
-    else:
-        previous_venues = contract("major_venues").arrow_schema.empty_table()
+    previous_venues, settings = job.previous.arrow("major_venues"), job.settings.events
     with job.tables.connect() as connection:
-        prepared = prepare(connection, previous_venues.to_pandas(), job.run.taken_down_events, settings)
+        prepared = prepare(connection, previous_venues.to_pandas(), job.given.taken_down_events, settings)
     hotels = job.tables.arrow("hotels", ["hotel_id", "latitude", "longitude"]).sort_by("hotel_id").to_pandas()
     reach_km, venue_hotels = find_reach(prepared.venues, hotels, settings)
     _write_frame(job, "major_venues", prepared.venues.assign(reach_km=reach_km))
@@ -84,12 +89,12 @@ def _write_profiles(job: Job, events: Events) -> None:
 
     event_ids = job.tables.arrow("major_events").sort_by("event_index")["event_id"].combine_chunks()
     similarity = Similarity.of(events, learnt[0][0], learnt[1][0], settings.venue_weight)
-    shared = job.spark.sparkContext.broadcast((calendar, similarity, event_ids, events.venue))
-    parts = member_parts(job.tables, least=1 + int(len(sample.possible) / share / POSSIBLE_EVENTS_PER_PART))
+    shared = _Linking(calendar, similarity, event_ids, events.venue)
+    needed = len(sample.possible) / share / POSSIBLE_EVENTS_PER_PART
+    parts = member_parts(job.tables, pieces=1 + int(needed / (1 + job.tables.rows("member_parts"))))
     job.map(partial(_link_part, job.tables, job.folder, shared, settings.node_budget), parts)
     job.add_written("all_inclusive_profiles")
     job.add_written("limited_profiles")
-    shared.destroy()
 
 
 def _learn(settings: Settings, interest: csr_matrix) -> tuple[Floats, tuple[Ints, Ints, Ints, Floats]]:
@@ -97,8 +102,8 @@ def _learn(settings: Settings, interest: csr_matrix) -> tuple[Floats, tuple[Ints
     return vectors, nearest(vectors, settings.events.neighbour_count)
 
 
-def _link_part(tables: Tables, folder: Path, shared: Broadcast, node_budget: int, part: Part) -> None:
-    calendar, similarity, event_ids, venue = shared.value
+def _link_part(tables: Tables, folder: Path, shared: _Linking, node_budget: int, part: Part) -> None:
+    calendar, similarity, event_ids, venue = shared
     with tables.connect(part) as connection:
         linked = LinkedStays.of(read_stays(connection), calendar)
     write_part(folder, "all_inclusive_profiles", part.number, linked.all_inclusive(event_ids))

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from nextstay.settings.inputs import TableSettings
 from nextstay.sources.columns import column_of, is_id
+from nextstay.sources.quoting import literal, literals, matches, replaced
 from nextstay.sources.rows import is_local_time
 from nextstay.sources.values import (
     ADDRESS,
@@ -21,7 +22,6 @@ from nextstay.sources.values import (
 )
 from nextstay.steps.ingest.dates import find_date_order, in_utc, time_from_text
 from nextstay.steps.ingest.numbers import find_decimal_mark, number_from_text
-from nextstay.steps.ingest.quoting import literal, literals, matches, replaced
 from nextstay.steps.ingest.sources import Source
 from nextstay.steps.ingest.survey import NUMBER_TYPES, TIME_TYPES, Survey
 

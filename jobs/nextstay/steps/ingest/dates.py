@@ -5,7 +5,7 @@ from datetime import date
 from nextstay.errors import NextstayError
 from nextstay.settings.inputs import TableSettings
 from nextstay.sources.columns import column_of
-from nextstay.steps.ingest.quoting import literal, matches, replaced
+from nextstay.sources.quoting import literal, matches, replaced
 from nextstay.steps.ingest.survey import TIME_TYPES, Survey
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from nextstay.contracts import Column
 from nextstay.sources.columns import column_of, is_id
+from nextstay.sources.quoting import identifier, literal, literals, matches
 from nextstay.sources.rows import IS_RAGGED, MAX_FIELD_CHARACTERS
 from nextstay.sources.values import ADDRESS_MASK, ROUNDED_ID
-from nextstay.steps.ingest.quoting import identifier, literal, literals, matches
 from nextstay.steps.ingest.sources import Source
 from nextstay.steps.ingest.survey import NUMBER_TYPES, TIME_TYPES
 

@@ -21,6 +21,7 @@ from nextstay.steps.ingest.faults import (
     WRONG_FIELD_COUNT,
 )
 from nextstay.steps.ingest.rules import cancelled_pattern
+from nextstay.warehouse.manifest import InputCounts
 
 # Beyond this share of rejects, a table other than bookings is taken to be misread as a whole.
 MAX_REJECTED_SHARE_ELSEWHERE = 0.5
@@ -65,8 +66,8 @@ def review_table(job: Job, connection: duckdb.DuckDBPyConnection, table: str, ex
         )
     reasons = {finding.code: finding.rows for finding in rejects}
     used = read - sum(reasons.values())
-    job.record.facts.setdefault("rows", {})[table] = {"read": read, "used": used, "rejected": read - used}
-    job.record.facts.setdefault("reasons", {})[table] = reasons
+    counts = job.record.inputs.setdefault(table, InputCounts())
+    counts.read, counts.used, counts.rejected_by_reason = read, used, reasons
 
     stops = _judge_kept_rows(job, connection, table)
     if table in ("hotels", "members") and DUPLICATE in reasons:
@@ -77,8 +78,6 @@ def review_table(job: Job, connection: duckdb.DuckDBPyConnection, table: str, ex
         _explain_unknown_hotels(job, connection, table)
     if not used and not stops:
         stops = _judge_empty(job, table, read)
-    if used and not stops:
-        stops = _judge_loss(job, table, used)
     if table == "bookings" and used:
         stops = stops or _judge_stays(job, connection)
         stops += _judge_bookings(job, connection)
@@ -191,40 +190,14 @@ def _judge_empty(job: Job, table: str, read: int) -> list[str]:
         return []
     if read:
         return [f"All {read:,} {table} are dated {job.as_of} or later. Pass a later --as-of, or check the dates."]
-    return [f"{table} is empty: {job.run.inputs[table][0]} has no rows. Export it again."]
-
-
-def review_missing_tables(job: Job) -> list[str]:
-    return [
-        stop for table in _earlier_counts(job) if table not in job.run.inputs for stop in _judge_loss(job, table, 0)
-    ]
-
-
-def _earlier_counts(job: Job) -> dict[str, dict[str, int]]:
-    earlier = job.warehouse.published_runs(until=job.as_of)
-    facts = earlier[-1].steps["ingest"].facts if earlier and "ingest" in earlier[-1].steps else {}
-    counts = facts.get("rows", {})
-    return counts | {"bookings": counts["bookings"] | {"stays": facts["stays"]}} if "stays" in facts else counts
-
-
-def _judge_loss(job: Job, table: str, count: int, of: str = "used") -> list[str]:
-    """An export that broke off, or never came, looks fine row by row. Only last night's count shows it."""
-    before = _earlier_counts(job).get(table, {}).get(of, 0)
-    if count >= (1 - job.settings.inputs.max_lost_share) * before:
-        return []
-    message = f"{table} has {count:,} {'usable rows' if of == 'used' else of}, and had {before:,} in the last run."
-    if contract(table).not_empty:
-        return [f"{message} Export it again in full or, if rows were removed on purpose, raise inputs.max_lost_share."]
-    job.warn(f"{message} Check that its export is complete.")
-    return []
+    return [f"{table} is empty: {job.given.inputs.files[table][0]} has no rows. Export it again."]
 
 
 def _judge_stays(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:
     [(stays,)] = connection.execute("SELECT count(*) FROM judged WHERE _reason IS NULL AND NOT is_cancelled").fetchall()
-    job.record.facts["stays"] = stays
     if not stays:
         return ["Every booking is cancelled. Leave cancelled_at empty for those that stand, and check their status."]
-    return _judge_loss(job, "bookings", stays, "stays")
+    return []
 
 
 def _judge_bookings(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:

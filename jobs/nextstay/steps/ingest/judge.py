@@ -12,14 +12,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from nextstay.contracts import contract, file_columns
-from nextstay.night.job import Job
+from nextstay.night.job import Job, read_table
 from nextstay.sources.columns import column_of, is_id
 from nextstay.sources.coordinates import swap_condition
+from nextstay.sources.quoting import identifier, literal, literals, matches
 from nextstay.sources.rows import IS_RAGGED
 from nextstay.steps.ingest.cells import CellReader, spark_type
 from nextstay.steps.ingest.faults import AFTER_AS_OF, ERASED, raw, row_faults
 from nextstay.steps.ingest.plain import plain_columns
-from nextstay.steps.ingest.quoting import identifier, literal, literals, matches
 from nextstay.steps.ingest.repeats import reject_repeats, set_repeats_aside
 from nextstay.steps.ingest.rules import RULES, Rules
 from nextstay.steps.ingest.sources import Source
@@ -87,7 +87,7 @@ def _judge_source(job: Job, table: str, source: Source, cells: CellReader, names
     trimmed = {n: identifier(n) if n in plain else cells.trimmed(identifier(n), n, types[n]) for n in given}
     cleaned = {n: raw(n) if n in plain else cells.cleaned(raw(n), n, types[n]) for n in given}
     parsed = {n: raw(n) if n in plain and is_id(n) else cells.parsed(raw(n), n, types[n]) for n in given}
-    rows = source.frame(job.spark, Path(job.run.input_dir))
+    rows = source.frame(job.spark, job.given.inputs.folder)
     for stage in (trimmed, cleaned):
         rows = rows.selectExpr(*carried, *(f"{cell} AS {raw(name)}" for name, cell in stage.items()))
     rows = rows.selectExpr("*", *(f"{value} AS {identifier(name)}" for name, value in parsed.items()))
@@ -99,7 +99,7 @@ def _judge_source(job: Job, table: str, source: Source, cells: CellReader, names
             "if(_is_swapped, latitude, longitude) AS longitude",
         )
 
-    faults = row_faults(table, source, job.run.known_until, job.warehouse.erasures())
+    faults = row_faults(table, source, job.given.inputs.known_until, job.given.inputs.erasures)
     reasons = " ".join(f"WHEN {fault.condition} THEN {literal(fault.code)}" for fault in faults if fault.rejects)
     notes = "".join(f", if({fault.condition}, {literal(fault.code)}, NULL)" for fault in faults if not fault.rejects)
     rows = rows.selectExpr("*", f"CASE {reasons} END AS _reason", f"concat_ws(' '{notes}) AS _notes")
@@ -129,7 +129,7 @@ def _reject_unknown_references(job: Job, table: str, rows: DataFrame) -> DataFra
             is_known = f"{name} IN ({literals(job.tables.arrow(other, [key])[key].to_pylist())})"
             spare = "_reason"
         else:
-            known = job.read(other).selectExpr(f"{key} AS _known")
+            known = read_table(job.spark, job.tables, other).selectExpr(f"{key} AS _known")
             rows = rows.join(F.broadcast(known) if other == "hotels" else known, F.expr(f"{name} = _known"), how="left")
             is_known, spare = "_known IS NOT NULL", "_reason, _known"
         reason = f"if({name} IS NULL OR {is_known}, NULL, 'unknown_{key.removesuffix('_id')}')"

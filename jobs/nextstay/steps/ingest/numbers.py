@@ -5,8 +5,8 @@ import pycountry
 from nextstay.errors import NextstayError
 from nextstay.settings.inputs import TableSettings
 from nextstay.sources.columns import AMENITY_PREFIX, column_of
+from nextstay.sources.quoting import literals, matches, replaced
 from nextstay.sources.values import FALSE_WORDS, TRUE_WORDS
-from nextstay.steps.ingest.quoting import literals, matches, replaced
 from nextstay.steps.ingest.survey import NUMBER_TYPES, Survey
 
 _SYMBOLS = r"[$€£¥₹°* \x{a0}\x{202f}]"

@@ -13,6 +13,7 @@ from nextstay.sources.values import is_unknown_country_name, masked
 from nextstay.steps.ingest.cells import CellReader
 from nextstay.steps.ingest.sources import Source, prepare_sources
 from nextstay.steps.ingest.survey import survey_table
+from nextstay.warehouse.manifest import InputCounts
 
 MAX_FILES_NAMED = 5
 
@@ -20,9 +21,9 @@ MAX_FILES_NAMED = 5
 def prepare_table(
     job: Job, connection: duckdb.DuckDBPyConnection, table: str, scratch: Path
 ) -> tuple[list[Source], CellReader]:
-    settings, paths = job.settings.inputs.of(table), [Path(path) for path in job.run.inputs[table]]
+    settings, paths = job.settings.inputs.of(table), job.given.inputs.files[table]
     # What a crawl stored has our own column names, which the mapping of the user's files must not touch.
-    crawled = {path for path in paths if path.resolve().is_relative_to(job.warehouse.area("crawl").resolve())}
+    crawled = job.given.inputs.crawled
     unmapped = settings.model_copy(update={"columns": {}})
     layouts, errors = [], []
     for path in paths:
@@ -38,7 +39,7 @@ def prepare_table(
     require_mapped_columns(table, own, settings)
     _report_ignored_columns(job, table, own)
 
-    sources = prepare_sources(layouts, crawled, Path(job.run.input_dir), scratch)
+    sources = prepare_sources(layouts, crawled, job.given.inputs.folder, scratch)
     cells = CellReader.of(table, sources, survey_table(connection, table, sources), settings, job.as_of)
     if names := [code for code in cells.countries.values() if is_unknown_country_name(code)]:
         job.warn(f"{table}: {len(names):,} country name(s) are not known, and stay as written: {', '.join(names[:5])}.")
@@ -48,7 +49,7 @@ def prepare_table(
 def _report_ignored_columns(job: Job, table: str, layouts: list[Layout]) -> None:
     last_seen = {name: layout for layout in layouts for name in layout.ignored}
     if last_seen:
-        job.record.facts.setdefault("ignored_columns", {})[table] = sorted(map(masked, last_seen))
+        job.record.inputs[table] = InputCounts(ignored_columns=sorted(map(masked, last_seen)))
     for name, layout in last_seen.items():
         if hint := suggestion(name, sorted(file_columns(table).keys() - layout.positions.keys())):
             remedy = f"If so, map it in inputs.tables.{table}.columns."

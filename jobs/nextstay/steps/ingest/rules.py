@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from nextstay.contracts import contract
-from nextstay.night.job import Job, run_sql
+from nextstay.night.job import Job
 from nextstay.resources import read_sql
 from nextstay.sources.columns import AMENITY_PREFIX
 from nextstay.steps.ingest.storing import Judged, write_used
@@ -33,8 +33,8 @@ def cancelled_pattern(statuses: list[str]) -> str:
 
 def _as_known_then(job: Job, rows: DataFrame) -> DataFrame:
     cancelled = cancelled_pattern(job.settings.inputs.cancelled_statuses)
-    as_of = job.run.known_until.isoformat()
-    return run_sql(job.spark, "ingest/bookings", {"rows": rows}, as_of=as_of, cancelled=cancelled)
+    as_of = job.given.inputs.known_until.isoformat()
+    return job.spark.sql(read_sql("ingest/bookings"), args={"as_of": as_of, "cancelled": cancelled}, rows=rows)
 
 
 def number_hotels(judged: Judged) -> pa.Table:

@@ -11,10 +11,10 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from nextstay.sources.columns import column_of, is_id
 from nextstay.sources.layout import Layout, reading
+from nextstay.sources.quoting import identifier, literal
 from nextstay.sources.rows import IS_RAGGED, count_plain_lines, read_batches, usable_type
 from nextstay.sources.text import path_list, plain_csv_query
 from nextstay.sources.values import mask_addresses, plain_names
-from nextstay.steps.ingest.quoting import identifier, literal
 
 # Their names are compared with each other, so an accent must be stored one way. Spark has no function for that.
 NAMED_TABLES = ("hotels", "events", "venues", "artists")

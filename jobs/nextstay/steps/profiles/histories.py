@@ -1,6 +1,5 @@
 """Each member's stays and searches as parallel lists: the form in which models read them."""
 
-from collections.abc import Callable
 from datetime import date
 from zlib import crc32
 
@@ -8,15 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
-from xxhash import xxh64_intdigest
 
 from nextstay.contracts import contract
-from nextstay.methods.models.data import UNKNOWN, starts_of
+from nextstay.methods.models.data import starts_of
 from nextstay.methods.models.searching import MAX_SEARCHES
 from nextstay.methods.ranking.segments import SEGMENTS, segment_of
 from nextstay.resources import read_sql
-
-KEY_SEED = 42  # Stored runs hold keys made with it.
+from nextstay.scoring.arrays import hash_texts, sampling_keys
 
 
 def search_rows(connection: DuckDBPyConnection, since: date) -> pa.Table:
@@ -36,8 +33,8 @@ def history_rows(connection: DuckDBPyConnection, searches: pa.Table, as_of: date
     searches = searches.take(pc.index_in(ids, searches["member_id"]))
     columns = {
         **{name: members[name] for name in members.column_names},
-        "key": _hashed(ids, lambda text: xxh64_intdigest(text, KEY_SEED) >> 1),
-        **{name: _hashed(members[name], crc32) for name in ("country", "gender")},
+        "key": sampling_keys(ids),
+        **{name: hash_texts(members[name], crc32) for name in ("country", "gender")},
         **_as_lists(stays, ids),
         **{name: searches[name] for name in ("search_place", "search_second")},
     }
@@ -65,9 +62,3 @@ def _as_lists(rows: pa.Table, member_ids: pa.Array) -> dict[str, pa.ListArray]:
     owner = pc.index_in(rows["member_id"], member_ids).to_numpy()
     starts, rows = starts_of(np.bincount(owner, minlength=len(member_ids))), rows.drop_columns("member_id")
     return {name: pa.ListArray.from_arrays(starts, rows[name].combine_chunks()) for name in rows.column_names}
-
-
-def _hashed(texts: pa.ChunkedArray, function: Callable[[bytes], int]) -> pa.Array:
-    encoded = texts.combine_chunks().dictionary_encode()
-    hashes = pa.array(map(function, encoded.dictionary.cast(pa.binary()).to_pylist()), pa.int64())
-    return hashes.take(encoded.indices).fill_null(UNKNOWN)

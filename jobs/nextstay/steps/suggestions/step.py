@@ -1,7 +1,6 @@
 """The step that stores what suggestions need: the hybrid, and the members in a form that is quick to look up."""
 
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
 from nextstay.contracts import contract
 from nextstay.methods.models.data import DAY_SECONDS, day_number
@@ -26,8 +25,7 @@ def prepare_suggestions(job: Job) -> None:
         members = read_members(connection, len(hotels), limit)
         bookings = read_bookings(connection, len(hotels), "examples", recent_seconds=recent_seconds, most=most)
     context = ModelContext(day_number(job.as_of), settings.horizon_days, hotels)
-    with threadpool_limits(1):  # Its products are tiny, and idle threads would spin on the cores that train models.
-        hybrid, booking_count = learn_hybrid(members, bookings, context, settings)
+    hybrid, booking_count = learn_hybrid(members, bookings, context, settings)
     weights = dict(zip(STARTING_WEIGHTS, hybrid.weights[1].tolist(), strict=True))
     row = {"booking_count": booking_count, "weights": weights, "arrays": hybrid.to_bytes()}
     job.write("suggestion_model", pa.Table.from_pylist([row], contract("suggestion_model").arrow_schema))

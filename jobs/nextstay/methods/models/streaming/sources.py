@@ -65,7 +65,7 @@ class Dolores(Streaming):
         learner, _ = StreamNeighbours.start(batch, config, settings.seed).learn(rest, config)
         return cls(config.model_dump_json(), int(members.key.max(initial=-1)), _without_members(learner, config))
 
-    def lazy_scores(self, members: Members) -> Scores:
+    def rate(self, members: Members) -> Scores:
         return Scores.of_rows(self._folded_in(members).scores(self._config))
 
     def _follow(self, members: Members, stream: Stream) -> Self:

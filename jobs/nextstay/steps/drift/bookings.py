@@ -1,4 +1,4 @@
-"""The step that tells analysts what is changing. It works on capped samples and needs no Spark."""
+"""The step that tells analysts how bookings are changing. It works on capped samples and needs no Spark."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nextstay.contracts import contract
 from nextstay.methods.models.data import Members, day_number
 from nextstay.methods.models.histories import latest_stays
 from nextstay.methods.models.streaming.factors import StreamFactors
@@ -15,7 +14,6 @@ from nextstay.methods.models.streaming.stream import UNRANKED, Stream, time_orde
 from nextstay.night.job import Job
 from nextstay.resources import read_sql
 from nextstay.scoring.arrays import key_limit, to_members
-from nextstay.steps.drift.texts import TextStream
 
 EARLIER_SPANS = 3
 HOTELS_NAMED = 3
@@ -29,7 +27,6 @@ def follow_drift(job: Job) -> None:
     with ThreadPoolExecutor() as pool:  # The kernels release the interpreter.
         moves = pool.submit(_member_moves, job, members, histories["member_id"], since)
         shifts = pool.submit(_hotel_shifts, job, members, since)
-        _follow_topics(job)
         job.write("member_moves", moves.result())
         job.write("hotel_shifts", shifts.result())
 
@@ -83,21 +80,3 @@ def _hotel_shifts(job: Job, members: Members, since: int) -> pa.Table:
         connection.register("stays", stays.rename_columns({"position_first": "position"}))
         limits = {"min_z_score": job.settings.drift.min_z_score}
         return connection.sql(read_sql("drift/hotel_shifts"), params=limits).to_arrow_table()
-
-
-def _follow_topics(job: Job) -> None:
-    texts = TextStream.load(job.tables, job.settings, job.as_of)
-    if texts is None:
-        job.skip("topic drifts", "dated reviews or hotel descriptions")
-        return
-    reading = texts.read(job.settings.drift.awilda, job.settings.seed)
-    rows = {
-        "text_number": np.arange(len(texts.hotel)),
-        "hotel_index": texts.hotel,
-        "day": texts.written_at.astype("datetime64[D]").astype(np.int32),
-        "topics": pa.FixedSizeListArray.from_arrays(reading.topics.ravel(), reading.topics.shape[1]),
-    }
-    job.write("streamed_topics", pa.table(rows))
-    job.write(
-        "topic_drifts", pa.Table.from_pylist(texts.describe(reading.drifts), contract("topic_drifts").arrow_schema)
-    )

@@ -1,0 +1,101 @@
+"""Starting a run: fixing its date, inputs, settings and code, and what it takes from earlier nights."""
+
+import hashlib
+import json
+import logging
+import uuid
+from collections.abc import Collection
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from nextstay.contracts import input_tables
+from nextstay.errors import NextstayError
+from nextstay.night.versions import loaded_code_version
+from nextstay.settings import Settings
+from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
+from nextstay.sources.locate import REQUIRED_TABLES, file_stamps, locate_table, missing_table
+from nextstay.warehouse.manifest import Manifest, NightSummary, Pinned, PinnedRanker, PreviousTable
+from nextstay.warehouse.rankers import usable_rankers
+from nextstay.warehouse.store import Warehouse
+
+log = logging.getLogger(__name__)
+
+RECENT_NIGHTS = 7
+
+
+def start_run(
+    warehouse: Warehouse,
+    input_dir: Path,
+    as_of: date,
+    settings: Settings,
+    run_id: str | None = None,
+    optional_inputs: Collection[str] = (),
+) -> Manifest:
+    """Store a manifest with no steps yet. A fault in listing one of the ``optional_inputs`` is left to the ingest."""
+    inputs, errors = _locate(input_dir, settings, optional_inputs)
+    written = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in inputs.get("events", [])]
+    crawled_at = last_good_events_crawl(warehouse)
+    crawled, warnings = crawled_inputs(warehouse)
+    for table, paths in crawled.items():
+        inputs[table] = [*inputs.get(table, []), *paths]
+    for warning in warnings:
+        log.warning(warning)
+    stamps = file_stamps(path for table, paths in inputs.items() if table != "suppressions" for path in paths)
+    identity = json.dumps([str(as_of), stamps, settings.stored(), loaded_code_version()], sort_keys=True)
+    with warehouse.lock("runs"):  # Once the manifest is stored, retention spares what it pins.
+        run = Manifest(
+            run_id=run_id or f"{as_of}-{uuid.uuid4().hex[:6]}",
+            as_of=as_of,
+            started_at=datetime.now(UTC),
+            code_version=loaded_code_version(),
+            fingerprint=hashlib.sha256(identity.encode()).hexdigest()[:16],
+            input_dir=str(input_dir.resolve()),
+            inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
+            input_errors=errors,
+            input_bytes=sum(size for _, size, _ in stamps),
+            settings=settings.stored(),
+            events_written_at=max(written, default=None),
+            events_crawled_at=crawled_at,
+            taken_down_events=taken_down_event_ids(warehouse),
+            erasure_count=len(warehouse.erasures()),
+            warnings=warnings,
+            pinned=pin_earlier_runs(warehouse, as_of, settings),
+        )
+        warehouse.add_run(run)
+    return run
+
+
+def _locate(
+    input_dir: Path, settings: Settings, optional: Collection[str]
+) -> tuple[dict[str, list[Path]], dict[str, str]]:
+    inputs, errors = {}, {}
+    for table in input_tables():
+        try:
+            if paths := locate_table(input_dir, table, settings.inputs):
+                inputs[table] = paths
+            elif table in REQUIRED_TABLES:
+                raise missing_table(input_dir, table)
+        except (NextstayError, OSError) as error:
+            if table not in optional:
+                raise
+            errors[table] = str(error)
+    return inputs, errors
+
+
+def pin_earlier_runs(warehouse: Warehouse, as_of: date, settings: Settings) -> Pinned:
+    """From the published nights that are not dated after ``as_of`` and were not rolled back."""
+    nights, pinned = warehouse.published_runs(until=as_of), Pinned()
+    for night in nights:
+        stale = {table: fallback for fallback in night.fallbacks for table in fallback.tables}
+        for table, record in night.tables.items():
+            # A table that a failure left empty does not replace the last good one, whose ids must carry on.
+            if made_on := stale[table].as_of if table in stale else night.as_of:
+                pinned.tables[table] = PreviousTable(record=record, as_of=made_on, hotels=night.tables["hotels"])
+        pinned.events_written_at, pinned.events_crawled_at = night.events_written_at, night.events_crawled_at
+    for night in nights[-RECENT_NIGHTS:]:
+        rows = {table: record.rows for table, record in night.tables.items()}
+        pinned.recent_nights.append(NightSummary(as_of=night.as_of, rows=rows, list_metrics=night.list_metrics))
+    for purpose, ranker in usable_rankers(warehouse, as_of, settings.ranker.max_age_days).items():
+        file = warehouse.keep_copy("ranker.npz", ranker.path.read_bytes())
+        pinned.rankers[purpose] = PinnedRanker(trained_as_of=ranker.trained_as_of, file=file)
+    return pinned

@@ -1,0 +1,76 @@
+"""Hashes of the code: of the whole package, to notice a deploy, and of what one step can reach, to reuse its result."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, requires, version
+from pathlib import Path
+
+import nextstay
+from nextstay.resources import DAGS, SCHEMAS, SQL
+
+PACKAGE = Path(nextstay.__file__).parent
+
+
+def code_version() -> str:
+    """The release, and a hash of the files that are installed at this moment."""
+    modules = [path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(DAGS)]
+    return f"{version('nextstay')}+{_digest([*modules, *SQL.rglob('*.sql'), *SCHEMAS.glob('*.yaml')])[:12]}"
+
+
+@cache
+def loaded_code_version() -> str:
+    """As it was when this process first asked, which is the code that the process runs."""
+    return code_version()
+
+
+@cache
+def step_code_version(modules: tuple[str, ...], tables: tuple[str, ...]) -> str:
+    """A hash of these modules, all that they import from the package, their SQL, the tables' schemas, and the
+    versions of the libraries."""
+    sources: set[Path] = set()
+    waiting = [path for module in modules for path in _files_of(module)]
+    while waiting:
+        if (path := waiting.pop()) not in sources:
+            sources.add(path)
+            waiting += _references(path)
+    return _digest([*sources, *(SCHEMAS / f"{table}.yaml" for table in set(tables))]) + _library_versions()
+
+
+@cache
+def _references(path: Path) -> list[Path]:
+    """The modules that a module imports anywhere, and the SQL in each folder that one of its strings starts with."""
+    found: list[Path] = []
+    for node in ast.walk(ast.parse(path.read_bytes())) if path.suffix == ".py" else ():
+        if isinstance(node, ast.ImportFrom):
+            found += [file for alias in node.names for file in _files_of(f"{node.module}.{alias.name}")]
+        elif isinstance(node, ast.Import):
+            found += [file for alias in node.names for file in _files_of(alias.name)]
+        elif isinstance(node, ast.Constant) and (folder := re.match(r"(\w+)/", str(node.value))):
+            found += SQL.glob(f"{folder[1]}/*.sql")
+    return found
+
+
+def _files_of(name: str) -> Iterator[Path]:
+    """The files that importing this dotted name runs, if it is in the package."""
+    top, *parts = name.split(".")
+    for depth in range(1, len(parts) + 1) if top == "nextstay" else ():
+        place = PACKAGE.joinpath(*parts[:depth])
+        yield from filter(Path.is_file, (place / "__init__.py", place.with_suffix(".py")))
+
+
+@cache
+def _library_versions() -> str:
+    found = []
+    for requirement in requires("nextstay") or ():
+        if "extra ==" not in requirement:
+            with suppress(PackageNotFoundError):
+                found.append(version(re.split(r"[^\w.-]", requirement)[0]))
+    return " ".join(found)
+
+
+def _digest(paths: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()

@@ -1,0 +1,65 @@
+"""A whole night: start it, run its steps, and publish it."""
+
+import logging
+from datetime import date
+from pathlib import Path
+
+from nextstay.analysts.report import write_report
+from nextstay.campaigns.suppression_files import remember_run
+from nextstay.errors import NextstayError
+from nextstay.night.runner import run_steps, settle_optional_steps
+from nextstay.night.start import start_run
+from nextstay.settings import Settings
+from nextstay.steps.graph import NIGHT, OPTIONAL_INPUTS
+from nextstay.warehouse.manifest import Manifest
+from nextstay.warehouse.rankers import store_ranker
+from nextstay.warehouse.store import Warehouse
+
+log = logging.getLogger(__name__)
+
+
+def run_night(warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings) -> Manifest:
+    run = start_night(warehouse, input_dir, as_of, settings)
+    run_steps(warehouse, run, settings, NIGHT)
+    publish(warehouse, run, settings)
+    return run
+
+
+def start_night(
+    warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, run_id: str | None = None
+) -> Manifest:
+    return start_run(warehouse, input_dir, as_of, settings, run_id, OPTIONAL_INPUTS)
+
+
+def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
+    if not run.published_at:  # Otherwise an earlier try died just before it moved the pointer.
+        _complete(warehouse, run, settings)
+    remember_run(warehouse, run)
+    is_live = warehouse.publish(run, settings.keep_runs)
+    _keep_new_ranker(warehouse, run)
+    if not is_live:
+        log.warning("Run %s is stored, but a run of a later date stays live.", run.run_id)
+    try:
+        log.info("Report: %s", write_report(warehouse, run))
+    except Exception as error:  # The tables are live, so the night has not failed.
+        log.warning("The report could not be written (%s). `nextstay report` tries again.", error)
+
+
+def _complete(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
+    if "audit" not in run.steps:
+        missing = [step.name for step in NIGHT if step.name not in run.steps and not step.is_optional]
+        raise NextstayError(f"Run {run.run_id} cannot be published before these steps pass: {', '.join(missing)}.")
+    settle_optional_steps(warehouse, run, settings, NIGHT)
+    run.steps = {name: run.steps[name] for name in NIGHT.names}
+    if any((fallback.kind, fallback.name) == ("input", "events") for fallback in run.fallbacks):
+        # Exports judge the age of the events by these.
+        run.events_written_at, run.events_crawled_at = run.pinned.events_written_at, run.pinned.events_crawled_at
+
+
+def _keep_new_ranker(warehouse: Warehouse, run: Manifest) -> None:
+    """For the nights that follow, if this run trained one."""
+    from nextstay.steps.ranker import is_trained  # Imports every model, which starting a night does without.
+
+    (row,) = warehouse.tables(run).arrow("ranker").to_pylist()
+    if row["trained_as_of"] == run.as_of and is_trained(row["summary"]):
+        store_ranker(warehouse, row["purpose"], run, "night", row["arrays"])

@@ -1,0 +1,1 @@
+"""The steps that compare a night with the recent ones."""
