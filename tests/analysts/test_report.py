@@ -19,6 +19,7 @@ def report(night, tmp_path):
     hotels = pq.ParquetFile(path).read()
     pq.write_table(hotels.set_column(hotels.column_names.index("name"), "name", pa.repeat(HOSTILE, len(hotels))), path)
     run = site.run.model_copy(update={"run_id": "second", "as_of": site.run.as_of + timedelta(1)})
+    run.list_metrics.turnover = 0.25
     site.warehouse.publish(run, keep_runs=7)
     return write_report(site.warehouse, run)
 
@@ -30,7 +31,7 @@ def test_night_writes_its_own_report(night):
 
 def test_report_compares_with_last_night_and_keeps_names_as_text(report):
     page = report.read_text()
-    assert "100% have the same first hotel" in page
+    assert "25% of listed hotels are new to their list" in page
     assert "<script" not in page and "&lt;script&gt;" in page
 
 

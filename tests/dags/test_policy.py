@@ -22,7 +22,7 @@ def test_every_dag_tells_the_person_on_call_what_to_do_and_cannot_hang_unnoticed
         assert not isinstance(dag.schedule, str | timedelta | list), dag
         assert dag.deadline and not dag.catchup and dag.max_active_runs == 1, dag
         for task in dag.tasks:
-            is_reported_by_publish = task.task_id in [step.name for step in NIGHT if step.is_optional]
+            is_reported_by_publish = hasattr(task, "step_name") and NIGHT[task.step_name].is_optional
             assert task.retries and task.execution_timeout, task
             assert (alert_failure in task.on_failure_callback) != is_reported_by_publish, task
 

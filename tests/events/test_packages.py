@@ -127,7 +127,7 @@ def test_with_nothing_on_there_are_no_packages(town):
     ],
 )
 def test_the_audit_s_checks_catch_a_wrong_package(town, event_id, hotel_id, broken):
-    from nextstay.steps.audit import OPEN_HOTELS
+    from nextstay.warehouse.checks import OPEN_HOTELS
 
     distance = dict(town.rows("venue_hotels", "hotel_id", "distance_km"))[hotel_id]
     town.put(TABLE, [{"event_id": event_id, "hotel_id": hotel_id, "distance_km": distance}])

@@ -107,10 +107,11 @@ def test_step_cannot_use_what_it_does_not_declare(site, function, message):
 
 def test_step_is_reused_from_an_earlier_night_until_its_own_input_settings_or_code_change(site, monkeypatch):
     assert reused(site.night(0)) == []
-    assert reused(site.night(1, list_length=5)) == ["ingest", "names"]
+    assert reused(site.night(0, list_length=5)) == ["ingest", "last", "names"]
+    assert reused(site.night(1)) == ["names"]
     site.put("b  a")  # Another file with the same rows.
     assert reused(site.night(2)) == ["names"]
-    assert reused(site.night(3, seed=1)) == ["ingest"]
+    assert reused(site.night(2, seed=1)) == ["ingest"]
     site.put("a c")
     assert reused(run := site.night(4, seed=1)) == []
     assert site.names(run) == ["a1", "c1"]

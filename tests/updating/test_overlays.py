@@ -88,6 +88,6 @@ def test_an_update_of_an_older_night_never_replaces_a_newer_one(warehouse):
 def test_the_next_night_follows_the_last_night_and_replaces_its_updates(warehouse):
     publish_update(warehouse, "noon", ann="x")
     tomorrow, seen = Bench(warehouse.root, AS_OF + timedelta(1), "tomorrow"), []
-    tomorrow.step("outcomes", lambda job: seen.append(lists(job.previous.arrow(TABLE))["ann"]))
+    tomorrow.step("audit", lambda job: seen.append(lists(job.previous.arrow(TABLE))["ann"]))
     tomorrow.publish()
     assert (seen, warehouse.live_run_id()) == (["ab"], "tomorrow")

@@ -6,7 +6,6 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from nextstay.night.job import Job
 from nextstay.operations.update.batch import find_unsettled
 from nextstay.settings import Settings
 
@@ -27,7 +26,7 @@ def unsettled(bench, tmp_path):
         bench.put("bookings", STORED)
         bench.run.inputs = {"bookings": [str(path)]}
         settings = Settings(inputs={"tables": {"bookings": settings}})
-        job = Job("ingest", bench.warehouse, bench.run, settings, tmp_path / "scratch", None)
+        job = bench.job("ingest", settings)
         found = find_unsettled(job, bench.tables.connect(), "bookings")
         rows = [row for source in found.sources for row in pq.read_table(source.paths).to_pylist()]
         return sorted(row.get("booking_id") or row["member_id"] for row in rows), found.ragged_rows

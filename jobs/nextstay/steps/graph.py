@@ -145,7 +145,7 @@ NIGHT = Graph(
             group="lists",
             reads=("recommendations", "models", "member_histories", "hotels", *MAJOR_EVENTS, *MEMBERS),
             writes=("hotel_event_recommendations",),
-            settings=("horizon_days", "events"),
+            settings=("horizon_days", "events", "seed"),
             given=("as_of",),
             on_failure="empty",
         ),
