@@ -87,7 +87,10 @@ def main(
         costs["--help"] = measure("nextstay", "--help")
         print(f"The slowest DAG file imports in {max(map(dag_seconds, DAGS.glob('*.py'))):.2f} s after Airflow.\n")
         costs["sql, one member"] = nextstay("sql", "member", "--param", "member_id=M00000003")
-        costs["campaign export"] = nextstay("campaign", "export", EXAMPLES / "hotels.toml", "--out", folder / "outbox")
+        # The simulated date is fixed, so by the clock the run is stale.
+        (any_age := folder / "any_age.toml").write_text("campaigns.max_run_age_days = 36500\n", encoding="utf-8")
+        places = ("--out", folder / "outbox", "--config", any_age)
+        costs["campaign export"] = nextstay("campaign", "export", EXAMPLES / "hotels.toml", *places)
         costs["report"] = nextstay("report")
         costs["update, a day's bookings"] = nextstay("update", "--input", source, "--until", f"{AS_OF}T00:00:00")
     if routine and pruned:

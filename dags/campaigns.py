@@ -5,7 +5,7 @@ set, after a backfill, and after a run that did not become the live one. Trigger
 the live run.
 
 **If it fails or is late**, the marketers lack at least one of today's lists: tell them. The log names the campaign and
-the cause. An export stops on purpose when it cannot be sure of consent, as when a suppression file is gone. Mend the
+the cause. An export stops on purpose when it cannot be sure of consent, as when opt-outs cannot be read. Mend the
 file; do not work around it.
 
 **A rerun is safe.** A campaign and a send date count as one send, however often they are exported.

@@ -1,5 +1,5 @@
 description: >-
-  One row per suppressions file that a run or an export has seen. An export stops if one is gone and was not retired.
+  One row per suppressions file that release 0.1.0 saw. It is read once, to upgrade the warehouse, and no longer written.
 kind: output
 key: [file]
 columns:
@@ -13,7 +13,7 @@ columns:
     description: When it was last seen.
   retired_at:
     type: timestamp
-    description: When `nextstay campaign retire` let it go. Seeing it after that makes it required again.
+    description: When it was declared to be no longer needed.
   had_rows:
     type: bool
-    description: Whether an export has found rows in it since it was last retired. If so, finding none stops an export.
+    description: Whether an export found rows in it after it was last retired.

@@ -1,10 +1,12 @@
 import logging
+from datetime import UTC, datetime, time
 
 import pytest
 
+from nextstay.campaigns import clock
 from nextstay.settings import SparkSettings
 from tests.support.nights import Night
-from tests.support.warehouses import Bench
+from tests.support.warehouses import AS_OF, Bench
 
 
 @pytest.fixture(scope="session")
@@ -14,6 +16,17 @@ def spark():
     # Once Airflow has set up logging, py4j would say goodbye on a stream that pytest has closed.
     logging.getLogger("py4j").setLevel(logging.WARNING)
     return start_spark(SparkSettings(), input_bytes=0)
+
+
+@pytest.fixture(autouse=True)
+def set_today(monkeypatch):
+    """For campaigns it is noon on the test runs' as-of date, until a test calls this. Not so in subprocesses."""
+
+    def set_today(day, hour=12):
+        monkeypatch.setattr(clock, "now", lambda: datetime.combine(day, time(hour), UTC))
+
+    set_today(AS_OF)
+    return set_today
 
 
 @pytest.fixture

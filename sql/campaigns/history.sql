@@ -1,12 +1,12 @@
--- What each inbox was sent around this date. A campaign's own holdout counts as sent: otherwise its later sends would
--- cap and rotate only the treated, and the two arms would stop being alike.
+-- What each inbox was sent around this date. Being held out of a send counts as getting it: otherwise later sends would
+-- cap, outrank and rotate only the treated, and the two arms would differ by more than that send.
 CREATE VIEW history AS
 SELECT
     contacts.inbox, sends.send_date, sends.priority, sends.campaign = getvariable('campaign') AS is_own
 FROM ledger_members
 JOIN ledger_sends AS sends USING (send_id)
 JOIN contacts USING (member_id)
-WHERE arm = 'treated' OR (arm = 'holdout' AND sends.campaign = getvariable('campaign'));
+WHERE arm IN ('treated', 'holdout');
 
 -- Sends may be exported out of order, so every period that holds this date is checked. The fullest of them ends on
 -- this date or on that of a later send.

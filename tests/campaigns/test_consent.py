@@ -1,15 +1,10 @@
 import shutil
-from datetime import datetime
 
 import pytest
 
-from nextstay.campaigns import suppression_files
 from nextstay.campaigns.export import Options, export
 from nextstay.errors import NextstayError
-from nextstay.operations.update.update import consent_files
-from nextstay.settings import Settings
-from nextstay.warehouse.manifest import StepRecord, Update
-from tests.support.campaigns import day, read_rows, write_csv
+from tests.support.campaigns import read_rows, write_csv
 
 
 def give(group, *rows):
@@ -98,49 +93,6 @@ def test_a_members_file_without_consent_stops_the_export(group):
         group.export()
 
 
-def test_a_suppressions_file_that_is_gone_stops_exports_until_it_is_retired(group):
-    group.publish()
-    group.suppress({"member_id": "m0"}, file="suppressions/monday.csv")
-    group.suppress({"member_id": "m1"}, file="suppressions/tuesday.csv")
-    assert list(group.lists()) == ["m2"]
-
-    (group.input / "suppressions/monday.csv").unlink()
-    group.publish(day(1))
-    with pytest.raises(NextstayError, match="suppressions/monday was seen before"):
-        group.export()
-    assert suppression_files.retire(group.warehouse, ["suppressions/monday.csv"]) == ["suppressions/monday"]
-    assert list(group.lists()) == ["m0", "m2"]
-
-
-def test_a_suppressions_file_that_has_lost_all_its_rows_stops_exports_until_it_is_retired(group):
-    file = group.publish().input / "suppressions.csv"
-    file.write_text("member_id,email\n")
-    assert len(group.export(on=1)) == 3
-    group.suppress({"member_id": "m0"})
-    assert list(group.lists()) == ["m1", "m2"]
-
-    file.write_text("member_id,email\n")
-    with pytest.raises(NextstayError, match="had suppressions at an earlier export and has none now"):
-        group.export()
-    suppression_files.retire(group.warehouse, ["suppressions"])
-    assert len(group.export(on=2)) == 3
-
-
-def test_a_file_that_only_an_expired_run_saw_is_still_required(group):
-    group.suppress({"member_id": "m0"})
-    group.publish()
-    (group.input / "suppressions.csv").unlink()
-    with pytest.raises(NextstayError, match="was seen before"):
-        group.preview()
-
-    suppression_files.remember_run(group.warehouse, group.bench.run)
-    for offset in range(1, 8):
-        group.publish(day(offset))
-    assert day(0) not in [run.as_of for run in group.warehouse.runs()]
-    with pytest.raises(NextstayError, match="was seen before"):
-        group.export()
-
-
 def test_consent_comes_from_another_input_folder_when_one_is_given(group):
     group.suppress({"member_id": "m0"})
     other = shutil.copytree(group.publish().input, group.root / "other")
@@ -153,7 +105,7 @@ def test_no_address_reaches_the_warehouse_the_manifest_or_the_preview(group):
     group.suppress({"email": "m1@example.com"})
     preview = group.publish().preview()
     group.export(holdout=0.3)
-    tables = ("sends", "members", "slots", "suppression_files")
+    tables = ("sends", "members", "slots")
     stored = [group.ledger(f"FROM ledger_{table}") for table in tables]
     assert all(stored)
     assert "@" not in f"{stored} {preview} {preview.html()} {next(group.out.glob('*.json')).read_text()}"
@@ -165,23 +117,3 @@ def test_an_erased_member_and_their_address_are_left_off_even_if_forget_was_inte
     group.members["m1"]["email"] = "M0@example.com"
     group.publish().warehouse.add_erasures(["m0"])
     assert list(group.lists()) == ["m2"]
-
-
-def test_a_no_in_the_folder_of_any_update_counts_and_a_yes_there_does_not(group):
-    group.members |= {f"m{n}": {"email": f"m{n}@example.com", "email_consent": "yes"} for n in (3, 4)}
-    group.members["m4"]["email_consent"] = "no"
-    run = group.publish().warehouse.live_run()
-    write_csv(group.root / "nine/suppressions.csv", [{"email": "m0@example.com"}])
-    write_csv(group.root / "nine/members.csv", [{"member_id": "m2", "country": "FR"}])
-    consents = {"m1": "no", "m2": "yes", "m4": "yes"}
-    write_csv(group.root / "ten/members.csv", [{"member_id": m, "email_consent": said} for m, said in consents.items()])
-    for folder in ("nine", "ten", "input"):
-        run.steps["update"] = StepRecord(facts={"consent_files": consent_files(run, group.root / folder, Settings())})
-        run.update = Update(night_run_id=run.run_id, until=datetime(2026, 6, 1, 12))
-    group.warehouse.save(run)
-    assert list(group.lists()) == ["m2", "m3"]
-
-    shutil.rmtree(group.root / "nine")
-    with pytest.raises(NextstayError, match="which an update found, is gone"):
-        group.export()
-    assert export(group.file(name="b"), group.warehouse, group.out, Options(input_dir=group.input)).rows == 4

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time
 
 import pytest
 
@@ -51,12 +51,11 @@ def test_each_hotel_comes_with_the_members_own_event_or_else_its_biggest_coming_
     assert rows[0]["event_1_url"].startswith("https://example.org/final?utm_source=")
 
 
-def test_an_event_that_passed_since_the_run_or_whose_hotel_will_have_closed_is_not_shown(group):
+def test_an_event_that_passed_since_the_run_or_whose_hotel_will_have_closed_is_not_shown(group, set_today):
     group.hotels["h1"]["closed_on"] = day(20)
-    run = group.publish().bench.run
-    run.published_at -= timedelta(days=2)
-    group.warehouse.save(run)
-    assert packages(group.export(kind="hotel_events"))["m0"] == [
+    group.publish()
+    set_today(day(2))
+    assert packages(group.export(on=2, kind="hotel_events"))["m0"] == [
         ("h2", "late_gig"),
         ("h3", "late_gig"),
         ("h6", "final"),
@@ -91,7 +90,7 @@ def test_a_taken_down_event_leaves_a_repeated_export_and_new_ones_at_once(group)
 
 
 def test_stale_events_stop_the_event_kinds_only(group):
-    run, long_ago = group.publish().bench.run, datetime.now(UTC) - timedelta(days=8)
+    run, long_ago = group.publish().bench.run, datetime.combine(day(-8), time(), UTC)
     group.warehouse.save(run.model_copy(update={"events_written_at": long_ago}))
     (group.input / "events.csv").touch()  # No night has read it.
     with pytest.raises(NextstayError, match=r"The events file was written on .* over 7 days ago"):

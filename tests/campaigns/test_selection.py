@@ -1,7 +1,5 @@
 """Who is mailed, and with which hotels. Everyone likes h0, h1, ... in that order, and four are stored."""
 
-from datetime import timedelta
-
 import pytest
 
 from nextstay.errors import NextstayError
@@ -121,10 +119,9 @@ def test_an_audience_is_the_likeliest_members_for_its_hotels_even_before_they_op
     assert list(group.lists(on=1, size=1, **keys)) == ["m5"]  # Those whom it has just mailed wait.
 
 
-def test_a_stale_run_stops_the_export_and_the_preview_says_so(group):
-    run = group.publish().bench.run
-    run.published_at -= timedelta(days=3, minutes=1)
-    group.warehouse.save(run)
-    with pytest.raises(NextstayError, match=r"over 3 days ago \(campaigns.max_run_age_days\)"):
+def test_a_stale_run_stops_the_export_and_the_preview_says_so(group, set_today):
+    group.publish()  # It is published this minute, and knows nothing of the last three days.
+    set_today(day(3), hour=1)
+    with pytest.raises(NextstayError, match="knows ends on 2026-06-01, over 3 days ago"):
         group.export()
     assert "An export would stop" in group.preview().warnings[0]

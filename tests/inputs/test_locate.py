@@ -37,7 +37,7 @@ def test_tables_are_files_or_folders_in_any_letter_case_and_clutter_is_passed_ov
     [
         (["booking.csv"], "has no bookings. Did you mean 'booking.csv'"),
         (["bookings.csv", "bookings.parquet"], "more than once: bookings.csv, bookings.parquet"),
-        (["bookings.csv", "suppressions.xls"], "suppressions.xls is in a format that cannot be read"),
+        (["bookings.csv", "members.xls"], "members.xls is in a format that cannot be read"),
         (["bookings/a.csv", "bookings/b.zip"], "b.zip is in a format that cannot be read"),
         (["bookings/a.parquet", "bookings/_delta_log/0.json"], "Delta table"),
     ],

@@ -109,7 +109,6 @@ FAULTY = {
     "open quote.csv": ('email,reason\na@x.test,"moved\nb@x.test,left\n', "line 3 or above: a quote is not closed"),
     "from spark.csv": ('email,reason\na@x.test,"said \\"no\\""\n', "line 2 .* backslash does not escape"),
     "long.csv": ("email,reason\na@x.test," + "x" * 200_000, "131,072 characters"),
-    "nobody.csv": ("email,reason\n,bounced\n", "neither member_id nor email"),
     "rounded.csv": ("member_id\n1.23457E+11\n", "spreadsheet rounded"),
     "no header.csv": ("a@x.test,moved\n", "No header row"),
     "twice.csv": ("email,E-mail\na@x.test,b@x.test\n", "email more than once"),

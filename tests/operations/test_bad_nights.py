@@ -15,6 +15,7 @@ import duckdb
 import pytest
 
 from nextstay.analysts.session import connect
+from nextstay.campaigns.export import Options, export
 from tests.support.environments import CHECKOUT
 from tests.support.nights import SETTINGS, Night, nextstay
 from tests.support.warehouses import AS_OF
@@ -42,12 +43,7 @@ def site(night, tmp_path):
     site = Night(shutil.copytree(night.input, tmp_path / "input"), night.copy(tmp_path).warehouse)
     (tmp_path / "nextstay.toml").write_text(SETTINGS)
     campaign = CHECKOUT / "examples" / "campaigns" / "hotels.toml"
-    assert (
-        nextstay(
-            "campaign", "export", campaign, "--warehouse", site.warehouse.root, "--out", tmp_path / "out"
-        ).returncode
-        == 0
-    )
+    export(campaign, site.warehouse, tmp_path / "out", Options())
     sent = read(site, "FROM ledger_slots ORDER BY ALL")
     yield site
     assert sent and read(site, "FROM ledger_slots ORDER BY ALL") == sent

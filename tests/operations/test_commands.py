@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -5,6 +6,7 @@ import tomllib
 from datetime import timedelta
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -188,6 +190,29 @@ def test_forget_blanks_their_rejected_rows_and_no_one_else_s(bench):
     bench.publish()
     command("forget", "--warehouse", bench.warehouse.root, "m1")
     assert bench.rows("rejected_rows", "row_values") == [('{"member_id":"m11"}',), ("{}",), ("{}",)]
+
+
+def test_forget_finds_the_id_in_a_ragged_line_and_in_warnings(night, tmp_path):
+    site = night.copy(tmp_path)
+    root, run, member = site.warehouse.root, site.run, "M00000003"
+    warning = f"bookings: 1 unreadable_amount (in bookings.csv, such as '{member};H1'), and 2 such as '{member}9'."
+    run.steps["ingest"].warnings.append(warning)
+    site.warehouse.save(run)
+    site.warehouse.step_record_files()[0].write_text(run.steps["ingest"].model_dump_json())
+    command("report", "--warehouse", root)
+    lines = [f"b1;{member};H1", f"b1\t{member}\tH1", f'"{member},H1', f"b1;{member}9;H1"]
+    rejects = [{"row_values": json.dumps({"booking_id": line})} for line in lines]
+    file = site.tables.files("rejected_rows")[0]
+    pq.write_table(pa.Table.from_pylist(rejects, contract("rejected_rows").arrow_schema), file)
+
+    def traces(word):
+        texts = [path for path in root.rglob("*") if path.suffix in (".json", ".html")]
+        return sorted(path.name for path in texts if word in path.read_text(encoding="utf-8"))
+
+    assert traces(f"{member};") == [f"{run.run_id}.json", "report.html", "step.json"]
+    command("forget", "--warehouse", root, member)
+    assert traces(f"{member};") == [] and len(traces(f"{member}9")) == 3
+    assert pq.read_table(file)["row_values"].to_pylist() == ["{}", "{}", "{}", rejects[3]["row_values"]]
 
 
 def test_files_are_not_world_readable(night, tmp_path):

@@ -3,12 +3,15 @@
 import csv
 import json
 from datetime import datetime, time, timedelta
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from typer.testing import CliRunner
 
 from nextstay.campaigns.export import Options, export
 from nextstay.campaigns.preview import preview
+from nextstay.cli import app
 from nextstay.settings import Settings
 from nextstay.warehouse import ledger
 from nextstay.warehouse.tables import connect
@@ -57,10 +60,15 @@ class Group:
         self.calls = []
 
     def publish(self, as_of=AS_OF):
-        self.bench = bench = Bench(self.root / "warehouse", as_of, run_id=f"run-{as_of}")
+        self.publish_tables(as_of, f"run-{as_of}")
+        self.write_members()
+        return self
+
+    def publish_tables(self, as_of, run_id):
+        self.bench = bench = Bench(self.root / "warehouse", as_of, run_id=run_id)
         self.warehouse = bench.warehouse
         bench.run.settings = Settings(list_length=STORED, **self.settings).stored()
-        bench.run.inputs = {"suppressions": [str(path) for path in self.input.glob("suppressions*.csv")]}
+        bench.run.input_dir = str(self.input)
         members = [{"member_id": member, "segment": "rare", **row} for member, row in self.members.items()]
         for table in ("members", "member_profiles", "member_histories"):
             bench.put(table, [{"member_id": row["member_id"]} for row in members] if "hist" in table else members)
@@ -79,8 +87,6 @@ class Group:
         for table, rows in self.tables.items():
             bench.put(table, rows)
         bench.publish()
-        self.write_members()
-        return self
 
     def write_members(self):
         rows = [{"member_id": member, **row} for member, row in self.members.items()]
@@ -144,8 +150,8 @@ class Group:
         return path
 
     def export(self, on=None, **keys):
-        """The list's rows. `on` is the send date in days from the first as-of date."""
-        options = Options(send_date=None if on is None else day(on))
+        """The list's rows. `on` is the send date in days from the first as-of date. Default: the latest one."""
+        options = Options(send_date=self.bench.run.as_of if on is None else day(on))
         self.exported = export(self.file(**keys), self.warehouse, self.out, options)
         return read_rows(self.exported.files)
 
@@ -159,6 +165,21 @@ class Group:
 
     def preview(self, **keys):
         return preview(self.file(**keys), self.warehouse, Options())
+
+    def command(self, *arguments):
+        """Run a command on the warehouse in this process, and return what it printed."""
+        words = [*map(str, arguments), "--warehouse", str(self.warehouse.root)]
+        done = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.output
+
+    def mailed(self, *options, **keys):
+        """Who is on the list that the command exports. The send is voided, so that the next one is new too."""
+        printed = self.command("campaign", "export", self.file(**keys), "--out", self.out, *options)
+        members = [row["member_id"] for row in read_rows(map(Path, printed.splitlines()[-1:]))]
+        for send in ledger.sends(self.warehouse):
+            ledger.void(self.warehouse, send)
+        return members
 
     def ledger(self, query):
         with connect() as db:

@@ -38,11 +38,11 @@ STAND_INS = {
     "--take-down": "s00000",
     "file": "examples/campaigns/hotels.toml",
     "folder": "examples/campaigns",
-    "files": "suppressions.csv",
+    "files": "demo/input/suppressions.csv",
     "member_ids": "M00000003",
 }
 
-_PLACEHOLDER = re.compile(r"[A-Z_]+(\.toml)?|my-\w+")
+_PLACEHOLDER = re.compile(r"[A-Z_]+(\.toml|\.\.\.)?|my-\w+")
 _PROGRAM = re.compile(r"(\.venv/bin/)?nextstay ")
 _CODE = re.compile(
     r"(?:<!-- not run: (?P<reason>[^\n]+) -->\s*)?^ *```(?P<language>\w*)\n(?P<block>.*?)^ *```|`(?P<inline>[^`]+)`",

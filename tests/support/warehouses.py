@@ -30,6 +30,7 @@ class Bench:
             fingerprint=run_id,
             input_dir=str(root.parent / "input"),
             inputs={},
+            erasure_count=len(self.warehouse.erasures()),
             settings=Settings().stored(),
             steps={"given": StepRecord()},
         )

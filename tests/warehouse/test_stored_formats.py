@@ -14,15 +14,14 @@ from nextstay.analysts.session import connect
 from nextstay.scoring.scorer import Scorer
 from nextstay.search.suggester import Suggester
 from nextstay.settings import Settings
-from nextstay.warehouse.manifest import FORMAT_VERSION
 from nextstay.warehouse.store import Warehouse
 
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=sorted(path.name for path in STORED.glob("*.tar.xz")))
 def warehouse(request, tmp_path):
-    with tarfile.open(STORED / f"format-{request.param}.tar.xz") as archive:
+    with tarfile.open(STORED / request.param) as archive:
         archive.extractall(tmp_path, filter="data")
     return Warehouse(tmp_path / "warehouse")
 

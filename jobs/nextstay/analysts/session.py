@@ -8,12 +8,12 @@ import pyarrow as pa
 from nextstay.errors import NextstayError
 from nextstay.resources import SQL
 from nextstay.settings.base import suggestion
-from nextstay.warehouse import ledger
+from nextstay.warehouse import ledger, optouts
 from nextstay.warehouse.store import Warehouse
 
 
 def connect(warehouse: Path | str, run_id: str | None = None) -> duckdb.DuckDBPyConnection:
-    """Views of one run's tables (by default the live run's), of the ledger, and of ``runs``.
+    """Views of one run's tables (by default the live run's), of the ledger, of ``optouts`` and of ``runs``.
 
     The connection stays on that run, whatever is published later.
     """
@@ -25,6 +25,7 @@ def connect(warehouse: Path | str, run_id: str | None = None) -> duckdb.DuckDBPy
     connection = store.tables(run).connect()
     connection.execute("SET VARIABLE as_of = ?", [run.as_of])
     ledger.attach(connection, store)
+    connection.register("optouts", optouts.read(store).rows)
     runs = [
         {"run_id": run.run_id, "as_of": run.as_of, "published_at": run.published_at.replace(tzinfo=None)}
         | {"is_live": run.run_id == live_run_id, "code_version": run.code_version}

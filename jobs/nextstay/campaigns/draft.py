@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection
 
+from nextstay.campaigns import clock
 from nextstay.errors import NextstayError
-from nextstay.resources import read_sql
+from nextstay.resources import run_sql
 from nextstay.settings import Settings
 from nextstay.settings.base import suggestion
-from nextstay.warehouse import ledger
+from nextstay.sources.optouts.intake import Intake
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 
@@ -21,13 +22,6 @@ if TYPE_CHECKING:
     from nextstay.campaigns.campaign import Campaign
     from nextstay.scoring.packages import Packages
     from nextstay.scoring.scorer import Scorer
-
-
-def run_sql(db: DuckDBPyConnection, name: str, **variables: Any) -> DuckDBPyConnection:
-    """Run ``sql/campaigns/<name>.sql``, which reads a variable with ``getvariable``."""
-    for variable, value in variables.items():
-        db.execute(f"SET VARIABLE {variable} = ?", [value])
-    return db.execute(read_sql(f"campaigns/{name}"))
 
 
 def records(result: DuckDBPyConnection) -> list[dict[str, Any]]:
@@ -67,19 +61,18 @@ class Draft:
     settings: Settings
     input_dir: Path
     send_date: date
-    later_consent: dict[str, list[str]]  # Table -> the files that updates found outside ``input_dir``.
+    intake: Intake  # Its connection has the run's tables, the input's members and the opt-outs.
     warnings: list[str] = field(default_factory=list)
-    filled_suppressions: list[Path] = field(default_factory=list)  # The files that hold a row.
     packages: "Packages | None" = None
 
     def __post_init__(self) -> None:
         self.tables = self.warehouse.tables(self.run)
-        self.db = self.tables.connect()
+        self.db = self.intake.db
         self.members = Funnel(self.db, "eligible")
         self.hotels = Funnel(self.db, "offered_hotels")
-        # The run's calendar moves on with the clock, so an export from a two-day-old run skips yesterday's events.
-        waited = ledger.now().date() - (self.run.published_at or self.run.started_at).date()
-        self.day = max(self.send_date, self.run.as_of + waited)
+        self.today = clock.today(self.settings)
+        # A past send that is exported again must not show what has closed or passed since.
+        self.day = max(self.send_date, self.today)
 
     @cached_property
     def scorer(self) -> "Scorer":
@@ -88,7 +81,7 @@ class Draft:
         return Scorer(self.tables, self.settings, self.run.as_of)
 
     def sql(self, name: str, **variables: Any) -> DuckDBPyConnection:
-        return run_sql(self.db, name, **variables)
+        return run_sql(self.db, f"campaigns/{name}", **variables)
 
     def values(self, query: str, *parameters: Any) -> list[Any]:
         """The first column of a small result."""

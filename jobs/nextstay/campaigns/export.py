@@ -5,12 +5,12 @@ import logging
 import uuid
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from nextstay.campaigns import selection, suppression_files
+from nextstay.campaigns import clock, selection
 from nextstay.campaigns.campaign import Campaign, load_campaign, slug
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.freshness import staleness
@@ -21,7 +21,8 @@ from nextstay.campaigns.rows import make_cells
 from nextstay.campaigns.schedule import is_due
 from nextstay.errors import NextstayError
 from nextstay.settings import Settings, load_settings
-from nextstay.sources.locate import locate_table
+from nextstay.sources.optouts.store import read_live_input, store_for_live_run, taking_in
+from nextstay.sources.values import masked
 from nextstay.warehouse import ledger
 from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.store import Warehouse
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Options:
-    """What the command line can override. Each defaults to the live run's own."""
+    """What the command line can override. The defaults are the live run's folder and settings, and today."""
 
     input_dir: Path | None = None
     send_date: date | None = None
@@ -54,19 +55,37 @@ class Exported:
         return "\n".join([head, *map(str, self.files)])
 
 
-def start_draft(path: Path, warehouse: Warehouse, options: Options) -> Draft:
-    campaign, run = load_campaign(path), warehouse.live_run()
-    settings = Settings(**run.settings)
-    if options.config:
-        given = load_settings(options.config).campaigns.model_dump(exclude_unset=True)
-        settings = settings.model_copy(update={"campaigns": settings.campaigns.model_copy(update=given)})
-    try:
-        check_templates(settings.campaigns.reasons)
-    except ValueError as error:
-        raise NextstayError(f"The setting campaigns.reasons is wrong: {error}") from None
+@contextmanager
+def drafting(path: Path, warehouse: Warehouse, options: Options, is_preview: bool = False) -> Iterator[Draft]:
+    run = warehouse.live_run()
     input_dir = options.input_dir or Path(run.input_dir)
-    later = run.steps["update"].consent_files if run.update and not options.input_dir else {}
-    return Draft(campaign, path, warehouse, run, settings, input_dir, options.send_date or run.as_of, later)
+    with warehouse.tables(run).connect() as db:
+        # First of all, so that the opt-outs are stored whatever else is wrong.
+        with taking_in(warehouse, db, is_preview) as intake:
+            read_live_input(intake, warehouse, input_dir)
+        campaign, settings = load_campaign(path), _settings(warehouse, options.config)
+        try:
+            check_templates(settings.campaigns.reasons)
+        except ValueError as error:
+            raise NextstayError(f"The setting campaigns.reasons is wrong: {error}") from None
+        send_date = options.send_date or clock.today(settings)
+        yield Draft(campaign, path, warehouse, run, settings, input_dir, send_date, intake)
+
+
+def _settings(warehouse: Warehouse, config: Path | None) -> Settings:
+    settings = Settings(**warehouse.live_run().settings)
+    given = load_settings(config).campaigns.model_dump(exclude_unset=True) if config else {}
+    return settings.model_copy(update={"campaigns": settings.campaigns.model_copy(update=given)})
+
+
+def backdating(draft: Draft) -> str | None:
+    """Why a new send cannot have its date. One in the past would escape the frequency cap."""
+    if draft.send_date < draft.today:
+        return (
+            f"a new send cannot be dated {draft.send_date}, because today is {draft.today} (campaigns.time_zone). "
+            "Leave out --send-date, or pass the day on which the email goes out."
+        )
+    return None
 
 
 def conflict(draft: Draft, send: Send) -> str | None:
@@ -82,29 +101,26 @@ def conflict(draft: Draft, send: Send) -> str | None:
 
 
 def export(path: Path, warehouse: Warehouse, out: Path, options: Options) -> Exported:
-    if out.resolve().is_relative_to(warehouse.root):
-        raise NextstayError(f"{out} is inside the warehouse, which holds no addresses. Name another folder as --out.")
     # One at a time, or two exports could each give a member their last email under the cap.
-    with warehouse.lock("ledger"):
-        draft = start_draft(path, warehouse, options)
-        with closing(draft.db):
-            return _export(draft, out)
+    with warehouse.lock("ledger"), drafting(path, warehouse, options) as draft:
+        if out.resolve().is_relative_to(warehouse.root):
+            raise NextstayError(f"{out} is inside the warehouse, which holds no addresses. Name another --out.")
+        return _export(draft, out)
 
 
 def _export(draft: Draft, out: Path) -> Exported:
     campaign, warehouse = draft.campaign, draft.warehouse
-    present = locate_table(draft.input_dir, "suppressions", draft.settings.inputs)
-    suppression_files.remember(warehouse, draft.input_dir, present)
     if stale := staleness(draft):
         raise NextstayError(" ".join(stale))
     earlier = ledger.find(warehouse, campaign.slug, draft.send_date)
-    if not earlier:
-        selection.draw(draft)
-    elif problem := conflict(draft, earlier):
+    if problem := conflict(draft, earlier) if earlier else backdating(draft):
         raise draft.error(problem)
-    else:
+    if earlier:
         selection.redraw(draft, earlier)
-    suppression_files.remember(warehouse, draft.input_dir, present, draft.filled_suppressions)
+    else:
+        selection.draw(draft)
+    if draft.send_date < draft.today:
+        draft.warnings.append(f"This list counts as sent on {draft.send_date}. To send it today, export it anew.")
     make_cells(draft)
 
     send = earlier or _new_send(draft)
@@ -121,7 +137,7 @@ def _export(draft: Draft, out: Path) -> Exported:
         "exported_at": f"{ledger.now():%Y-%m-%dT%H:%M:%SZ}",
         "rows": rows,
         "removed": draft.members.removed,
-        "warnings": draft.warnings,
+        "warnings": list(map(masked, draft.warnings)),
     }
     # The ledger is written between the two halves: a list that cannot be written is not counted, and no list is
     # ever seen uncounted. After a kill in between, the same command writes the list from the ledger.
@@ -131,7 +147,7 @@ def _export(draft: Draft, out: Path) -> Exported:
         elif rows:
             ledger.record(warehouse, send, draft.db, {"ledger_members": "drawn_members", "ledger_slots": "drawn_slots"})
     for warning in draft.warnings:
-        log.warning(warning)
+        log.warning(masked(warning))
     return Exported(campaign, draft.send_date, files, rows, draft.members.removed, bool(earlier))
 
 
@@ -152,9 +168,11 @@ def _new_send(draft: Draft) -> Send:
 
 def export_due(folder: Path, warehouse: Warehouse, out: Path, options: Options) -> Iterator[Exported | NextstayError]:
     """Export the folder's due campaigns, highest priority first. One that fails does not hold up the others."""
+    store_for_live_run(warehouse, options.input_dir)  # Even if nothing is due.
     if not folder.is_dir():
         raise NextstayError(f"{folder} is not a folder. Name the one that holds the campaign files.")
-    options = replace(options, send_date=(day := options.send_date or warehouse.live_run().as_of))
+    day = options.send_date or clock.today(_settings(warehouse, options.config))
+    options = replace(options, send_date=day)
     due = {}
     for path in sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".toml"):
         try:
@@ -182,10 +200,12 @@ def campaign_name(file_or_name: str) -> str:
     return load_campaign(Path(file_or_name)).slug if is_file else slug(file_or_name)
 
 
-def void(warehouse: Warehouse, name: str, send_date: date | None) -> tuple[Send, list[Path]]:
+def void(
+    warehouse: Warehouse, name: str, send_date: date | None, config: Path | None = None
+) -> tuple[Send, list[Path]]:
     """Take back a send that was never sent. Returns it, and its files, which are deleted."""
     with warehouse.lock("ledger"):
-        [send] = ledger.require(warehouse, name, send_date or warehouse.live_run().as_of)
+        [send] = ledger.require(warehouse, name, send_date or clock.today(_settings(warehouse, config)))
         # Files first: a list that no longer counts must not be left to be sent.
         files = [file for folder in send.folders for file in Outbox(Path(folder), name, send.send_date).clear()]
         ledger.void(warehouse, send)

@@ -1,14 +1,19 @@
 """Whether the run and its events are recent enough to send."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 
+from nextstay.campaigns import clock
 from nextstay.campaigns.draft import Draft
 
 
 def staleness(draft: Draft) -> list[str]:
     """What is too old, and what to do about it."""
-    limits, run, now = draft.settings.campaigns, draft.run, datetime.now(UTC)
-    ages = [(f"Run {run.run_id} was published", run.published_at, "max_run_age_days", "Run the night again")]
+    limits, run, now = draft.settings.campaigns, draft.run, clock.now()
+    # A run that was published a minute ago can be of an old date. An update renews only a part of what it knows.
+    began = datetime.combine(run.as_of, time())
+    ages: list[tuple[str, datetime | None, str, str]] = [
+        (f"What run {run.run_id} knows ends", began, "max_run_age_days", "Run the night for today, on fresh input")
+    ]
     if draft.campaign.behaviour.has_events:
         # As the run found them: a fresh file or crawl helps only once a night has read it.
         ages += [

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nextstay.campaigns.cells import SAFE_ID
+from nextstay.campaigns.cells import SAFE_ID, TEMPLATE_MARK
 from nextstay.campaigns.draft import Draft
 from nextstay.sources.values import country_code
 
@@ -18,6 +18,7 @@ def start_with_open_hotels(draft: Draft) -> None:
     draft.sql("hotels")
     draft.hotels.remove("closed", "closed_on <= ?", draft.day)
     draft.hotels.require("id that a list cannot hold", "regexp_full_match(hotel_id, ?)", SAFE_ID)
+    draft.hotels.remove("id that a list cannot hold", "regexp_matches(hotel_id, ?)", TEMPLATE_MARK)
 
 
 def filter_hotels(draft: Draft) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from nextstay.campaigns.cells import SAFE_ID
+from nextstay.campaigns.cells import SAFE_ID, TEMPLATE_MARK
 from nextstay.campaigns.contacts import read_contacts, read_id_list
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.hotels import same_country
@@ -33,9 +33,11 @@ def require_permission(draft: Draft) -> None:
     members.require("no consent", "has_consent")
     members.remove("suppressed", "is_suppressed")
     members.require("no usable address", "regexp_full_match(email, ?) AND strlen(email) <= 254", _ADDRESS)
+    members.remove("no usable address", "regexp_matches(email, ?)", TEMPLATE_MARK)
     if draft.campaign.layout.needs_ascii_address:
         members.require("no usable address", "regexp_matches(email, '^[[:ascii:]]+@')")
     members.require("id that a list cannot hold", "regexp_full_match(member_id, ?)", SAFE_ID)
+    members.remove("id that a list cannot hold", "regexp_matches(member_id, ?)", TEMPLATE_MARK)
 
 
 def filter_members(draft: Draft) -> None:

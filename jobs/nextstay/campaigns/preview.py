@@ -1,6 +1,5 @@
 """What an export would do, with no file for the email tool and no change to the warehouse."""
 
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 from nextstay.campaigns import selection
 from nextstay.campaigns.campaign import Campaign
 from nextstay.campaigns.draft import Draft, records
-from nextstay.campaigns.export import Options, conflict, start_draft
+from nextstay.campaigns.export import Options, backdating, conflict, drafting
 from nextstay.campaigns.freshness import staleness
 from nextstay.campaigns.rows import make_cells
 from nextstay.pages import render_page
@@ -37,11 +36,10 @@ class Preview:
 
 
 def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
-    draft = start_draft(path, warehouse, options)
-    with closing(draft.db):
+    with drafting(path, warehouse, options, is_preview=True) as draft:
         draft.warnings += [f"An export would stop: {problem}" for problem in staleness(draft)]
         earlier = ledger.find(warehouse, draft.campaign.slug, draft.send_date)
-        problem = earlier and conflict(draft, earlier)
+        problem = conflict(draft, earlier) if earlier else backdating(draft)
         if earlier and not problem:
             draft.warnings.append("This send was already exported. Another export can only take from that list.")
             selection.redraw(draft, earlier)
@@ -59,7 +57,7 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
             hotels_removed=draft.hotels.removed,
             short_lists=draft.members.left - full,
             samples=_samples(draft),
-            warnings=draft.warnings,
+            warnings=list(map(masked, draft.warnings)),
         )
 
 

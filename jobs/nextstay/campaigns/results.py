@@ -6,7 +6,8 @@ from datetime import date, timedelta
 
 from scipy import stats
 
-from nextstay.campaigns.draft import records, run_sql
+from nextstay.campaigns.draft import records
+from nextstay.resources import run_sql
 from nextstay.warehouse import ledger
 from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.store import Warehouse
@@ -47,7 +48,7 @@ def _result(warehouse: Warehouse, send: Send, days: int) -> Result:
     run = warehouse.live_run()
     with warehouse.tables(run).connect() as db:
         ledger.attach(db, warehouse, only=[send])
-        rows = records(run_sql(db, "results", send_date=send.send_date, days=days))
+        rows = records(run_sql(db, "campaigns/results", send_date=send.send_date, days=days))
         [(has_amounts,)] = db.execute("SELECT count(amount) > 0 FROM bookings").fetchall()
     arms = {row["arm"]: row for row in rows}
     treated, holdout = arms.get("treated"), arms.get("holdout")

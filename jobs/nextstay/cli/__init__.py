@@ -1,12 +1,25 @@
 """The command line. A command imports what it needs when it is called, so that --help is quick."""
 
+import io
 import logging
 import os
 import sys
 
 import typer
 
-from nextstay.cli import accuracy, analysts, campaign, crawl, inputs, night, operations, simulate, stream, suggest
+from nextstay.cli import (
+    accuracy,
+    analysts,
+    campaign,
+    crawl,
+    inputs,
+    night,
+    operations,
+    optouts,
+    simulate,
+    stream,
+    suggest,
+)
 from nextstay.errors import NextstayError
 
 app = typer.Typer(
@@ -15,7 +28,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (night, operations, stream, inputs, crawl, campaign, suggest, analysts, accuracy, simulate):
+for commands in (night, operations, stream, inputs, crawl, campaign, optouts, suggest, analysts, accuracy, simulate):
     app.add_typer(commands.app)
 
 
@@ -25,6 +38,9 @@ def main() -> None:
     logging.getLogger("nextstay").addHandler(handler)
     logging.getLogger("nextstay").setLevel(logging.INFO)
     logging.getLogger("nextstay").propagate = False
+    # Names of hotels and events can be in any script, and a scheduler's locale is often plain ASCII.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     # What we write is about people: not for every account on the machine.
     os.umask(os.umask(0) | 0o007)
     try:

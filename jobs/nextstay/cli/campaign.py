@@ -18,9 +18,9 @@ FileOrName = Annotated[str, typer.Argument(help="The campaign file, or the campa
 OutDir = Annotated[Path, typer.Option("--out", help="The folder for the files to send.", metavar="DIR")]
 ConsentDir = Annotated[
     Path | None,
-    typer.Option("--input", help="Where to read consent and suppressions. Default: the run's input.", metavar="DIR"),
+    typer.Option("--input", help="Where to read members and new opt-outs. Default: the run's input.", metavar="DIR"),
 ]
-SendDate = Annotated[date | None, date_option("--send-date", "The day of the email. Default: the run's as-of date.")]
+SendDate = Annotated[date | None, date_option("--send-date", "The day of the email. Default: today.")]
 RulesFile = Annotated[
     Path | None, typer.Option("--config", help="Settings whose campaigns keys override the run's.", metavar="FILE")
 ]
@@ -92,12 +92,12 @@ def export_due(
 
 
 @campaign.command()
-def void(file: FileOrName, warehouse: WarehouseDir, send_date: SendDate = None) -> None:
+def void(file: FileOrName, warehouse: WarehouseDir, send_date: SendDate = None, config: RulesFile = None) -> None:
     """Take back a list that was never sent: delete its files, and stop counting it."""
     from nextstay.campaigns.export import campaign_name, void
     from nextstay.warehouse.store import Warehouse
 
-    send, files = void(Warehouse(warehouse), campaign_name(file), send_date)
+    send, files = void(Warehouse(warehouse), campaign_name(file), send_date, config)
     print(f"Voided {send.campaign} for {send.send_date}.", *(f"Deleted {file}" for file in files), sep="\n")
 
 
@@ -124,16 +124,3 @@ def results(
     else:
         for result in found:
             show_result(result)
-
-
-@campaign.command()
-def retire(
-    files: Annotated[list[str], typer.Argument(help="Files or folders, as paths inside the input folder.")],
-    warehouse: WarehouseDir,
-) -> None:
-    """Let exports go on without a suppressions file, whose rows now stand in another."""
-    from nextstay.campaigns.suppression_files import retire
-    from nextstay.warehouse.store import Warehouse
-
-    for name in retire(Warehouse(warehouse), files):
-        print(f"Retired {name}.")

@@ -36,10 +36,13 @@ def rollback(
     warehouse: WarehouseDir,
     run_id: Annotated[str | None, typer.Option("--to", metavar="ID", help="Any published run that is kept.")] = None,
 ) -> None:
-    """Make the previous night live again. The ledger, erasures, crawls and rankers stay as they are."""
+    """Make the previous night live again. The ledger, opt-outs, erasures, crawls and rankers stay as they are."""
+    from nextstay.sources.optouts.store import store_for_live_run
     from nextstay.warehouse.store import Warehouse
 
-    run = Warehouse(warehouse).roll_back(run_id)
+    store = Warehouse(warehouse)
+    store_for_live_run(store)  # Exports are about to stop reading this run's folder.
+    run = store.roll_back(run_id)
     print(f"Live run: {run.run_id}, as of {run.as_of}. The next run that is published replaces it.")
 
 
@@ -54,6 +57,8 @@ def forget(
 
     if any("@" in member_id for member_id in member_ids):
         raise NextstayError("The warehouse holds no email addresses. Pass the member's member_id.")
+    if not all(member_id.strip() for member_id in member_ids):
+        raise NextstayError("One of the ids is empty.")
     erased = forget(Warehouse(warehouse), [member_id.strip() for member_id in member_ids])
     print(f"Erased {erased:,} stored rows." if erased else "No stored row has such an id: check its spelling.")
     print(

@@ -1,6 +1,7 @@
 """Erasing members from everything that the warehouse holds. It is the one thing that changes a stored file."""
 
 import json
+import re
 import shutil
 from collections.abc import Callable
 from functools import partial
@@ -12,11 +13,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nextstay.methods.models.knn_members import KnnMembers
+from nextstay.operations.forget_messages import erase_from_messages
 from nextstay.scoring.arrays import to_members
+from nextstay.sources.optouts.store import read_live_input, taking_in
 from nextstay.warehouse.files import delete_temporary_files, replacing
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Tables
+from nextstay.warehouse.tables import Tables, connect
 
 
 def forget(warehouse: Warehouse, member_ids: list[str]) -> int:
@@ -24,11 +27,16 @@ def forget(warehouse: Warehouse, member_ids: list[str]) -> int:
     # An accent can be stored in two ways, and a keyboard gives only one of them.
     member_ids = sorted({*member_ids, *(normalize(form, each) for each in member_ids for form in ("NFC", "NFD"))})
     with warehouse.lock("update"), warehouse.lock("ledger"), warehouse.lock("runs"):
-        warehouse.add_erasures(member_ids)
+        # The opt-outs lose the ids at the end of this block, once the members file has given their addresses.
+        with connect() as db, taking_in(warehouse, db) as intake:
+            read_live_input(intake, warehouse)
+            warehouse.add_erasures(member_ids)
         warehouse.discard_unpublished_runs()
         shutil.rmtree(warehouse.area("updating"), ignore_errors=True)  # What a killed update left.
         for folder in ("data", "ledger"):
             delete_temporary_files(warehouse.root / folder)
+        with warehouse.lock("optouts"):
+            delete_temporary_files(warehouse.area("optouts"))
         runs = warehouse.runs()
         is_theirs = pc.field("member_id").isin(member_ids)
         # What is found through their histories and bookings goes first, while those are still there.
@@ -43,6 +51,7 @@ def forget(warehouse: Warehouse, member_ids: list[str]) -> int:
                 erased += _blank_rejects(path, member_ids)
         for run in runs:
             _recount(warehouse, run)
+        erase_from_messages(warehouse, member_ids)
     return erased
 
 
@@ -85,14 +94,15 @@ def _drop_rows(path: Path, column: str, values: list[str]) -> int:
 
 
 def _blank_rejects(path: Path, member_ids: list[str]) -> int:
-    """The row stays, with no values, so that the counts still reconcile. An id can have slipped into any column."""
-    cells = [json.dumps(member_id, ensure_ascii=False) for member_id in member_ids]
+    """The row stays, with no values, so that the counts still reconcile.
+
+    An id can have slipped into any column, and in a ragged line it can share a value with the rest of the line.
+    """
+    ids = "|".join(re.escape(json.dumps(member_id, ensure_ascii=False)[1:-1]) for member_id in member_ids if member_id)
+    pattern = rf"""(?:["',;| ]|\\[tnr])(?:{ids})(?:\.0+)?(?:["',;| \\])"""
 
     def is_theirs(rows: pa.Table) -> pa.ChunkedArray:
-        found = pa.chunked_array([pa.repeat(False, len(rows))])
-        for cell in cells:
-            found = pc.or_(found, pc.match_substring(rows["row_values"], f":{cell}"))
-        return found
+        return pc.match_substring_regex(rows["row_values"], pattern)
 
     def blanked(rows: pa.Table) -> pa.Table:
         blank = pc.if_else(is_theirs(rows), "{}", rows["row_values"])

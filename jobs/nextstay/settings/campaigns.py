@@ -3,11 +3,14 @@
 from pydantic import Field
 
 from nextstay.settings.base import Section
+from nextstay.settings.inputs import TimeZone
 
 
 class CampaignSettings(Section):
+    time_zone: TimeZone | None = None
+    """The zone whose date is "today" for sends and schedules, such as "Europe/Paris". Default: inputs.time_zone."""
     max_run_age_days: float = Field(3, gt=0)
-    """An export stops if the live run was published longer ago than this."""
+    """An export stops if the live run's as-of date began longer ago than this."""
     max_event_age_days: float = Field(7, gt=0)
     """The event kinds stop if the events files, or the last good crawl of events, are older than this."""
     max_emails: int = Field(3, ge=1)

@@ -10,6 +10,13 @@ AMENITY_PREFIX = "amenity_"
 AMENITY = Column(type="double", description="A number, or a flag as 1 or 0.")
 # Spellings that need no mapping, as keys.
 SYNONYMS = {"canceledat": "cancelled_at", "lat": "latitude", "lon": "longitude", "lng": "longitude"}
+# What Braze, Klaviyo, Mailchimp and Salesforce call the columns of suppressions. The first that a file has is used.
+TOOL_SYNONYMS = {
+    **dict.fromkeys(("externalid", "userid", "subscriberkey"), "member_id"),
+    **dict.fromkeys(("emailsubscribe", "emailmarketingconsent", "emailconsent", "consent", "status"), "subscription"),
+    "emailaddress": "email",
+    "emailsuppressions": "reason",
+}
 
 
 def column_of(table: str, name: str) -> Column:
@@ -41,7 +48,8 @@ def match_header(table: str, header: Sequence[str], mapping: Mapping[str, str]) 
     found = {ours: positions[name_key(theirs)] for ours, theirs in mapping.items() if name_key(theirs) in positions}
     taken = {position for claimed in found.values() for position in claimed}
     known = file_columns(table)
-    for key, ours in [*((name_key(name), name) for name in known), *SYNONYMS.items()]:
+    synonyms = TOOL_SYNONYMS if table == "suppressions" else SYNONYMS
+    for key, ours in [*((name_key(name), name) for name in known), *synonyms.items()]:
         if ours in known and key in positions and taken.isdisjoint(positions[key]):
             found.setdefault(ours, positions[key])
     if "amenities" in known:

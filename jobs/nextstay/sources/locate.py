@@ -24,8 +24,8 @@ def file_format(path: Path) -> str | None:
 
 
 def locate_inputs(input_dir: Path, settings: InputSettings) -> dict[str, list[Path]]:
-    """The absolute paths of each table that is there. Bookings and hotels must be."""
-    found = {table: locate_table(input_dir, table, settings) for table in input_tables()}
+    """The absolute paths of each table that is there. Bookings and hotels must be. Opt-outs are found apart."""
+    found = {table: locate_table(input_dir, table, settings) for table in input_tables() if table != "suppressions"}
     for table in REQUIRED_TABLES:
         if not found[table]:
             raise missing_table(input_dir, table)
@@ -49,7 +49,7 @@ def locate_table(input_dir: Path, table: str, settings: InputSettings) -> list[P
         if not place.exists():
             raise NextstayError(f"{place} does not exist. Put {table} there, or correct inputs.tables.{table}.path.")
         return _files(place)
-    named = [entry for entry in _entries(input_dir) if name_key(entry.name.split(".")[0]) == name_key(table)]
+    named = [entry for entry in visible_entries(input_dir) if name_key(entry.name.split(".")[0]) == name_key(table)]
     # A file in another format is an error only where it would leave the table out unnoticed.
     candidates = [entry for entry in named if entry.is_dir() or file_format(entry)] or named
     if len(candidates) > 1:
@@ -61,7 +61,7 @@ def locate_table(input_dir: Path, table: str, settings: InputSettings) -> list[P
 
 
 def missing_table(input_dir: Path, table: str) -> NextstayError:
-    hint = suggestion(f"{table}.csv", [entry.name for entry in _entries(input_dir)])
+    hint = suggestion(f"{table}.csv", [entry.name for entry in visible_entries(input_dir)])
     return NextstayError(
         f"{input_dir} has no {table}.{hint} Add a file or folder named {table} ({READABLE}), "
         f"or set inputs.tables.{table}.path."
@@ -71,20 +71,20 @@ def missing_table(input_dir: Path, table: str) -> NextstayError:
 def unused_entries(input_dir: Path, used: list[Path]) -> list[Path]:
     """What looks like a table in the folder and holds none of the files in ``used``."""
     taken = {place for path in used for place in (path, *path.parents)}
-    return [entry for entry in _entries(input_dir.resolve()) if file_format(entry) and entry not in taken]
+    return [entry for entry in visible_entries(input_dir.resolve()) if file_format(entry) and entry not in taken]
 
 
 def _files(place: Path) -> list[Path]:
     if place.is_dir():
         if (place / "_delta_log").exists():
             raise NextstayError(f"{place} is a Delta table, which keeps deleted rows. Export it as plain Parquet.")
-        return [file for entry in _entries(place) for file in _files(entry)]
+        return [file for entry in visible_entries(place) for file in _files(entry)]
     if not file_format(place):
         raise NextstayError(f"{place} is in a format that cannot be read. Save it as {READABLE}, or move it away.")
     return [place]
 
 
-def _entries(folder: Path) -> Iterator[Path]:
+def visible_entries(folder: Path) -> Iterator[Path]:
     """Leaves out hidden files, markers such as _SUCCESS, and the lock files of open workbooks."""
     for entry in sorted(folder.iterdir()):
         name = entry.name.lower()

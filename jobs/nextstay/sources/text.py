@@ -101,8 +101,6 @@ def _refuse_faulty_rows(
     faults = {}
     if any(layout.format != "csv" for layout in layouts):
         faults[LONG_VALUE] = " OR ".join(f'length("{column}") > {MAX_FIELD_CHARACTERS}' for column in columns)
-    if table == "suppressions":
-        faults["neither member_id nor email"] = "member_id IS NULL AND email IS NULL"
     if "member_id" in columns:
         faults["a member_id that a spreadsheet rounded, like 1.23E+15"] = (
             f"regexp_matches(member_id, {literal(ROUNDED_ID)})"

@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
 
-FORMAT_VERSION = 1
+# Format 2 stores opt-outs. A release that would export without them must refuse it.
+FORMAT_VERSION = 2
 
 
 class Overlay(BaseModel):

@@ -20,7 +20,7 @@ from nextstay.warehouse.retention import runs_to_keep
 from nextstay.warehouse.tables import Tables
 
 # What lives beside the runs, untouched by retention.
-Area = Literal["crawl", "ledger", "rankers", "reports", "updating"]
+Area = Literal["crawl", "ledger", "optouts", "rankers", "reports", "updating"]
 DISCARDED = "A member was erased while this run was under way, so it is discarded. Run again."
 
 
@@ -31,10 +31,9 @@ class Warehouse:
         marker = self.root / "warehouse.json"
         if not marker.exists():
             raise NextstayError(f"{self.root} is not a warehouse. Check the path, or make one with `nextstay run`.")
-        version = json.loads(marker.read_bytes())["format_version"]
-        if version != FORMAT_VERSION:
+        if (version := self.format_version()) not in range(1, FORMAT_VERSION + 1):
             raise NextstayError(
-                f"{self.root} has format version {version} and this nextstay reads version {FORMAT_VERSION}. "
+                f"{self.root} has format version {version} and this nextstay reads up to version {FORMAT_VERSION}. "
                 "Install the release that wrote it, or a later one."
             )
 
@@ -52,6 +51,12 @@ class Warehouse:
             folder.chmod(folder.stat().st_mode & ~0o007)
             write_text(marker, json.dumps({"format_version": FORMAT_VERSION}))
         return cls(folder)
+
+    def format_version(self) -> int:
+        return json.loads((self.root / "warehouse.json").read_bytes())["format_version"]
+
+    def mark_upgraded(self) -> None:
+        write_text(self.root / "warehouse.json", json.dumps({"format_version": FORMAT_VERSION}))
 
     def area(self, name: Area) -> Path:
         """The folder, which may not exist yet, of something that outlives runs."""
@@ -203,6 +208,10 @@ class Warehouse:
     def parquet_files(self) -> list[Path]:
         """Every file that can hold a member's rows."""
         return [path for folder in ("data", "ledger") for path in (self.root / folder).rglob("*.parquet")]
+
+    def step_record_files(self) -> list[Path]:
+        """What each finished step left beside its tables, for later runs to reuse."""
+        return list((self.root / "data").glob("*/*/step.json"))
 
     def update_folder(self, run_id: str) -> Path:
         return self.root / "data" / run_id

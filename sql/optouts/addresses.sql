@@ -16,3 +16,18 @@ CREATE MACRO addresses_in(text) AS
 
 -- What an id has in common with its other spellings: without leading zeros, or with its accents stored another way.
 CREATE MACRO loose_id(id) AS lower(ltrim(nfc_normalize(id), '0'));
+
+-- All that is ever stored of an address, which must be in its normal spelling.
+CREATE MACRO hash_address(address) AS left(sha256(getvariable('address_key') || address), 32);
+
+-- The hashes of a cell's addresses, or one NULL if it has none, so that unnesting keeps the row.
+CREATE MACRO hashes_in(text) AS
+    CASE
+        WHEN text IS NULL THEN [NULL]
+        WHEN regexp_full_match(text, '\w[\w.+-]*@[\w.-]*\w') THEN [hash_address(lower(text))]
+        WHEN addresses_in(text) = [] THEN [NULL]
+        ELSE list_transform(addresses_in(text), lambda address: hash_address(address))
+    END;
+
+-- Some systems use the address as the id, and then it must not be stored as one.
+CREATE MACRO storable_id(id) AS CASE WHEN NOT contains(id, '@') THEN id END;

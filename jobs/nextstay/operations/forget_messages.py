@@ -1,0 +1,58 @@
+"""Erasing members' ids from warnings and errors, which quote values of the input as examples."""
+
+import re
+import shutil
+
+from nextstay.analysts.report import write_report
+from nextstay.warehouse.files import write_text
+from nextstay.warehouse.manifest import Manifest, StepRecord
+from nextstay.warehouse.store import Warehouse
+
+ERASED = "[erased]"
+_QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1)[^\\])*\1""")
+_SHORTEST_CUT = 30  # Messages cut a long value to this many characters, or more.
+
+
+def erase_from_messages(warehouse: Warehouse, member_ids: list[str]) -> None:
+    """In manifests, in the records of finished steps, and in reports."""
+    for path in warehouse.step_record_files():
+        record = StepRecord.model_validate_json(path.read_bytes())
+        if _erase_from_step(record, member_ids):
+            write_text(path, record.model_dump_json())
+    for run in warehouse.runs():
+        report = warehouse.area("reports") / run.run_id
+        if _erase_from_run(run, member_ids):
+            had_report = report.exists()
+            # The report goes first: once the manifest is saved, nothing shows that the report names them.
+            shutil.rmtree(report, ignore_errors=True)
+            warehouse.save(run)
+            if had_report:
+                write_report(warehouse, run)
+
+
+def without_ids(message: str, member_ids: list[str]) -> str:
+    for member_id in filter(None, member_ids):
+        end = r"[\w-]*" if len(member_id) > _SHORTEST_CUT else r"(?!\w)"
+        word = re.compile(rf"(?:(?<!\w)|(?<=\\t)){re.escape(member_id[:_SHORTEST_CUT])}{end}", re.IGNORECASE)
+        for quoted in [found[0] for found in _QUOTED.finditer(message) if word.search(found[0])]:
+            message = message.replace(quoted, ERASED)
+        if not member_id.isdigit():  # A number outside quotes is a count or a part of a date.
+            message = word.sub(ERASED, message)
+    return message
+
+
+def _erase_from_step(record: StepRecord, member_ids: list[str]) -> bool:
+    before = record.model_copy(deep=True)
+    record.warnings = [without_ids(warning, member_ids) for warning in record.warnings]
+    for check in record.checks:
+        check.detail = without_ids(check.detail, member_ids)
+    return record != before
+
+
+def _erase_from_run(run: Manifest, member_ids: list[str]) -> bool:
+    before = run.model_copy(deep=True)
+    run.warnings = [without_ids(warning, member_ids) for warning in run.warnings]
+    run.failure = run.failure and without_ids(run.failure, member_ids)
+    for record in run.steps.values():
+        _erase_from_step(record, member_ids)
+    return run != before

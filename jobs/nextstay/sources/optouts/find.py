@@ -1,0 +1,95 @@
+"""Finding the files of an input folder that hold opt-outs, or look as if they do."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+from nextstay.contracts import input_tables
+from nextstay.errors import NextstayError
+from nextstay.settings.inputs import InputSettings
+from nextstay.sources.columns import name_key
+from nextstay.sources.locate import FORMATS, file_format, locate_table, visible_entries
+from nextstay.sources.optouts.read import MAILCHIMP_OPTOUTS, OPTOUT_WORD, header_of
+
+# A suppression lasts, so a name must leave no doubt. One like members_without_unsubscribes is not enough.
+_PLAIN_NAME = re.compile(
+    r"(suppress(ions?|ed)|unsub(s|scribe[sd]?)?|opt(ed)?outs?|bounce[sd]|complaints|donot(e?mail|contact)"
+    r"|b(lo|la)cklist|braze|mailchimp|klaviyo|salesforce|sfmc|export|extract|emails?|list|contacts|profiles|hard|spam|\d)+"
+)
+_TOOL_COLUMNS = {"unsubscribedfromemailsat", "emailsubscribe", "emailmarketingconsent", "unsubtime", "cleantime"}
+_NOT_TABLES = (".pdf", ".doc", ".docx", ".html", ".png", ".jpg", ".toml", ".py", ".sql", ".sh", ".log")
+
+
+@dataclass
+class Found:
+    own: list[Path] = field(default_factory=list)  # The table suppressions, to which its settings apply.
+    others: list[Path] = field(default_factory=list)  # Known by their names or columns.
+    doubtful: list[Path] = field(default_factory=list)  # They look like opt-outs, and are not read.
+
+
+def find_optouts(folder: Path, settings: InputSettings) -> Found:
+    found, taken = Found(), set()
+    for table in set(input_tables()) - {"suppressions"}:
+        with suppress(NextstayError):
+            taken |= {place for path in locate_table(folder, table, settings) for place in (path, *path.parents)}
+    if (place := own_place(folder, settings)) and place.exists():
+        found.own += files_in(place)
+    for entry in visible_entries(folder):
+        if entry in taken or entry == place or entry.suffix.lower() in _NOT_TABLES:
+            continue
+        name = name_key(without_ending(entry).name)
+        if name == "suppressions" and not place:
+            found.own += files_in(entry)
+        elif _is_plain(entry):
+            found.others += files_in(entry)
+        elif entry.is_dir():
+            # Mailchimp's export once it is unzipped. Other folders can hold anything, such as exported lists.
+            with suppress(PermissionError):
+                found.others += [path for path in visible_entries(entry) if MAILCHIMP_OPTOUTS.match(path.name)]
+            if OPTOUT_WORD.search(name):
+                found.doubtful += [path for path in files_in(entry) if path not in {*found.own, *found.others}]
+        else:
+            _classify(entry, settings, found)
+    found.others = [path for path in found.others if path not in found.own]
+    return found
+
+
+def own_place(folder: Path, settings: InputSettings) -> Path | None:
+    given = settings.of("suppressions").path
+    return folder / Path(given).expanduser() if given else None
+
+
+def files_in(place: Path) -> list[Path]:
+    return [file for entry in visible_entries(place) for file in files_in(entry)] if place.is_dir() else [place]
+
+
+def without_ending(path: Path) -> Path:
+    """What stays the same when a file is saved in another format."""
+    while path.suffix.lower() in (".gz", ".zip", ".xls", ".ods", ".json", ".jsonl", ".xml", *FORMATS):
+        path = path.with_suffix("")
+    return path
+
+
+def _is_plain(path: Path) -> bool:
+    name = name_key(without_ending(path).name)
+    is_named = OPTOUT_WORD.search(name) and _PLAIN_NAME.fullmatch(name)
+    return bool(is_named or MAILCHIMP_OPTOUTS.match(path.name))
+
+
+def _classify(path: Path, settings: InputSettings, found: Found) -> None:
+    """Go by what is in a file whose name does not settle it."""
+    names = list(_zipped_names(path))
+    columns = set(map(name_key, header_of(path, settings))) if file_format(path) else set()
+    if columns & _TOOL_COLUMNS or any(MAILCHIMP_OPTOUTS.match(name) for name in names):
+        found.others.append(path)
+    elif any(OPTOUT_WORD.search(name_key(name)) for name in [path.name, *names, *columns]):
+        found.doubtful.append(path)
+
+
+def _zipped_names(path: Path) -> Iterator[str]:
+    if path.suffix.lower() == ".zip":
+        with suppress(BadZipFile, OSError), ZipFile(path) as archive:
+            yield from (Path(name).name for name in archive.namelist())

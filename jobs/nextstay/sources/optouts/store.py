@@ -1,0 +1,79 @@
+"""What commands call to store the opt-outs that they see."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import date
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from nextstay.settings import Settings
+from nextstay.settings.inputs import InputSettings
+from nextstay.sources.optouts.intake import Intake
+from nextstay.sources.optouts.upgrade import take_in_format_1
+from nextstay.sources.values import masked
+from nextstay.warehouse import optouts
+from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.tables import connect
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def taking_in(warehouse: Warehouse, db: DuckDBPyConnection, is_preview: bool = False) -> Iterator[Intake]:
+    """What the block reads is stored, even if it then fails. A preview sees the same and writes nothing."""
+    with nullcontext() if is_preview else warehouse.lock("optouts"):
+        is_format_1 = warehouse.format_version() == 1
+        intake = Intake(db, optouts.read(warehouse))
+        if is_format_1:
+            take_in_format_1(intake, warehouse)
+        try:
+            yield intake
+        finally:
+            if erasures := warehouse.erasures():
+                intake.sql("erase", erasures=erasures)
+            if intake.has_changed and not is_preview:
+                optouts.write(warehouse, intake.result())
+            if is_format_1 and not is_preview:
+                warehouse.mark_upgraded()
+
+
+def read_input(
+    intake: Intake, folder: Path, settings: InputSettings, as_of: date, is_night_folder: bool, is_partial: bool = False
+) -> None:
+    """Read a command's input folder, and what earlier commands had to leave unread."""
+    intake.retry_unread(settings, as_of, folder)
+    intake.read_folder(folder, settings, as_of, is_night_folder, is_partial)
+    intake.report_missing()
+
+
+def read_live_input(intake: Intake, warehouse: Warehouse, folder: Path | None = None, is_partial: bool = False) -> None:
+    """Read the live run's folder, or another one, with that run's settings."""
+    if warehouse.live_run_id():
+        run = warehouse.live_run()
+        is_own = folder is None or folder.resolve() == Path(run.input_dir).resolve()
+        settings = Settings(**run.settings).inputs
+        read_input(intake, folder or Path(run.input_dir), settings, run.as_of, is_own, is_partial)
+
+
+def store_for_night(warehouse: Warehouse, folder: Path, settings: InputSettings, as_of: date) -> list[str]:
+    """Returns warnings. A file that cannot be read stops exports, and not the night."""
+    with connect() as db, taking_in(warehouse, db) as intake:
+        read_input(intake, folder, settings, as_of, is_night_folder=True)
+    return _as_warnings(intake)
+
+
+def store_for_live_run(warehouse: Warehouse, folder: Path | None = None, is_partial: bool = False) -> None:
+    """For an update, and for any other command that works on the live run."""
+    with connect() as db, taking_in(warehouse, db) as intake:
+        read_live_input(intake, warehouse, folder, is_partial)
+    for warning in _as_warnings(intake):
+        log.warning(warning)
+
+
+def _as_warnings(intake: Intake) -> list[str]:
+    if new := sum(counts["new"] for counts in intake.counts.values()):
+        log.info("Stored %s new suppression(s).", f"{new:,}")
+    problems = [f"{problem} Until then, no campaign can be exported." for problem in intake.problems]
+    return [masked(warning) for warning in dict.fromkeys([*problems, *intake.warnings])]

@@ -1,0 +1,46 @@
+"""From format 1, which stored no opt-outs and only kept track of their files, to format 2."""
+
+from pathlib import Path
+
+from nextstay.settings import Settings
+from nextstay.sources.optouts.find import without_ending
+from nextstay.sources.optouts.intake import Intake
+from nextstay.warehouse import ledger
+from nextstay.warehouse.optouts import UnreadFile
+from nextstay.warehouse.store import Warehouse
+
+
+def take_in_format_1(intake: Intake, warehouse: Warehouse) -> None:
+    """Read what the next export would have read, and wait for each file without which it would have stopped."""
+    intake.unread += [file for file in _required_files(warehouse) if file not in intake.unread]
+    if not warehouse.live_run_id():
+        return
+    live = warehouse.live_run()
+    for run in [*(run for run in warehouse.runs() if run.is_rolled_back and not run.update), live]:
+        intake.read_folder(Path(run.input_dir), Settings(**run.settings).inputs, run.as_of, is_night_folder=run is live)
+    settings, of_updates = Settings(**live.settings).inputs, live.steps["update"].consent_files if live.update else {}
+    for path in map(Path, of_updates.get("suppressions", [])):
+        if path.exists():
+            intake.read_suppressions(path, settings)
+        else:
+            intake.unread.append(UnreadFile(str(path), "suppressions"))
+    for path in filter(Path.exists, map(Path, of_updates.get("members", []))):
+        intake.read_members([path], settings, live.as_of, is_night_folder=False)
+    # What matters of them is in ``unread``, and the command goes on to read its own folder.
+    intake.problems.clear()
+
+
+def _required_files(warehouse: Warehouse) -> list[UnreadFile]:
+    """The files that an export or a run saw, and that were not retired since."""
+    known = {row["file"]: row for row in ledger.read(warehouse, "ledger_suppression_files").to_pylist()}
+    for run in warehouse.runs():
+        started_at = run.started_at.replace(tzinfo=None)
+        for path in map(Path, run.inputs.get("suppressions", [])):
+            inside = path.relative_to(run.input_dir) if path.is_relative_to(run.input_dir) else path
+            row = known.setdefault(without_ending(inside).as_posix(), {"seen_at": started_at, "retired_at": None})
+            row["seen_at"] = max(row["seen_at"], started_at)
+    return [
+        UnreadFile(name, "suppressions", bool(row.get("had_rows")))
+        for name, row in known.items()
+        if row["retired_at"] is None or row["seen_at"] > row["retired_at"]
+    ]
