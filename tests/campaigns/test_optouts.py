@@ -97,6 +97,19 @@ def test_an_export_that_fails_stores_what_it_saw_and_a_preview_does_not(group):
     assert group.mailed() == ["m0", "m3"]
 
 
+def test_an_update_with_nothing_to_do_and_a_night_that_fails_store_what_they_saw(group):
+    hourly = group.publish().root / "hourly"
+    write_csv(hourly / "bookings.csv", [], ["member_id", "hotel_id", "booked_at"])
+    for member in ("m0", "m1"):
+        write_csv(hourly / "suppressions.csv", [{"member_id": member}])
+        assert "Nothing to do" in group.command("update", "--input", hourly)
+    write_csv(hourly / "suppressions.csv", [{"member_id": "m2"}])
+    with pytest.raises(NextstayError, match="has no hotels"):
+        group.command("step", "start", "--run-id", "failing", "--input", hourly)
+    shutil.rmtree(hourly)
+    assert group.publish(day(1)).mailed() == ["m3"]
+
+
 def test_opt_outs_that_could_not_be_read_stop_exports_even_when_the_file_is_gone(group):
     other = shutil.copytree(group.publish().input, group.root / "other")
     (other / "unsubscribes.xls").write_text("?")

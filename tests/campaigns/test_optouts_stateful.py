@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pytest
-from nextstay.operations.night import start_night
 
 from nextstay.errors import NextstayError
+from nextstay.operations.night import start_night
 from nextstay.settings import Settings
 from nextstay.warehouse.store import Warehouse
 from tests.support.campaigns import day, write_csv

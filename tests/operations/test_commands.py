@@ -198,7 +198,7 @@ def test_forget_finds_the_id_in_a_ragged_line_and_in_warnings(night, tmp_path):
     warning = f"bookings: 1 unreadable_amount (in bookings.csv, such as '{member};H1'), and 2 such as '{member}9'."
     run.steps["ingest"].warnings.append(warning)
     site.warehouse.save(run)
-    site.warehouse.step_record_files()[0].write_text(run.steps["ingest"].model_dump_json())
+    (Path(site.tables.files("members")[0]).parents[1] / "step.json").write_text(run.steps["ingest"].model_dump_json())
     command("report", "--warehouse", root)
     lines = [f"b1;{member};H1", f"b1\t{member}\tH1", f'"{member},H1', f"b1;{member}9;H1"]
     rejects = [{"row_values": json.dumps({"booking_id": line})} for line in lines]
@@ -211,7 +211,7 @@ def test_forget_finds_the_id_in_a_ragged_line_and_in_warnings(night, tmp_path):
 
     assert traces(f"{member};") == [f"{run.run_id}.json", "report.html", "step.json"]
     command("forget", "--warehouse", root, member)
-    assert traces(f"{member};") == [] and len(traces(f"{member}9")) == 3
+    assert traces(f"{member};") == [] and len(traces(f"{member}9")) == 2
     assert pq.read_table(file)["row_values"].to_pylist() == ["{}", "{}", "{}", rejects[3]["row_values"]]
 
 

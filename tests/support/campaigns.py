@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from nextstay.campaigns.export import Options, export
 from nextstay.campaigns.preview import preview
 from nextstay.cli import app
+from nextstay.contracts import contract
 from nextstay.settings import Settings
 from nextstay.warehouse import ledger
 from nextstay.warehouse.tables import connect
@@ -70,8 +71,10 @@ class Group:
         bench.run.settings = Settings(list_length=STORED, **self.settings).stored()
         bench.run.input_dir = str(self.input)
         members = [{"member_id": member, "segment": "rare", **row} for member, row in self.members.items()]
-        for table in ("members", "member_profiles", "member_histories"):
-            bench.put(table, [{"member_id": row["member_id"]} for row in members] if "hist" in table else members)
+        for table in ("members", "member_profiles"):
+            bench.put(table, members)
+        no_stays = {name: [] for name, column in contract("member_histories").columns.items() if "list" in column.type}
+        bench.put("member_histories", [{"member_id": member, **no_stays} for member in self.members])
         bench.put(
             "hotels", [{"hotel_id": h, "hotel_index": n, **self.hotels[h]} for n, h in enumerate(sorted(self.hotels))]
         )

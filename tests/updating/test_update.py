@@ -154,7 +154,7 @@ def test_a_new_hotel_leaves_the_scorers_view_of_searches_and_old_hotels_as_it_wa
     assert np.quantile(abs(np.log(both["score_x"] / both["score_y"])), 0.99) < 0.1
 
 
-def test_an_update_keeps_the_age_and_the_consent_files_of_its_night(night, morning):
+def test_an_update_keeps_the_age_and_the_input_folder_of_its_night(night, morning):
     kept = {"as_of", "published_at", "input_dir", "inputs"}
     assert morning.night.run.model_dump(include=kept) == night.run.model_dump(include=kept)
     assert morning.night.warehouse.live_night().run_id == night.run.run_id

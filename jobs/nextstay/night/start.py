@@ -8,12 +8,11 @@ from collections.abc import Collection
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from nextstay.contracts import input_tables
 from nextstay.errors import NextstayError
 from nextstay.night.versions import loaded_code_version
 from nextstay.settings import Settings
 from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
-from nextstay.sources.locate import REQUIRED_TABLES, file_stamps, locate_table, missing_table
+from nextstay.sources.locate import REQUIRED_TABLES, file_stamps, ingested_tables, locate_table, missing_table
 from nextstay.warehouse.manifest import Manifest, NightSummary, Pinned, PinnedRanker, PreviousTable
 from nextstay.warehouse.rankers import usable_rankers
 from nextstay.warehouse.store import Warehouse
@@ -30,17 +29,19 @@ def start_run(
     settings: Settings,
     run_id: str | None = None,
     optional_inputs: Collection[str] = (),
+    earlier_warnings: Collection[str] = (),
 ) -> Manifest:
     """Store a manifest with no steps yet. A fault in listing one of the ``optional_inputs`` is left to the ingest."""
     inputs, errors = _locate(input_dir, settings, optional_inputs)
     written = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in inputs.get("events", [])]
     crawled_at = last_good_events_crawl(warehouse)
-    crawled, warnings = crawled_inputs(warehouse)
+    crawled, crawl_warnings = crawled_inputs(warehouse)
+    warnings = [*earlier_warnings, *crawl_warnings]
     for table, paths in crawled.items():
         inputs[table] = [*inputs.get(table, []), *paths]
     for warning in warnings:
         log.warning(warning)
-    stamps = file_stamps(path for table, paths in inputs.items() if table != "suppressions" for path in paths)
+    stamps = file_stamps(path for paths in inputs.values() for path in paths)
     identity = json.dumps([str(as_of), stamps, settings.stored(), loaded_code_version()], sort_keys=True)
     with warehouse.lock("runs"):  # Once the manifest is stored, retention spares what it pins.
         run = Manifest(
@@ -69,7 +70,7 @@ def _locate(
     input_dir: Path, settings: Settings, optional: Collection[str]
 ) -> tuple[dict[str, list[Path]], dict[str, str]]:
     inputs, errors = {}, {}
-    for table in input_tables():
+    for table in ingested_tables():
         try:
             if paths := locate_table(input_dir, table, settings.inputs):
                 inputs[table] = paths

@@ -5,16 +5,17 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nextstay.contracts import input_tables
 from nextstay.errors import NextstayError
 from nextstay.night.job import Job
 from nextstay.settings import Settings
-from nextstay.sources.locate import REQUIRED_TABLES, locate_table, missing_table, unused_entries
-from nextstay.sources.text import read_text_table
-from nextstay.sources.values import FALSE_WORDS, TRUE_WORDS
+from nextstay.sources.locate import REQUIRED_TABLES, ingested_tables, locate_table, missing_table, unused_entries
+from nextstay.sources.optouts.intake import Intake
+from nextstay.sources.optouts.words import unclear_consent
+from nextstay.sources.values import masked
 from nextstay.steps.graph import NIGHT
 from nextstay.steps.ingest.step import ingest_tables
 from nextstay.warehouse.manifest import InputCounts, Manifest
+from nextstay.warehouse.optouts import Optouts
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
 
@@ -28,7 +29,7 @@ class Checkup:
 
 def check_folder(input_dir: Path, as_of: date, settings: Settings) -> Checkup:
     checkup, inputs = Checkup(), {}
-    for table in input_tables():
+    for table in ingested_tables():
         try:
             if paths := locate_table(input_dir, table, settings.inputs):
                 inputs[table] = paths
@@ -39,9 +40,10 @@ def check_folder(input_dir: Path, as_of: date, settings: Settings) -> Checkup:
                 raise
             checkup.problems.append(str(error))
     files = [path for paths in inputs.values() for path in paths]
+    of_export, optout_files = _read_as_the_export_does(input_dir, as_of, settings)
     checkup.warnings += [
         f"{entry.name} is not read. Name it after one of the tables, or set inputs.tables.<table>.path."
-        for entry in unused_entries(input_dir, files)
+        for entry in unused_entries(input_dir, files + optout_files)
     ]
 
     size = sum(path.stat().st_size for path in files)
@@ -63,28 +65,22 @@ def check_folder(input_dir: Path, as_of: date, settings: Settings) -> Checkup:
     checkup.warnings += job.record.warnings
     checkup.counts = job.record.inputs
 
-    for table in ("members", "suppressions"):
-        try:
-            checkup.warnings += _read_as_the_export_does(table, inputs.get(table, []), settings)
-        except NextstayError as error:
-            if str(error) not in checkup.problems:
-                checkup.problems.append(f"{error} Until then, no campaign can be exported.")
+    checkup.warnings += of_export.warnings
+    checkup.problems += [
+        f"{masked(problem)} Until then, no campaign can be exported."
+        for problem in of_export.problems
+        if problem not in checkup.problems
+    ]
     return checkup
 
 
-def _read_as_the_export_does(table: str, paths: list[Path], settings: Settings) -> list[str]:
-    with connect() as connection:
-        name = read_text_table(connection, table, paths, settings.inputs)
-        if table != "members":
-            return []
-        [(reachable, unclear)] = connection.execute(
-            f"""SELECT count(email) FILTER (list_contains($yes, lower(email_consent))),
-                       count(*) FILTER (NOT list_contains($words, lower(email_consent))) FROM {name}""",
-            {"yes": list(TRUE_WORDS), "words": [*TRUE_WORDS, *FALSE_WORDS]},
-        ).fetchall()
-    warnings = (
-        [] if reachable else ["No member has both an email and an email_consent of yes, so lists would be empty."]
-    )
-    if unclear:
-        warnings.append(f"members: email_consent is neither yes nor no in {unclear:,} row(s), which counts as no.")
-    return warnings
+def _read_as_the_export_does(input_dir: Path, as_of: date, settings: Settings) -> tuple[Checkup, list[Path]]:
+    """What an export would say of addresses, consent and opt-outs, and the files that it takes for opt-outs."""
+    with connect() as db:
+        intake = Intake(db, Optouts())
+        intake.read_folder(input_dir, settings.inputs, as_of, is_night_folder=True)
+        warnings = unclear_consent(db) if intake.members else []
+        reachable = "FROM input_members WHERE email IS NOT NULL AND says_yes(email_consent) LIMIT 1"
+        if not (db.execute(reachable).fetchall() if intake.members else intake.problems):
+            warnings.append("No member has both an email and an email_consent of yes, so lists would be empty.")
+    return Checkup(intake.problems, warnings), [*intake.counts, *intake.found.doubtful]

@@ -4,7 +4,6 @@ import re
 import shutil
 
 from nextstay.analysts.report import write_report
-from nextstay.warehouse.files import write_text
 from nextstay.warehouse.manifest import Manifest, StepRecord
 from nextstay.warehouse.store import Warehouse
 
@@ -14,11 +13,8 @@ _SHORTEST_CUT = 30  # Messages cut a long value to this many characters, or more
 
 
 def erase_from_messages(warehouse: Warehouse, member_ids: list[str]) -> None:
-    """In manifests, in the records of finished steps, and in reports."""
-    for path in warehouse.step_record_files():
-        record = StepRecord.model_validate_json(path.read_bytes())
-        if _erase_from_step(record, member_ids):
-            write_text(path, record.model_dump_json())
+    """In manifests and reports."""
+    warehouse.delete_old_step_records()
     for run in warehouse.runs():
         report = warehouse.area("reports") / run.run_id
         if _erase_from_run(run, member_ids):
@@ -41,12 +37,12 @@ def without_ids(message: str, member_ids: list[str]) -> str:
     return message
 
 
-def _erase_from_step(record: StepRecord, member_ids: list[str]) -> bool:
-    before = record.model_copy(deep=True)
+def _erase_from_step(record: StepRecord, member_ids: list[str]) -> None:
     record.warnings = [without_ids(warning, member_ids) for warning in record.warnings]
     for check in record.checks:
         check.detail = without_ids(check.detail, member_ids)
-    return record != before
+    for fallback in record.fallbacks:
+        fallback.reason = without_ids(fallback.reason, member_ids)
 
 
 def _erase_from_run(run: Manifest, member_ids: list[str]) -> bool:

@@ -5,11 +5,11 @@ from datetime import date
 from pathlib import Path
 
 from nextstay.analysts.report import write_report
-from nextstay.campaigns.suppression_files import remember_run
 from nextstay.errors import NextstayError
 from nextstay.night.runner import run_steps, settle_optional_steps
 from nextstay.night.start import start_run
 from nextstay.settings import Settings
+from nextstay.sources.optouts.store import store_for_night
 from nextstay.steps.graph import NIGHT, OPTIONAL_INPUTS
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.rankers import store_ranker
@@ -28,13 +28,14 @@ def run_night(warehouse: Warehouse, input_dir: Path, as_of: date, settings: Sett
 def start_night(
     warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, run_id: str | None = None
 ) -> Manifest:
-    return start_run(warehouse, input_dir, as_of, settings, run_id, OPTIONAL_INPUTS)
+    # First of all, so that the opt-outs are stored even if the night cannot start.
+    warnings = store_for_night(warehouse, input_dir, settings.inputs, as_of)
+    return start_run(warehouse, input_dir, as_of, settings, run_id, OPTIONAL_INPUTS, warnings)
 
 
 def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
     if not run.published_at:  # Otherwise an earlier try died just before it moved the pointer.
         _complete(warehouse, run, settings)
-    remember_run(warehouse, run)
     is_live = warehouse.publish(run, settings.keep_runs)
     _keep_new_ranker(warehouse, run)
     if not is_live:

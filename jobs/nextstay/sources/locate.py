@@ -23,9 +23,14 @@ def file_format(path: Path) -> str | None:
     return FORMATS.get(name.with_suffix("").suffix or ".csv") if name.suffix == ".gz" else FORMATS.get(name.suffix)
 
 
+def ingested_tables() -> list[str]:
+    """Every input table but suppressions, whose files ``sources.optouts`` finds and reads."""
+    return [table for table in input_tables() if table != "suppressions"]
+
+
 def locate_inputs(input_dir: Path, settings: InputSettings) -> dict[str, list[Path]]:
-    """The absolute paths of each table that is there. Bookings and hotels must be. Opt-outs are found apart."""
-    found = {table: locate_table(input_dir, table, settings) for table in input_tables() if table != "suppressions"}
+    """The absolute paths of each table that is there. Bookings and hotels must be."""
+    found = {table: locate_table(input_dir, table, settings) for table in ingested_tables()}
     for table in REQUIRED_TABLES:
         if not found[table]:
             raise missing_table(input_dir, table)

@@ -80,7 +80,7 @@ class StepRecord(BaseModel):
     checks: list[CheckResult] = []
     inputs: dict[str, InputCounts] = {}  # Of the ingest, by table.
     list_metrics: ListMetrics | None = None  # Of the audit.
-    consent_files: dict[str, list[str]] = {}  # Of an update: the files of each table outside the night's folder.
+    consent_files: dict[str, list[str]] = {}  # Of an update in format 1, read once to store their opt-outs.
 
     @model_validator(mode="before")
     @classmethod
@@ -148,7 +148,7 @@ class Update(BaseModel):
 class Manifest(BaseModel):
     """An update's manifest is its night's, with another id and one more step, whose tables have overlays.
 
-    It keeps the night's dates and inputs: its models are no fresher, and consent is still read from the same folder.
+    It keeps the night's dates and inputs: its models are no fresher, and addresses are read from the same folder.
     """
 
     format_version: int = FORMAT_VERSION

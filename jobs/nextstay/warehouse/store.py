@@ -209,9 +209,10 @@ class Warehouse:
         """Every file that can hold a member's rows."""
         return [path for folder in ("data", "ledger") for path in (self.root / folder).rglob("*.parquet")]
 
-    def step_record_files(self) -> list[Path]:
-        """What each finished step left beside its tables, for later runs to reuse."""
-        return list((self.root / "data").glob("*/*/step.json"))
+    def delete_old_step_records(self) -> None:
+        """Release 0.1 left a copy of each step's record, with its warnings, beside its tables. Nothing reads those."""
+        for path in (self.root / "data").glob("*/*/step.json"):
+            path.unlink()
 
     def update_folder(self, run_id: str) -> Path:
         return self.root / "data" / run_id

@@ -17,6 +17,7 @@ from nextstay.operations.update import batch
 from nextstay.operations.update.pending import PendingUpdate
 from nextstay.settings import Settings
 from nextstay.sources.locate import locate_table, missing_table
+from nextstay.sources.optouts.store import store_for_live_run
 from nextstay.steps.graph import NIGHT
 from nextstay.warehouse.manifest import Manifest, StepRecord, Update
 from nextstay.warehouse.overlays import moved
@@ -30,6 +31,9 @@ MAX_MEMBERS = 500_000
 
 def update_live_run(warehouse: Warehouse, input_dir: Path, until: datetime | None = None) -> str:
     """Returns what happened, in a sentence. If a night is published meanwhile, this starts again from that night."""
+    # First of all, so that the opt-outs are stored even if the update fails or has nothing to do.
+    for warning in store_for_live_run(warehouse, input_dir, is_partial=True):
+        log.warning(warning)
     folder = warehouse.area("updating")
     with warehouse.lock("update"):
         while True:
@@ -71,7 +75,6 @@ def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: dateti
     folders = [path.relative_to(warehouse.root) for path in (pending.overlay_folder, warehouse.update_folder(run_id))]
     earlier = live.steps["update"].tables if live.update else {}
     record.tables = earlier | {table: moved(overlay, *folders) for table, overlay in pending.overlays.items()}
-    record.consent_files = consent_files(live, input_dir, settings)
     record.seconds = round(time.perf_counter() - started, 2)
     run = live.model_copy(update={"run_id": run_id, "update": update, "steps": live.steps | {"update": record}})
     if not warehouse.publish_update(run, pending.overlay_folder, live.run_id, settings.keep_runs):
@@ -84,16 +87,6 @@ def _optional_files(input_dir: Path, table: str, settings: Settings) -> list[Pat
     given = settings.inputs.of(table).path
     is_absent = given and not (input_dir / Path(given).expanduser()).exists()
     return [] if is_absent else locate_table(input_dir, table, settings.inputs)
-
-
-def consent_files(live: Manifest, input_dir: Path, settings: Settings) -> dict[str, list[str]]:
-    """The files that this update and the earlier ones found outside the night's folder. Exports honour their noes."""
-    files = dict(live.steps["update"].consent_files) if live.update else {}
-    if input_dir.resolve() != Path(live.input_dir):
-        for table in ("members", "suppressions"):
-            found = {*files.get(table, []), *map(str, _optional_files(input_dir, table, settings))}
-            files[table] = sorted(found - set(live.inputs.get(table, [])))
-    return files
 
 
 def _fold_in(pending: PendingUpdate) -> tuple[StepRecord, str]:

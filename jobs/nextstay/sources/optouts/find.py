@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from nextstay.contracts import input_tables
 from nextstay.errors import NextstayError
 from nextstay.settings.inputs import InputSettings
 from nextstay.sources.columns import name_key
-from nextstay.sources.locate import FORMATS, file_format, locate_table, visible_entries
+from nextstay.sources.locate import FORMATS, file_format, ingested_tables, locate_table, visible_entries
 from nextstay.sources.optouts.read import MAILCHIMP_OPTOUTS, OPTOUT_WORD, header_of
 
 # A suppression lasts, so a name must leave no doubt. One like members_without_unsubscribes is not enough.
@@ -32,8 +31,8 @@ class Found:
 
 def find_optouts(folder: Path, settings: InputSettings) -> Found:
     found, taken = Found(), set()
-    for table in set(input_tables()) - {"suppressions"}:
-        with suppress(NextstayError):
+    for table in ingested_tables():
+        with suppress(NextstayError, OSError):
             taken |= {place for path in locate_table(folder, table, settings) for place in (path, *path.parents)}
     if (place := own_place(folder, settings)) and place.exists():
         found.own += files_in(place)

@@ -61,7 +61,7 @@ class Intake:
             return
         self.found = found = find_optouts(folder, settings)
         for path in found.own:
-            self.read_suppressions(path, settings)
+            self.read_suppressions(path, settings, whole_folder=None if is_partial else folder)
         for path in found.others:
             self.read_suppressions(path, general(settings))
         for path in found.doubtful:
@@ -77,8 +77,13 @@ class Intake:
         else:
             self.read_members(paths, settings, as_of, is_night_folder)
 
-    def read_suppressions(self, path: Path, settings: InputSettings, is_by_hand: bool = False) -> None:
-        """A file that is added by hand outranks every lift, and stands in for an unread file of its name."""
+    def read_suppressions(
+        self, path: Path, settings: InputSettings, is_by_hand: bool = False, whole_folder: Path | None = None
+    ) -> None:
+        """A file that is added by hand outranks every lift, and stands in for an unread file of its name.
+
+        ``whole_folder`` is the input folder that holds the file, unless that has only an update's new rows.
+        """
         problems = list(read_optouts(self.db, path, settings))
         written_at = datetime.max if is_by_hand or not path.exists() else _written_at(path)
         outcomes = self.sql("suppress", source=masked(path.name), written_at=written_at).fetchall()
@@ -98,7 +103,11 @@ class Intake:
         elif problems:
             self._leave_unread(UnreadFile(str(path), "suppressions"), *problems)
         else:
-            self.unread = [file for file in self.unread if not _stands_for(path, file, is_by_hand, bool(counts))]
+            read = without_ending(path)
+            for file in list(self.unread):
+                wanted = without_ending((whole_folder or Path()) / file.path)
+                if read.name == wanted.name if is_by_hand else read == wanted and (counts or not file.had_rows):
+                    self.unread.remove(file)
 
     def read_members(self, paths: list[Path], settings: InputSettings, as_of: date, is_night_folder: bool) -> None:
         self.members = []
@@ -191,11 +200,3 @@ def _doubt(path: Path) -> str:
         f"{path} looks like opt-outs, and is not read. If everyone in it has opted out, move it into a folder "
         "suppressions/ beside the other tables. If not, move it out of the input folder."
     )
-
-
-def _stands_for(path: Path, unread: UnreadFile, is_by_hand: bool, has_rows: bool) -> bool:
-    """Whether a file that was read is the one that was waited for, perhaps saved in another format."""
-    read, wanted = without_ending(path).parts, without_ending(Path(unread.path)).parts
-    if is_by_hand:
-        return read[-1] == wanted[-1]
-    return read[-len(wanted) :] == wanted and (has_rows or not unread.had_rows)

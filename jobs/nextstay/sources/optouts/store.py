@@ -61,18 +61,17 @@ def store_for_night(warehouse: Warehouse, folder: Path, settings: InputSettings,
     """Returns warnings. A file that cannot be read stops exports, and not the night."""
     with connect() as db, taking_in(warehouse, db) as intake:
         read_input(intake, folder, settings, as_of, is_night_folder=True)
-    return _as_warnings(intake)
+    return _report(intake)
 
 
-def store_for_live_run(warehouse: Warehouse, folder: Path | None = None, is_partial: bool = False) -> None:
-    """For an update, and for any other command that works on the live run."""
+def store_for_live_run(warehouse: Warehouse, folder: Path | None = None, is_partial: bool = False) -> list[str]:
+    """For an update, and for any other command that works on the live run. Returns warnings."""
     with connect() as db, taking_in(warehouse, db) as intake:
         read_live_input(intake, warehouse, folder, is_partial)
-    for warning in _as_warnings(intake):
-        log.warning(warning)
+    return _report(intake)
 
 
-def _as_warnings(intake: Intake) -> list[str]:
+def _report(intake: Intake) -> list[str]:
     if new := sum(counts["new"] for counts in intake.counts.values()):
         log.info("Stored %s new suppression(s).", f"{new:,}")
     problems = [f"{problem} Until then, no campaign can be exported." for problem in intake.problems]

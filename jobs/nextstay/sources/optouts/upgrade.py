@@ -16,9 +16,11 @@ def take_in_format_1(intake: Intake, warehouse: Warehouse) -> None:
     if not warehouse.live_run_id():
         return
     live = warehouse.live_run()
-    for run in [*(run for run in warehouse.runs() if run.is_rolled_back and not run.update), live]:
-        intake.read_folder(Path(run.input_dir), Settings(**run.settings).inputs, run.as_of, is_night_folder=run is live)
+    for run in (run for run in warehouse.runs() if run.is_rolled_back and not run.update):
+        settings = Settings(**run.settings).inputs
+        intake.read_folder(Path(run.input_dir), settings, run.as_of, is_night_folder=False, is_partial=True)
     settings, of_updates = Settings(**live.settings).inputs, live.steps["update"].consent_files if live.update else {}
+    intake.read_folder(Path(live.input_dir), settings, live.as_of, is_night_folder=True)
     for path in map(Path, of_updates.get("suppressions", [])):
         if path.exists():
             intake.read_suppressions(path, settings)
