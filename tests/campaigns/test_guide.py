@@ -21,7 +21,8 @@ from tests.support.environments import CHECKOUT
 def test_the_examples_give_a_list_of_each_kind(night, tmp_path):
     warehouse, outbox = night.copy(tmp_path).warehouse, tmp_path / "outbox"
     files = sorted((CHECKOUT / "examples" / "campaigns").glob("*.toml"))
-    for file in reversed(files):
+    # Five on one day meet the frequency cap, so the smallest audience goes first.
+    for file in [files[0], *reversed(files[1:])]:
         export(file, warehouse, outbox, Options())
 
     manifests = [json.loads(path.read_bytes()) for path in outbox.glob("*.json")]

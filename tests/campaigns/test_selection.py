@@ -122,6 +122,6 @@ def test_an_audience_is_the_likeliest_members_for_its_hotels_even_before_they_op
 def test_a_stale_run_stops_the_export_and_the_preview_says_so(group, set_today):
     group.publish()  # It is published this minute, and knows nothing of the last three days.
     set_today(day(3), hour=1)
-    with pytest.raises(NextstayError, match="knows ends on 2026-06-01, over 3 days ago"):
+    with pytest.raises(NextstayError, match="ends on 2026-06-01, over 3 days ago"):
         group.export()
     assert "An export would stop" in group.preview().warnings[0]

@@ -12,7 +12,7 @@ def staleness(draft: Draft) -> list[str]:
     # A run that was published a minute ago can be of an old date. An update renews only a part of what it knows.
     began = datetime.combine(run.as_of, time())
     ages: list[tuple[str, datetime | None, str, str]] = [
-        (f"What run {run.run_id} knows ends", began, "max_run_age_days", "Run the night for today, on fresh input")
+        (f"The data of run {run.run_id} ends", began, "max_run_age_days", "Run the night for today, on fresh input")
     ]
     if draft.campaign.behaviour.has_events:
         # As the run found them: a fresh file or crawl helps only once a night has read it.
