@@ -93,6 +93,7 @@ def demo(spark, tmp_path_factory):
     recipe = re.search(r"^demo:.*\n((?:\t.*\n)+)", (CHECKOUT / "Makefile").read_text(), re.MULTILINE)[1]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(options, "datetime", DemoDay)
+        patch.setattr("nextstay.campaigns.clock.datetime", DemoDay)
         with chdir(folder):
             follow(examples(f"```\n{recipe.replace('$(NEXTSTAY)', 'nextstay')}```"))
         yield folder, shutil.copytree(folder, folder.with_name("copy"))

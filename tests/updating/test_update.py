@@ -52,7 +52,9 @@ def command(night, *more):
 
 
 def stamps(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.suffix in (".parquet", ".json")}
+    """Without the opt-outs, which are stored whatever becomes of an update."""
+    files = (path for path in folder.rglob("*") if path.suffix in (".parquet", ".json") and path.stem != "optouts")
+    return {path: path.stat().st_mtime_ns for path in files}
 
 
 @pytest.fixture(scope="module")
