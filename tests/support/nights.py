@@ -47,8 +47,8 @@ class Night:
         with self.tables.connect() as connection:
             return connection.execute(sql).fetchall()
 
-    def assert_same_tables(self, other):
-        for table in other.run.tables:
+    def assert_same_tables(self, other, apart_from=()):
+        for table in other.run.tables.keys() - apart_from:
             query = f"SELECT COLUMNS(lambda name: name != 'seconds') FROM {table} ORDER BY ALL"
             assert self.query(query) == other.query(query), table
 
