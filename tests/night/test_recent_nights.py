@@ -141,6 +141,13 @@ def test_night_with_a_cut_file_and_crashing_steps_publishes_and_says_so(night, s
             assert f"The {name} failed, so this run uses what it gave on {AS_OF}." in text
 
 
+def test_opt_outs_that_cannot_be_read_stop_the_night(site):
+    (site.input / "braze_unsubscribes.csv.gz").write_bytes(gzip.compress(b"member_id\n" + b"M00000001\n" * 9999)[:60])
+    with pytest.raises(NextstayError, match="braze_unsubscribes"):
+        run_tomorrow(site)
+    assert site.run.as_of == AS_OF
+
+
 def test_bookings_with_scrambled_hotel_ids_are_not_published(site):
     path = site.input / "bookings.csv"
     rows = duckdb.sql(f"FROM read_csv('{path}', all_varchar = true)").df()

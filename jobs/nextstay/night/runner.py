@@ -38,6 +38,8 @@ def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, graph: Gr
     """Run each step of the graph that ``run`` lacks, and add its record there. Raises if a required step fails."""
     runner = _Runner(warehouse, run, settings)
     waiting = [step for step in graph if step.name not in run.steps]
+    for step in waiting:  # Cached now, because Python 3.11 cannot parse code in several threads at once.
+        _code_of(step)
     running: dict[Future[StepRecord], Step] = {}
     # Steps share the cores already, and one thread makes sums come out as they do in a Spark task.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(STEPS_AT_ONCE) as pool:
@@ -102,12 +104,9 @@ def call_function(job: Job) -> None:
 def step_key(job: Job, erasure_count: int) -> str:
     """A hash of all that the step is given, and of its code. Results with the same key are the same."""
     step = job.step
-    if not isinstance(step.function, str):
-        return uuid.uuid4().hex[:20]  # Its code cannot be traced.
-    modules = (step.function.partition(":")[0], "nextstay.night.checks")
     identity = {
-        "step": [step.name, step.function, step.writes],
-        "code": step_code_version(modules, (*step.reads, *step.writes, *step.reads_previous)),
+        "step": [step.name, str(step.function), step.writes],
+        "code": _code_of(step),
         "settings": job.settings.model_dump(mode="json", include=set(step.settings)),
         "given": job.given.model_dump(mode="json", include=set(step.given), exclude={"inputs": {"crawled"}}),
         "files": file_stamps(path for table in step.writes for path in _input_files(job).get(table, [])),
@@ -118,6 +117,13 @@ def step_key(job: Job, erasure_count: int) -> str:
         "erasures": erasure_count,  # An erasure rewrites stored files, after which their digests are out of date.
     }
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def _code_of(step: Step) -> str:
+    if not isinstance(step.function, str):
+        return uuid.uuid4().hex  # Its code cannot be traced, so it is never reused.
+    modules = (step.function.partition(":")[0], "nextstay.night.checks")
+    return step_code_version(modules, (*step.reads, *step.writes, *step.reads_previous))
 
 
 def _input_files(job: Job) -> dict[str, list[Path]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from nextstay.errors import NextstayError
 from nextstay.settings import Settings
 from nextstay.settings.inputs import InputSettings
 from nextstay.sources.optouts.intake import Intake
@@ -58,9 +59,11 @@ def read_live_input(intake: Intake, warehouse: Warehouse, folder: Path | None = 
 
 
 def store_for_night(warehouse: Warehouse, folder: Path, settings: InputSettings, as_of: date) -> list[str]:
-    """Returns warnings. A file that cannot be read stops exports, and not the night."""
+    """Returns warnings. Raises, after storing the rest, if the folder holds opt-outs that cannot be read."""
     with connect() as db, taking_in(warehouse, db) as intake:
         read_input(intake, folder, settings, as_of, is_night_folder=True)
+    if {Path(file.path) for file in intake.unread} & {*intake.found.own, *intake.found.others}:
+        raise NextstayError(masked("\n".join(intake.problems)))
     return _report(intake)
 
 
