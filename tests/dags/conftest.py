@@ -44,6 +44,7 @@ def launched(tmp_path, monkeypatch):
         "import json, os, sys\n"
         "files = [open(name).read() for name in sys.argv if name.endswith('.conf')]\n"
         "call = {'arguments': sys.argv[1:], 'files': files, 'safe_path': sys.flags.safe_path}\n"
+        "call['environment'] = {name: value for name, value in os.environ.items() if name.startswith('TEST_')}\n"
         f"print(json.dumps(call), file=open({str(record)!r}, 'a'))\n"
     )
     recorder.chmod(0o700)

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airflow.providers.standard.hooks.subprocess import SubprocessHook
 from airflow.sdk import BaseOperator, Context
@@ -15,6 +15,10 @@ from airflow.sdk.exceptions import AirflowFailException
 
 import nextstay
 from nextstay.errors import NextstayError
+from nextstay.scheduling.credentials import Credentials, variables
+
+if TYPE_CHECKING:
+    from nextstay.settings import Settings
 
 
 def optional_path(name: str) -> str | None:
@@ -33,12 +37,23 @@ def required_path(name: str) -> str:
 
 
 class Command(BaseOperator):
-    """Runs ``nextstay <arguments> --warehouse …``, with each of the ``paths`` options whose variable is set."""
+    """Runs ``nextstay <arguments> --warehouse …``, with each of the ``paths`` options whose variable is set.
 
-    def __init__(self, *, arguments: Sequence[str], paths: Sequence[str] = ("config",), **options: Any) -> None:
+    The Connections that ``credentials`` name reach the command through its environment.
+    """
+
+    def __init__(
+        self,
+        *,
+        arguments: Sequence[str],
+        paths: Sequence[str] = ("config",),
+        credentials: Sequence[Credentials] = (),
+        **options: Any,
+    ) -> None:
         super().__init__(**options)
         self.arguments = list(arguments)
         self.paths = list(paths)
+        self.credentials = list(credentials)
         self._hook: SubprocessHook | None = None
 
     def execute(self, context: Context) -> Any:
@@ -54,10 +69,7 @@ class Command(BaseOperator):
 
     def run_spark_command(self, *more: str) -> None:
         """Through spark-submit if the settings name a master. Otherwise the command starts an embedded Spark."""
-        from nextstay.settings import load_settings
-
-        config = optional_path("config")
-        spark = load_settings(Path(config) if config else None).spark
+        spark = _settings().spark
         if not spark.master:
             self.run_command(*more)
             return
@@ -84,9 +96,27 @@ class Command(BaseOperator):
             if path := optional_path(name):
                 command += [f"--{name}", path]
         self._hook = SubprocessHook()
-        result = self._hook.run_command(command, env={**os.environ, **environment})
+        result = self._hook.run_command(command, env={**os.environ, **self._connections(), **environment})
         if result.exit_code:
             raise NextstayError(f"nextstay {' '.join(self.arguments)} exited with {result.exit_code}: {result.output}")
+
+    def _connections(self) -> dict[str, str]:
+        if not self.credentials:
+            return {}
+        from nextstay.settings import Settings
+
+        try:
+            settings = _settings()
+        except NextstayError:  # A command that reads the file reports this, and the others can do without it.
+            settings = Settings()
+        return variables(self.credentials, settings, required_path("warehouse"))
+
+
+def _settings() -> "Settings":
+    from nextstay.settings import load_settings
+
+    config = optional_path("config")
+    return load_settings(Path(config) if config else None)
 
 
 def _spark_submit() -> str:

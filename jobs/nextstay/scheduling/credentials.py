@@ -1,0 +1,48 @@
+"""Handing Airflow Connections to a command, each as the environment variable of its name."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from airflow.sdk import Connection
+from airflow.sdk.exceptions import AirflowNotFoundException
+
+if TYPE_CHECKING:
+    from nextstay.settings import Settings
+
+# The variables that a command may need, each with the function that makes its value from a Connection.
+Wanted = dict[str, Callable[[Connection], str]]
+# Finds them from the settings and the warehouse's path. A task lists the ones for its command as `credentials`.
+Credentials = Callable[["Settings", str], Wanted]
+
+
+def as_key(connection: Connection) -> str:
+    return connection.password or ""
+
+
+def as_url(connection: Connection) -> str:
+    """A Connection without a host holds the whole URL as its password, for URLs that Airflow's fields cannot hold."""
+    if not connection.host:
+        return as_key(connection)
+    # Airflow puts the Connection's type in front of a host that has a scheme of its own, as in http://https://host.
+    url = re.sub(r"^[\w+.-]+://(?=[\w+.-]+://)", "", connection.get_uri())
+    return re.sub("^postgres://", "postgresql://", url)  # SQLAlchemy knows only the longer name.
+
+
+def crawl_keys(settings: "Settings", warehouse: str) -> Wanted:
+    sources = (settings.crawl.ticketmaster, settings.crawl.eventful)
+    return {source.key_env: as_key for source in sources if source.key_env}
+
+
+def variables(credentials: Iterable[Credentials], settings: "Settings", warehouse: str) -> dict[str, str]:
+    """A variable that the worker already has is left alone. If neither exists, the command says which is missing."""
+    found = {}
+    for wanted in credentials:
+        for name, value_of in wanted(settings, warehouse).items():
+            if not os.environ.get(name):
+                try:
+                    found[name] = value_of(Connection.get(name))
+                except AirflowNotFoundException:
+                    continue
+    return found

@@ -1,0 +1,38 @@
+import json
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("fields", "url"),
+    [
+        (
+            {"conn_type": "postgres", "host": "db", "login": "bi", "password": "a@b", "schema": "x", "port": 5},
+            "postgresql://bi:a%40b@db:5/x",
+        ),
+        ({"conn_type": "http", "host": "https://catalog", "extra": '{"token": "t"}'}, "https://catalog/?token=t"),
+        ({"conn_type": "generic", "password": "sqlite:////data/catalog.db"}, "sqlite:////data/catalog.db"),
+    ],
+)
+def test_connection_becomes_the_url_that_a_driver_takes(fields, url):
+    from airflow.sdk import Connection
+
+    from nextstay.scheduling.credentials import as_url
+
+    assert as_url(Connection(conn_id="any", **fields)) == url
+
+
+def test_crawl_gets_its_key_from_a_connection_unless_the_worker_has_it(dags, context, launched, monkeypatch, tmp_path):
+    (config := tmp_path / "settings.toml").write_text(
+        'crawl.ticketmaster = { url = "http://127.0.0.1/", key_env = "TEST_KEY" }'
+    )
+    monkeypatch.setenv("NEXTSTAY_CONFIG", str(config))
+    monkeypatch.setenv("AIRFLOW_CONN_TEST_KEY", json.dumps({"conn_type": "generic", "password": "from-airflow"}))
+    [crawl], [tune] = dags["nextstay_crawl_events"].tasks, dags["nextstay_tuning"].tasks
+    crawl.execute(context())
+    tune.execute(context())
+    monkeypatch.setenv("TEST_KEY", "from-the-worker")
+    crawl.execute(context())
+
+    assert [call.environment.get("TEST_KEY") for call in launched()] == ["from-airflow", None, "from-the-worker"]
+    assert "from-" not in str([call.arguments for call in launched()])
