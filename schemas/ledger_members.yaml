@@ -19,3 +19,8 @@ columns:
     description: >-
       treated (on the list), holdout (passed every rule and was drawn to get nothing) or global_holdout (passed the
       rules about members, and gets no campaign).
+  variant:
+    type: text
+    description: >-
+      The campaign's variant that the member was sent or, in its holdout, would have been sent. Null for the global
+      holdout, and when the campaign has no variants.

@@ -5,5 +5,5 @@ SELECT
     hotel.position AS hotel_cells, reason.position AS reason_cells, coalesce(event.position, 0) AS event_cells
 FROM shown
 JOIN hotel_cells AS hotel USING (slot, hotel_id)
-JOIN reason_cells AS reason USING (language, reason_code, reason_detail)
+JOIN reason_cells AS reason USING (variant, language, reason_code, reason_detail)
 LEFT JOIN event_cells AS event USING (slot, event_id);

@@ -1,5 +1,5 @@
 -- Nobody is shown a hotel at which they have a stay coming.
-CREATE TABLE coming_stays AS
+CREATE OR REPLACE TABLE coming_stays AS
 SELECT DISTINCT member, hotel
 FROM bookings
 JOIN eligible USING (member_id)

@@ -1,5 +1,5 @@
 -- The offered events, each with the offered hotels in its reach that are still open on its day.
-CREATE TABLE event_hotels AS
+CREATE OR REPLACE TABLE event_hotels AS
 SELECT event_id, hotel_id, hotel, size_rank
 FROM offered_events
 JOIN venue_hotels USING (venue_id)
@@ -9,11 +9,11 @@ QUALIFY NOT getvariable('only_biggest') OR size_rank = min(size_rank) OVER ();
 
 DELETE FROM offered_events WHERE event_id NOT IN (SELECT event_id FROM event_hotels);
 
-CREATE TABLE biggest_events AS
+CREATE OR REPLACE TABLE biggest_events AS
 SELECT hotel_id, arg_min(event_id, size_rank) AS biggest_event_id FROM event_hotels GROUP BY hotel_id;
 
 -- For hotel_events: a hotel comes with the event that suits the member if that one is offered, and else its biggest.
-CREATE VIEW stored_packages AS
+CREATE OR REPLACE VIEW stored_packages AS
 SELECT listed.* REPLACE (coalesce(suited.event_id, biggest_event_id) AS event_id)
 FROM (
     FROM stored_hotels WHERE NOT getvariable('new_only')
@@ -29,16 +29,16 @@ LEFT JOIN (
     GROUP BY member_id, hotel_id
 ) AS suited USING (member_id, hotel_id);
 
-CREATE VIEW scored_packages AS
+CREATE OR REPLACE VIEW scored_packages AS
 SELECT scored.* REPLACE (coalesce(suited.event_id, biggest_event_id) AS event_id)
 FROM scored
 JOIN biggest_events USING (hotel_id)
 LEFT JOIN event_hotels AS suited USING (event_id, hotel_id);
 
 -- For event: once members have their event as their place, hotels are shown for being near it.
-CREATE TABLE tastes (member_id TEXT, event_id TEXT, taste FLOAT);
+CREATE OR REPLACE TABLE tastes (member_id TEXT, event_id TEXT, taste FLOAT);
 
-CREATE VIEW scored_near_event AS
+CREATE OR REPLACE VIEW scored_near_event AS
 SELECT scored.* REPLACE (place AS event_id, 'near_venue' AS reason_code, venue_name AS reason_detail)
 FROM scored
 JOIN eligible USING (member_id)

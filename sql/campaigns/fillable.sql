@@ -1,5 +1,5 @@
 -- How many slots each place's hotels can fill at best. A member who has that many is not scored further.
-CREATE TABLE fillable AS
+CREATE OR REPLACE TABLE fillable AS
 SELECT place, least(sum(hotel_count), getvariable('slots'))::INTEGER AS slots
 FROM (
     SELECT place, least(count(*), getvariable('max_per_city')) AS hotel_count

@@ -2,6 +2,10 @@
 -- or an event is off.
 CREATE VIEW first_list AS SELECT member_id FROM ledger_members WHERE arm = 'treated';
 
+UPDATE eligible SET variant = sent.variant
+FROM ledger_members AS sent
+WHERE sent.member_id = eligible.member_id AND sent.variant IS NOT NULL;
+
 CREATE VIEW held_out_inboxes AS
 SELECT inbox FROM ledger_members JOIN contacts USING (member_id) WHERE arm = 'holdout';
 

@@ -2,6 +2,6 @@
 CREATE VIEW shown AS
 SELECT
     member, slot, hotel_id, event_id, reason_code, coalesce(reason_detail, '') AS reason_detail,
-    coalesce(language, 'en') AS language
+    coalesce(language, 'en') AS language, coalesce(variant, '') AS variant
 FROM picks
 JOIN eligible USING (member);

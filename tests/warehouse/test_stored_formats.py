@@ -35,6 +35,7 @@ def test_every_table_and_the_ledger_can_be_read(warehouse):
                 len(connection.sql(f"FROM {name}").fetchall()) == len(warehouse.tables(run).arrow(name)) == table.rows
             )
         assert connection.sql("FROM ledger_slots JOIN ledger_sends USING (send_id)").fetchall()
+        assert connection.sql("SELECT DISTINCT variant FROM ledger_members").fetchall() == [(None,)]
     assert write_report(warehouse, run).exists()
 
 

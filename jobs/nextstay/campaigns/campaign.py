@@ -1,13 +1,23 @@
 """The campaign file. What can be checked without a run is checked on load."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Collection
 from datetime import date
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from nextstay.campaigns.formats import FORMATS, Format
 from nextstay.campaigns.kinds import KINDS, Kind
@@ -18,6 +28,7 @@ from nextstay.settings.base import Section, read_toml, suggestion, validate
 
 # Keys that change how or when a list is written, and not who gets what.
 PRESENTATION = {"name", "format", "max_file_mb", "links", "reasons", "schedule", "priority"}
+MAX_VARIANTS = 10
 
 
 def _listed(value: Any) -> list[Any]:
@@ -69,6 +80,9 @@ Day = Annotated[date, BeforeValidator(_date)]
 Amount = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0, allow_inf_nan=False)]
 Days = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0, le=36_500)]
 Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1, lt=2**31)]
+Share = Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)]
+SlotCount = Annotated[Count, Field(le=20)]
+Wordings = Annotated[dict[str, dict[str, str]], AfterValidator(check_templates)]
 
 
 class Ranges(Section):
@@ -146,14 +160,23 @@ class Links(Section):
     utm_campaign: str | None = None
 
 
+class Variant(Section):
+    """What a share of the audience gets instead. Keys that it leaves out keep the campaign's values."""
+
+    share: Annotated[Share, Field(gt=0)] | None = None
+    slots: SlotCount | None = None
+    hotels: HotelFilters = HotelFilters()
+    reasons: Wordings = {}
+
+
 class Campaign(Section):
     """docs/campaigns.md describes each key."""
 
     name: str = Field(max_length=60)
     kind: Annotated[str, AfterValidator(lambda word: _one_of(word, KINDS))]
     format: Annotated[str, AfterValidator(lambda word: _one_of(word, FORMATS))] = "generic"
-    slots: Annotated[Count, Field(le=20)] = 3
-    holdout: Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)] = 0.0
+    slots: SlotCount = 3
+    holdout: Share = 0.0
     size: Count | None = None
     rotate_days: Annotated[Days, Field(le=365)] = 28
     priority: int = Field(0, ge=-1000, le=1000)
@@ -164,7 +187,8 @@ class Campaign(Section):
     events: EventFilters = EventFilters()
     searches: SearchFilters = SearchFilters()
     links: Links = Links()
-    reasons: Annotated[dict[str, dict[str, str]], AfterValidator(check_templates)] = {}
+    reasons: Wordings = {}
+    variants: dict[str, Variant] = {}
 
     @field_validator("name")
     @classmethod
@@ -188,11 +212,37 @@ class Campaign(Section):
             raise ValueError(f"the kind {kind} does not follow searches. Remove [searches], or use abandoned_search")
         return searches
 
+    @field_validator("variants")
+    @classmethod
+    def _check_variants(cls, variants: dict[str, Variant]) -> dict[str, Variant]:
+        if not 2 <= len(variants) <= MAX_VARIANTS:
+            raise ValueError(f"name 2 to {MAX_VARIANTS}. An empty table such as [variants.usual] changes nothing")
+        for name in variants:
+            if not re.fullmatch(r"[^\W\d_][\w-]{0,29}", name):
+                raise ValueError(f"{name!r} must start with a letter, and have at most 30 letters, digits, - and _")
+            if name.lower() in ("treated", "holdout", "global_holdout", "none"):
+                raise ValueError(f"{name!r} has another meaning in lists and results. Rename the variant")
+        given = [variant.share for variant in variants.values() if variant.share]
+        is_whole = math.isclose(sum(given), 1, abs_tol=0.011)  # Three times 33% is a whole.
+        if not (is_whole if len(given) == len(variants) else sum(given) < 0.9999):
+            raise ValueError(f"the shares add up to {sum(given):.0%}. All variants together must have 100%")
+        return dict(sorted(variants.items()))  # So that moving a table in the file moves no member.
+
+    @model_validator(mode="after")
+    def _check_variants_fit_campaign(self) -> Self:
+        for name in self.variants:
+            try:
+                self.as_variant(name)
+            except ValidationError as error:
+                problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+                raise ValueError(f"variants.{name}.hotels, together with [hotels]: {problem}") from None
+        return self
+
     @model_validator(mode="after")
     def _check_width(self) -> Self:
         limit, has_events = self.layout.max_columns, self.behaviour.has_events
         if limit and len(self.columns) > limit:
-            most = max(n for n in range(1, self.slots) if len(self.layout.columns(n, has_events)) <= limit)
+            most = max(n for n in range(1, self.most_slots) if len(self.layout.columns(n, has_events)) <= limit)
             raise ValueError(f"{self.format} takes {limit} columns, which is {most} slots of this kind. Lower slots")
         return self
 
@@ -210,12 +260,36 @@ class Campaign(Section):
 
     @property
     def columns(self) -> dict[str, str]:
-        return self.layout.columns(self.slots, self.behaviour.has_events)
+        return self.layout.columns(self.most_slots, self.behaviour.has_events, bool(self.variants))
+
+    @property
+    def most_slots(self) -> int:
+        return max((variant.slots or self.slots for variant in self.variants.values()), default=self.slots)
+
+    @property
+    def variant_ranges(self) -> dict[str, tuple[float, float]]:
+        """Each variant's part of the range from 0 to 1. Its length is the variant's share."""
+        given = [variant.share for variant in self.variants.values()]
+        shares = [share or (1 - sum(filter(None, given))) / given.count(None) for share in given]
+        ends = list(accumulate(shares))
+        return dict(zip(self.variants, pairwise([0, *(end / ends[-1] for end in ends)]), strict=True))
+
+    def as_variant(self, name: str) -> Self:
+        """The campaign as the members of one variant get it."""
+        variant, hotels = self.variants[name], self.hotels.model_dump(exclude_unset=True)
+        if limit := self.hotels.max_members:  # It holds for the whole send, so the variants share it out.
+            start, end = (round(limit * edge) for edge in self.variant_ranges[name])
+            hotels["max_members"] = end - start
+        merged = HotelFilters(**hotels | variant.hotels.model_dump(exclude_unset=True))
+        return self.model_copy(update={"slots": variant.slots or self.slots, "hotels": merged, "variants": {}})
 
     @property
     def rules(self) -> dict[str, Any]:
         """The keys that decide who gets what."""
-        return self.model_dump(mode="json", exclude=PRESENTATION, exclude_defaults=True)
+        rules = self.model_dump(mode="json", exclude=PRESENTATION, exclude_defaults=True)
+        for name, variant in self.variants.items():  # A variant can set a key back to its default.
+            rules["variants"][name] = variant.model_dump(mode="json", exclude={"reasons"}, exclude_unset=True)
+        return rules
 
 
 def load_campaign(path: Path) -> Campaign:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def start_with_coming_events(draft: Draft) -> None:
+    draft.packages = None
     draft.sql("events", day=draft.day, taken_down=sorted(taken_down_event_ids(draft.warehouse)))
 
 

@@ -137,7 +137,7 @@ def _export(draft: Draft, out: Path) -> Exported:
         "exported_at": f"{ledger.now():%Y-%m-%dT%H:%M:%SZ}",
         "rows": rows,
         "removed": draft.members.removed,
-        "warnings": list(map(masked, draft.warnings)),
+        "warnings": list(map(masked, dict.fromkeys(draft.warnings))),
     }
     # The ledger is written between the two halves: a list that cannot be written is not counted, and no list is
     # ever seen uncounted. After a kill in between, the same command writes the list from the ledger.
@@ -146,7 +146,7 @@ def _export(draft: Draft, out: Path) -> Exported:
             ledger.update(warehouse, send)
         elif rows:
             ledger.record(warehouse, send, draft.db, {"ledger_members": "drawn_members", "ledger_slots": "drawn_slots"})
-    for warning in draft.warnings:
+    for warning in dict.fromkeys(draft.warnings):
         log.warning(masked(warning))
     return Exported(campaign, draft.send_date, files, rows, draft.members.removed, bool(earlier))
 

@@ -23,7 +23,7 @@ class Format:
     def empty_cell(self) -> str:
         return "none" if self.is_tool else ""
 
-    def columns(self, slots: int, has_events: bool) -> dict[str, str]:
+    def columns(self, slots: int, has_events: bool, has_variants: bool = False) -> dict[str, str]:
         """Our name -> the tool's, for every column in order."""
         names = [f"hotel_{slot}_{name}" for slot in range(1, slots + 1) for name in HOTEL_FIELDS]
         if has_events:
@@ -31,6 +31,7 @@ class Format:
         if self.is_tool:
             # They tell a template to ignore the further slots that a wider campaign left on the profile.
             names += ["hotel_count", "event_count"]
+        names += ["variant"] * has_variants
         return self.keys | {name: self._rename(name) for name in names}
 
     def _rename(self, name: str) -> str:

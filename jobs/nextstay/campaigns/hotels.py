@@ -40,6 +40,9 @@ def filter_hotels(draft: Draft) -> None:
     _filter_travel_dates(draft)
     for hotel_id in draft.match("hotels.boost", filters.boost, "hotels.hotel_id", str):
         draft.db.execute("UPDATE offered_hotels SET boost = ? WHERE hotel_id = ?", [filters.boost[hotel_id], hotel_id])
+    if not hotels.left:
+        taken = ", ".join(f"{rule}: {count:,}" for rule, count in hotels.removed.items() if count)
+        raise draft.error(f"no hotel qualifies (removed by {taken}). Widen [hotels].")
 
 
 def _filter_currency(draft: Draft) -> None:

@@ -28,6 +28,9 @@ class Kind:
     def narrow(self, draft: Draft) -> None:
         """Remove the hotels and members that the kind has no use for."""
 
+    def narrow_for_variant(self, draft: Draft) -> None:
+        """Narrow a variant's hotels and list those of each place, for members who have their places already."""
+
     def recheck(self, draft: Draft) -> None:
         """When a send is exported again, remove the members for whom it is no longer meant."""
 
@@ -73,6 +76,10 @@ class HotelEvents(Kind):
     def narrow(self, draft: Draft) -> None:
         events.offer_events(draft)
 
+    def narrow_for_variant(self, draft: Draft) -> None:
+        events.start_with_coming_events(draft)
+        events.offer_events(draft)
+
     def put_forward_stored(self, draft: Draft) -> None:
         offer(draft, "stored_packages")
 
@@ -92,12 +99,14 @@ class Event(Kind):
         filters = draft.campaign.events
         events.offer_events(draft, only_biggest=not (filters.ids or filters.performers))
 
-    def put_forward(self, draft: Draft) -> None:
-        super().put_forward(draft)
-        for _, block in histories(draft):
-            draft.db.register("block", events.tastes(draft, block)).execute("INSERT INTO tastes FROM block")
+    def narrow_for_variant(self, draft: Draft) -> None:
+        events.start_with_coming_events(draft)
+        events.offer_events(draft)
+        draft.db.execute("CREATE OR REPLACE TABLE places AS SELECT event_id AS place, hotel_id FROM event_hotels")
 
     def value_members(self, draft: Draft) -> None:
+        for _, block in histories(draft):
+            draft.db.register("block", events.tastes(draft, block)).execute("INSERT INTO tastes FROM block")
         draft.sql("choose_events")
 
 
@@ -108,6 +117,9 @@ class AbandonedSearch(Kind):
 
     def narrow(self, draft: Draft) -> None:
         follow_searches(draft)
+
+    def narrow_for_variant(self, draft: Draft) -> None:
+        draft.sql("searched_places")
 
     def recheck(self, draft: Draft) -> None:
         remove_bookers(draft)

@@ -90,7 +90,8 @@ def hold_out(draft: Draft, arm: str, rule: str, salt: str, share: float) -> None
     """Move a share of inboxes to ``arms``. The draw is a hash, so an inbox stays on its side from send to send."""
     if share:
         drawn = "md5_number_lower(? || inbox) / 2 ** 64 < ?"
-        draft.db.execute(f"INSERT INTO arms SELECT member_id, ? FROM eligible WHERE {drawn}", [arm, salt, share])
+        rows = f"SELECT member_id, ?, variant FROM eligible WHERE {drawn}"
+        draft.db.execute(f"INSERT INTO arms {rows}", [arm, salt, share])
         draft.members.remove(rule, "member_id IN (SELECT member_id FROM arms)")
 
 

@@ -14,6 +14,12 @@ log = logging.getLogger(__name__)
 BLOCK_MEMBERS = 10_000
 
 
+def start_offers(draft: Draft) -> None:
+    """Make the empty tables that offers pass through, for the hotels and members that are left."""
+    draft.sql("coming_stays", as_of=draft.run.as_of)
+    draft.sql("offers", rotate_days=draft.campaign.rotate_days, new_only=draft.campaign.hotels.new_to_member)
+
+
 def offer(draft: Draft, rows: str) -> None:
     """Add to ``offers`` those rows of a table or view that the member may be shown."""
     draft.db.execute(f"CREATE OR REPLACE VIEW put_forward AS FROM {rows}")

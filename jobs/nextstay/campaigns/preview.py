@@ -47,7 +47,10 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
             draft.warnings += [f"An export would stop: {problem}"] if problem else []
             selection.draw(draft)
         make_cells(draft)
-        [full] = draft.values("SELECT count(*) FROM shown WHERE slot = ?", draft.campaign.slots)
+        campaign = draft.campaign
+        slots = {name: campaign.as_variant(name).slots for name in campaign.variants} or {"": campaign.slots}
+        last_slots = "SELECT count(*) FROM shown WHERE variant = ? AND slot = ?"
+        full = sum(draft.values(last_slots, name, count)[0] for name, count in slots.items())
         return Preview(
             campaign=draft.campaign,
             send_date=draft.send_date,

@@ -17,7 +17,7 @@ Cells = list[tuple[object, ...]]
 # Each table of cells: the columns of `shown` that decide a row, and the list's fields that it holds.
 _TABLES = {
     "hotel_cells": (["slot"], ["hotel_id", "hotel_name", "hotel_url"]),
-    "reason_cells": (["language", "reason_code", "reason_detail"], ["hotel_reason"]),
+    "reason_cells": (["variant", "language", "reason_code", "reason_detail"], ["hotel_reason"]),
     "event_cells": (["slot", "event_id"], ["event_title", "event_date", "event_venue", "event_url"]),
 }
 
@@ -42,23 +42,23 @@ def header(draft: Draft) -> bytes:
 def lines(draft: Draft) -> Iterator[bytes]:
     """Blocks of whole CSV lines, in order of member id. Copying cells is far quicker than sorting wide rows."""
     campaign, db = draft.campaign, draft.db
-    members = db.sql("SELECT member, member_id, email FROM eligible ORDER BY member").to_arrow_table()
+    members = db.sql("SELECT member, member_id, email, variant FROM eligible ORDER BY member").to_arrow_table()
     used = db.execute(f"SELECT member, slot, {', '.join(_TABLES)} FROM cells").fetchnumpy()
     row = np.searchsorted(members["member"].to_numpy(), used["member"])
     positions, texts = {}, {}
     for table, (_, fields) in _TABLES.items():
-        positions[table] = np.zeros((len(members), campaign.slots), np.int32)  # Position 0 is an empty slot.
+        positions[table] = np.zeros((len(members), campaign.most_slots), np.int32)  # Position 0 is an empty slot.
         positions[table][row, used["slot"] - 1] = used[table]
         for field in fields:
             cells = [None, *draft.values(f"SELECT {field} FROM {table} ORDER BY position")]
             texts[field] = table, pa.array([_quoted(cell or campaign.layout.empty_cell) for cell in cells])
     for start in range(0, len(members), BLOCK_MEMBERS):
         block = slice(start, start + BLOCK_MEMBERS)
-        columns = {name: members[name][block] for name in ("member_id", "email")}  # These never need quotes.
+        columns = {name: members[name][block] for name in ("member_id", "email", "variant")}  # These never need quotes.
         for part in ("hotel", "event"):
             columns[f"{part}_count"] = pa.array((positions[f"{part}_cells"][block] > 0).sum(axis=1)).cast(pa.string())
         for field, (table, cells) in texts.items():
-            for slot in range(campaign.slots):
+            for slot in range(campaign.most_slots):
                 if (name := field.replace("_", f"_{slot + 1}_")) in campaign.columns:
                     columns[name] = cells.take(positions[table][block, slot])
         joined = pc.binary_join_element_wise(*(columns[name] for name in campaign.columns), ",").combine_chunks()
@@ -101,8 +101,15 @@ def _event_cells(draft: Draft) -> Cells:
 
 def _reason_cells(draft: Draft) -> Cells:
     layers = [draft.settings.campaigns.reasons, draft.campaign.reasons]
-    query = "SELECT DISTINCT language, reason_code, reason_detail FROM shown"
+    query = "SELECT DISTINCT variant, language, reason_code, reason_detail FROM shown"
+    own = {name: [*layers, variant.reasons] for name, variant in draft.campaign.variants.items()}
     return [
-        (language, code, detail, text_cell(reasons.word(code, detail, language, layers), draft.campaign.layout))
-        for language, code, detail in draft.db.execute(query).fetchall()
+        (
+            variant,
+            language,
+            code,
+            detail,
+            text_cell(reasons.word(code, detail, language, own.get(variant, layers)), draft.campaign.layout),
+        )
+        for variant, language, code, detail in draft.db.execute(query).fetchall()
     ]

@@ -4,7 +4,9 @@ from datetime import timedelta
 
 from nextstay.campaigns import events, hotels, members
 from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.offers import start_offers
 from nextstay.campaigns.slots import Slots
+from nextstay.campaigns.variants import fill_variants
 from nextstay.warehouse import ledger
 from nextstay.warehouse.ledger import Send
 
@@ -15,23 +17,24 @@ def draw(draft: Draft) -> None:
     ledger.attach(draft.db, draft.warehouse, only=_sends_that_matter(draft))
     _start(draft)
     hotels.filter_hotels(draft)
-    if not draft.hotels.left:
-        taken = ", ".join(f"{rule}: {count:,}" for rule, count in draft.hotels.removed.items() if count)
-        raise draft.error(f"no hotel qualifies (removed by {taken}). Widen [hotels].")
     members.require_permission(draft)
     members.filter_members(draft)
     members.exclude_listed(draft)
     members.apply_ledger(draft)
-    draft.sql("coming_stays", as_of=draft.run.as_of)
-    draft.sql("offers", rotate_days=campaign.rotate_days, new_only=campaign.hotels.new_to_member)
+    start_offers(draft)
     kind.narrow(draft)
     members.keep_one_per_address(draft)
     members.hold_out_globally(draft)
 
-    kind.put_forward(draft)
-    if (size := kind.size(draft)) is not None:
+    size = kind.size(draft)
+    if size is not None or not campaign.variants:
+        kind.put_forward(draft)
+    if size is not None:
         _keep_best_members(draft, size)
-    Slots(draft).fill()
+    if campaign.variants:
+        fill_variants(draft)
+    else:
+        Slots(draft).fill()
     draft.members.require("no hotel to show", "member IN (SELECT member FROM picks)")
     members.hold_out_from_campaign(draft)
 

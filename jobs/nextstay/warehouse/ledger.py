@@ -87,10 +87,15 @@ def attach(connection: DuckDBPyConnection, warehouse: Warehouse, only: list[Send
         connection.from_arrow(rows).create_view(table)
     listed = [Send(**row) for row in whole["ledger_sends"].to_pylist()] if only is None else only
     for table in PER_SEND:
+        view = connection.from_arrow(contract(table).arrow_schema.empty_table())
         if files := [str(_file(warehouse, table, send)) for send in listed if not send.voided_at]:
-            connection.read_parquet(files, hive_partitioning=False).create_view(table)
-        else:
-            connection.from_arrow(contract(table).arrow_schema.empty_table()).create_view(table)
+            # A send's files are never rewritten, so a column that was added since is null for it.
+            stored = connection.read_parquet(files, hive_partitioning=False, union_by_name=True)
+            columns = zip(view.columns, view.types, strict=True)
+            view = stored.project(
+                ", ".join(name if name in stored.columns else f"NULL::{kind} AS {name}" for name, kind in columns)
+            )
+        view.create_view(table)
 
 
 def record(warehouse: Warehouse, send: Send, connection: DuckDBPyConnection, sources: dict[str, str]) -> None:
