@@ -15,13 +15,14 @@ from datetime import timedelta
 
 from airflow.sdk import AssetTriggeredTimetable
 
-from nextstay.scheduling.night import PUBLISHED, ExportDueCampaigns
+from nextstay.scheduling.assets import PUBLISHED
+from nextstay.scheduling.night import ExportDueCampaigns
 from nextstay.scheduling.policy import nextstay_dag
 
 with nextstay_dag(
     "nextstay_campaigns",
     __doc__,
-    schedule=AssetTriggeredTimetable(assets=PUBLISHED),
+    schedule=AssetTriggeredTimetable(assets=PUBLISHED, batch_asset_events=True),
     task_timeout=timedelta(hours=2),
     late_after=timedelta(hours=2),
 ):

@@ -4,7 +4,8 @@ Runs at 20 past each hour, with the live run's settings and an embedded Spark. I
 
 **If it fails or is late**, nothing was published, and lists stay as the night or the last update left them. The next
 update, or the next night, catches up on everything, so one failure can wait. The end of the log names the cause. It
-fails until a first night has been published.
+fails until a first night has been published. If the log says that only a delivery failed, the update is live and a
+destination is behind.
 
 **A rerun is safe**, also while the night runs. What is already in the live run changes nothing, and an update of an
 older night never replaces a newer one.
@@ -15,6 +16,7 @@ from datetime import timedelta
 from airflow.sdk import CronTriggerTimetable
 
 from nextstay.scheduling.commands import Command
+from nextstay.scheduling.credentials import destination_urls
 from nextstay.scheduling.policy import nextstay_dag
 
 with nextstay_dag(
@@ -24,4 +26,4 @@ with nextstay_dag(
     task_timeout=timedelta(minutes=30),
     late_after=timedelta(hours=1),
 ):
-    Command(task_id="update", arguments=["update"], paths=["input"])
+    Command(task_id="update", arguments=["update"], paths=["input"], credentials=[destination_urls])

@@ -6,6 +6,7 @@ import pytest
 from nextstay.campaigns import clock
 from nextstay.settings import SparkSettings
 from tests.support.nights import Night
+from tests.support.postgres import postgres, postgres_server  # noqa: F401 - Fixtures.
 from tests.support.warehouses import AS_OF, Bench
 
 

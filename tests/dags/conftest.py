@@ -44,7 +44,7 @@ def launched(tmp_path, monkeypatch):
         "import json, os, sys\n"
         "files = [open(name).read() for name in sys.argv if name.endswith('.conf')]\n"
         "call = {'arguments': sys.argv[1:], 'files': files, 'safe_path': sys.flags.safe_path}\n"
-        "call['environment'] = {name: value for name, value in os.environ.items() if name.startswith('TEST_')}\n"
+        "call['environment'] = {k: v for k, v in os.environ.items() if k.startswith(('TEST_', 'NEXT'))}\n"
         f"print(json.dumps(call), file=open({str(record)!r}, 'a'))\n"
     )
     recorder.chmod(0o700)
@@ -60,7 +60,7 @@ def context():
     from airflow.sdk.api.datamodels._generated import AssetEventDagRunReference, DagRun
     from airflow.sdk.execution_time.context import OutletEventAccessors
 
-    def make(run_type="scheduled", logical_date=None, events=(), as_of=None, run_id=None):
+    def make(run_type="scheduled", logical_date=None, events=(), as_of=None, run_id=None, earlier_run=None):
         consumed = [
             AssetEventDagRunReference.model_construct(extra=extra, timestamp=datetime(2031, 3, 9, hour, tzinfo=UTC))
             for hour, extra in enumerate(events)
@@ -74,7 +74,10 @@ def context():
         return {
             "dag_run": run,
             "params": {"as_of": as_of},
-            "ti": SimpleNamespace(xcom_pull=lambda task_ids: {"start": run_id}[task_ids]),
+            "ti": SimpleNamespace(
+                xcom_pull=lambda task_ids: {"start": run_id}[task_ids],
+                get_previous_dagrun=lambda state: {"running": earlier_run}[state],
+            ),
             "outlet_events": OutletEventAccessors(),
         }
 

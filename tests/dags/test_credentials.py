@@ -36,3 +36,13 @@ def test_crawl_gets_its_key_from_a_connection_unless_the_worker_has_it(dags, con
 
     assert [call.environment.get("TEST_KEY") for call in launched()] == ["from-airflow", None, "from-the-worker"]
     assert "from-" not in str([call.arguments for call in launched()])
+
+
+def test_update_gets_the_connection_of_a_destination_that_only_the_warehouse_knows(
+    dags, context, launched, monkeypatch, bench
+):
+    bench.run.settings["destinations"] = [{"kind": "postgres", "connection": "TEST_BI", "tables": ["hotels"]}]
+    bench.publish()
+    monkeypatch.setenv("AIRFLOW_CONN_TEST_BI", "postgres://bi:s3cret@127.0.0.1/x")
+    dags["nextstay_updates"].task_dict["update"].execute(context())
+    assert launched()[0].environment["TEST_BI"] == "postgresql://bi:s3cret@127.0.0.1/x"

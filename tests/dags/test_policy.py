@@ -51,6 +51,19 @@ def test_night_s_tasks_wait_for_the_writers_of_what_they_read_and_for_nothing_el
     assert tasks["topics"].task_group.group_id == "context"
 
 
+def test_several_updates_of_an_asset_give_one_run(dags):
+    assert dags["nextstay_nightly"].timetable.batch_asset_events
+    assert dags["nextstay_campaigns"].timetable.batch_asset_events
+
+
+def test_night_declares_its_tables_as_assets_and_delivers_after_it_publishes(dags):
+    tasks = dags["nextstay_nightly"].task_dict
+    assert {"nextstay_input", "nextstay_input.bookings"} <= {asset.name for asset in tasks["start"].inlets}
+    published = {asset.name for asset in tasks["publish"].outlets}
+    assert "nextstay_published.recommendations" in published and "nextstay_published.models" not in published
+    assert tasks["deliver"].upstream_task_ids == {"publish"}
+
+
 def test_failure_and_lateness_reach_the_configured_notifier(monkeypatch):
     from airflow.providers.smtp.notifications.smtp import SmtpNotifier
 
@@ -65,7 +78,9 @@ def test_failure_and_lateness_reach_the_configured_notifier(monkeypatch):
     monkeypatch.setenv("NEXTSTAY_NOTIFIER", "airflow.providers.smtp.notifications.smtp.SmtpNotifier")
     monkeypatch.setenv("NEXTSTAY_NOTIFIER_ARGS", json.dumps({"to": "oncall@example.com", "subject": "{{ alert }}"}))
     alert_failure(failure)
-    alert_lateness({"dag_run": {"dag_id": "night", "dag_run_id": "r2"}})
+    run = {"dag_id": "night", "dag_run_id": "r2", "state": "running", "run_type": "scheduled"}
+    for change in ({}, {"state": "failed"}, {"state": "queued", "run_type": "backfill"}):
+        alert_lateness({"dag_run": run | change})
     assert sent == [
         ("oncall@example.com", "night: the task audit failed in the run {{ 1 + 1 }}. See its log."),
         ("oncall@example.com", "night: the run r2 is late."),

@@ -4,6 +4,7 @@ import threading
 import time
 from datetime import UTC, date, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -54,6 +55,33 @@ def test_every_kind_of_run_starts_with_one_as_of_date(night, context, launched, 
 
 def test_each_try_of_start_makes_a_new_run(night, context, launched):
     assert night["start"].execute(context()) != night["start"].execute(context())
+
+
+def test_backfill_waits_for_an_earlier_night_and_the_regular_night_does_not(night, context, launched):
+    from airflow.sdk.exceptions import AirflowRescheduleException
+
+    earlier = SimpleNamespace(run_id="earlier")
+    with pytest.raises(AirflowRescheduleException):
+        night["start"].execute(context("backfill", earlier_run=earlier))
+    assert launched() == []
+    night["start"].execute(context("scheduled", earlier_run=earlier))
+    assert len(launched()) == 1
+
+
+def test_steps_that_can_share_a_worker_size_themselves_for_a_share_of_it(
+    night, context, launched, warehouse, monkeypatch
+):
+    from nextstay.night.spark import _memory_mb
+
+    run = stored_run(warehouse, "r", 8)
+    run.steps = {name: StepRecord() for name in NIGHT.names}
+    warehouse.save(run)
+    for run_type, step in (("scheduled", "ingest"), ("scheduled", "topics"), ("backfill", "topics")):
+        night[step].execute(context(run_type, run_id="r"))
+    assert [call.environment["NEXTSTAY_TASKS_AT_ONCE"] for call in launched()] == ["1", "2", "4"]
+    whole = _memory_mb()
+    monkeypatch.setenv("NEXTSTAY_TASKS_AT_ONCE", "2")
+    assert _memory_mb() == whole // 2
 
 
 def test_step_goes_through_spark_submit_only_when_a_master_is_set(night, context, launched, warehouse, monkeypatch):

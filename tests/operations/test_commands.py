@@ -21,6 +21,7 @@ from nextstay.scoring.arrays import to_members
 from nextstay.scoring.stored_models import load_model
 from nextstay.settings import Settings, load_settings
 from nextstay.steps.graph import NIGHT
+from nextstay.warehouse import database_file
 from nextstay.warehouse.checks import prepare_checks
 from nextstay.warehouse.rankers import store_ranker, usable_rankers
 from tests.support.audits import check_tables
@@ -82,6 +83,7 @@ def test_rerun_that_is_rolled_back_costs_no_good_night_and_its_ranker_never_retu
     def publish(day, name):
         bench = Bench(tmp_path, AS_OF + timedelta(day), name)
         bench.warehouse.publish(bench.run, keep_runs=3)
+        database_file.refresh(bench.warehouse)
         return bench.warehouse
 
     def ranker(day):

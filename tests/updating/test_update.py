@@ -52,9 +52,9 @@ def command(night, *more):
 
 
 def stamps(folder):
-    """Without the opt-outs, which are stored whatever becomes of an update."""
-    files = (path for path in folder.rglob("*") if path.suffix in (".parquet", ".json") and path.stem != "optouts")
-    return {path: path.stat().st_mtime_ns for path in files}
+    """Without the opt-outs, which are stored whatever becomes of an update, and the views, which follow a copy."""
+    files = (path for path in folder.rglob("*") if path.suffix in (".parquet", ".json"))
+    return {path: path.stat().st_mtime_ns for path in files if path.stem not in ("optouts", "views")}
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,7 @@ from nextstay.errors import NextstayError
 from nextstay.settings import Settings, load_settings
 from nextstay.sources.optouts.store import read_live_input, store_for_live_run, taking_in
 from nextstay.sources.values import masked
-from nextstay.warehouse import ledger
+from nextstay.warehouse import database_file, ledger
 from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.store import Warehouse
 
@@ -105,7 +105,10 @@ def export(path: Path, warehouse: Warehouse, out: Path, options: Options) -> Exp
     with warehouse.lock("ledger"), drafting(path, warehouse, options) as draft:
         if out.resolve().is_relative_to(warehouse.root):
             raise NextstayError(f"{out} is inside the warehouse, which holds no addresses. Name another --out.")
-        return _export(draft, out)
+        try:
+            return _export(draft, out)
+        finally:  # The send may be in the ledger even if its files then fail.
+            database_file.refresh_if_present(warehouse)
 
 
 def _export(draft: Draft, out: Path) -> Exported:
@@ -209,4 +212,5 @@ def void(
         # Files first: a list that no longer counts must not be left to be sent.
         files = [file for folder in send.folders for file in Outbox(Path(folder), name, send.send_date).clear()]
         ledger.void(warehouse, send)
+        database_file.refresh_if_present(warehouse)
     return send, files

@@ -21,6 +21,7 @@ def run(
     config: ConfigFile = None,
 ) -> None:
     """Run the whole night, and publish its tables if the audit passes."""
+    from nextstay.operations.destinations.deliver import deliver
     from nextstay.operations.night import run_night
     from nextstay.settings import load_settings
     from nextstay.warehouse.store import Warehouse
@@ -30,6 +31,7 @@ def run(
     print(f"Published run {manifest.run_id}: {manifest.tables['member_profiles'].rows:,} members.")
     for fallback in manifest.fallbacks:
         print(f"Warning: {fallback}")
+    deliver(Warehouse(warehouse), f"Run {manifest.run_id} is published.")
 
 
 @app.command()

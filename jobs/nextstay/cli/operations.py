@@ -1,11 +1,11 @@
 """Commands for whoever sets nextstay up and is on call for it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from nextstay.cli.options import WarehouseDir
+from nextstay.cli.options import ConfigFile, WarehouseDir
 from nextstay.errors import NextstayError
 
 app = typer.Typer()
@@ -23,12 +23,62 @@ def init(file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path
 
 
 @app.command()
-def status(warehouse: WarehouseDir) -> None:
-    """Show the live run, its warnings, and the other runs that are kept or unfinished."""
+def status(
+    warehouse: WarehouseDir,
+    format: Annotated[Literal["text", "json"], typer.Option(help="json is for a monitor.")] = "text",
+    max_age_hours: Annotated[
+        float | None, typer.Option(min=0, metavar="N", help="Page if the live night is older. Default: 30.")
+    ] = None,
+) -> None:
+    """Show the live run, its warnings, the destinations, and the other runs that are kept or unfinished.
+
+    With --format json or --max-age-hours, it exits with 1 when someone should be paged.
+    """
+    import json
+
+    from nextstay.operations.health import MAX_AGE_HOURS, health
     from nextstay.operations.status import describe
     from nextstay.warehouse.store import Warehouse
 
-    print(*describe(Warehouse(warehouse)), sep="\n")
+    store = Warehouse(warehouse)
+    if format == "text":
+        print(*describe(store), sep="\n")
+        if max_age_hours is None:
+            return
+    found = health(store, MAX_AGE_HOURS if max_age_hours is None else max_age_hours)
+    if format == "json":
+        print(json.dumps(found, indent=1))
+    elif found["should_page"]:
+        print("", *(f"PAGE: {reason}" for reason in found["reasons"]), sep="\n")
+    raise typer.Exit(int(found["should_page"]))
+
+
+@app.command()
+def deliver(
+    warehouse: WarehouseDir,
+    config: ConfigFile = None,
+    force: Annotated[bool, typer.Option("--force", help="Write every table, even those that seem current.")] = False,
+    abandon: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Send no more erasures to this former destination.")
+    ] = None,
+) -> None:
+    """Bring nextstay.duckdb and the destinations up to the live run: the last night's, or those in --config."""
+    from nextstay.operations.destinations import deliver as delivering
+    from nextstay.settings import load_settings
+    from nextstay.warehouse import database_file
+    from nextstay.warehouse.store import Warehouse
+
+    store = Warehouse(warehouse)
+    database_file.write(store, is_forced=True)
+    print(f"Wrote {database_file.path(store)}.")
+    if config:
+        delivering.choose(store, load_settings(config).destinations)
+    if abandon:
+        delivering.abandon(store, abandon)
+        print(f"Abandoned {abandon}. Erasures no longer reach it, so drop its tables.")
+    delivering.deliver(store, is_forced=force)
+    for standing in delivering.standings(store):
+        print(f"{standing.delivery.destination.name}: {standing.state}.")
 
 
 @app.command()
@@ -37,13 +87,17 @@ def rollback(
     run_id: Annotated[str | None, typer.Option("--to", metavar="ID", help="Any published run that is kept.")] = None,
 ) -> None:
     """Make the previous night live again. The ledger, opt-outs, erasures, crawls and rankers stay as they are."""
+    from nextstay.operations.destinations.deliver import deliver
     from nextstay.sources.optouts.store import store_for_live_run
+    from nextstay.warehouse import database_file
     from nextstay.warehouse.store import Warehouse
 
     store = Warehouse(warehouse)
     store_for_live_run(store)  # Exports are about to stop reading this run's folder.
     run = store.roll_back(run_id)
+    database_file.refresh(store)
     print(f"Live run: {run.run_id}, as of {run.as_of}. The next run that is published replaces it.")
+    deliver(store, "The warehouse is rolled back. Do not repeat this command, which would go back another night.")
 
 
 @app.command()
@@ -51,7 +105,8 @@ def forget(
     warehouse: WarehouseDir,
     member_ids: Annotated[list[str], typer.Argument(metavar="MEMBER_ID...", help="As they stand in the tables.")],
 ) -> None:
-    """Erase members from every run, model, reject and ledger row, and keep them out of later runs. It is final."""
+    """Erase members from every run, model, reject, ledger row and destination, and keep them out of later runs."""
+    from nextstay.operations.destinations.deliver import deliver
     from nextstay.operations.forget import forget
     from nextstay.warehouse.store import Warehouse
 
@@ -61,6 +116,7 @@ def forget(
         raise NextstayError("One of the ids is empty.")
     erased = forget(Warehouse(warehouse), [member_id.strip() for member_id in member_ids])
     print(f"Erased {erased:,} stored rows." if erased else "No stored row has such an id: check its spelling.")
+    deliver(Warehouse(warehouse), "The erasure is not complete: a destination may still hold them.", is_erasure=True)
     print(
         "Later runs leave these ids out. Input files and exported lists lie outside the warehouse, and are unchanged."
     )

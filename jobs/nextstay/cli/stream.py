@@ -20,10 +20,13 @@ def update(
     ] = None,
 ) -> None:
     """Fold new bookings, cancellations and hotels into the live run, and publish fresh lists for those members."""
+    from nextstay.operations.destinations.deliver import deliver
     from nextstay.operations.update.update import update_live_run
     from nextstay.warehouse.store import Warehouse
 
-    print(update_live_run(Warehouse(warehouse), input_dir, until))
+    store = Warehouse(warehouse)
+    print(update_live_run(store, input_dir, until))
+    deliver(store, "The warehouse is up to date.")
 
 
 @app.command()

@@ -140,10 +140,11 @@ def _require_java() -> None:
 
 
 def _memory_mb() -> int:
-    """The machine's, or the container's if that is less."""
+    """The machine's, or the container's if that is less. Tasks that Airflow can run at once get a share each."""
     machine, container = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), Path("/sys/fs/cgroup/memory.max")
     limit = container.read_text().strip() if container.exists() else "max"
-    return min(machine, int(limit) if limit.isdigit() else machine) // 2**20
+    tasks = int(os.environ.get("NEXTSTAY_TASKS_AT_ONCE", "1"))
+    return min(machine, int(limit) if limit.isdigit() else machine) // tasks // 2**20
 
 
 def _embedded_conf(input_bytes: int) -> dict[str, str]:

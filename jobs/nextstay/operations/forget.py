@@ -16,6 +16,7 @@ from nextstay.methods.models.knn_members import KnnMembers
 from nextstay.operations.forget_messages import erase_from_messages
 from nextstay.scoring.arrays import to_members
 from nextstay.sources.optouts.store import read_live_input, taking_in
+from nextstay.warehouse import database_file
 from nextstay.warehouse.files import delete_temporary_files, replacing
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
@@ -52,6 +53,7 @@ def forget(warehouse: Warehouse, member_ids: list[str]) -> int:
         for run in runs:
             _recount(warehouse, run)
         erase_from_messages(warehouse, member_ids)
+    database_file.refresh_if_present(warehouse)
     return erased
 
 

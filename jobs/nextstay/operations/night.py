@@ -11,6 +11,7 @@ from nextstay.night.start import start_run
 from nextstay.settings import Settings
 from nextstay.sources.optouts.store import store_for_night
 from nextstay.steps.graph import NIGHT, OPTIONAL_INPUTS
+from nextstay.warehouse import database_file
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.rankers import store_ranker
 from nextstay.warehouse.store import Warehouse
@@ -37,6 +38,7 @@ def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
     if not run.published_at:  # Otherwise an earlier try died just before it moved the pointer.
         _complete(warehouse, run, settings)
     is_live = warehouse.publish(run, settings.keep_runs)
+    database_file.refresh(warehouse)
     _keep_new_ranker(warehouse, run)
     if not is_live:
         log.warning("Run %s is stored, but a run of a later date stays live.", run.run_id)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from nextstay.operations.destinations.deliver import Standing, standings
+from nextstay.operations.health import failure_of, warnings
 from nextstay.sources.crawl.store import last_good_events_crawl
 from nextstay.steps.graph import NIGHT
 from nextstay.warehouse.manifest import Manifest
@@ -11,7 +13,8 @@ from nextstay.warehouse.store import Warehouse
 
 def describe(warehouse: Warehouse) -> Iterator[str]:
     live_run_id = warehouse.live_run_id()
-    yield from _live(warehouse.run(live_run_id)) if live_run_id else ["No run is published yet."]
+    yield from _live(warehouse, warehouse.run(live_run_id)) if live_run_id else ["No run is published yet."]
+    yield from map(_destination, standings(warehouse))
     if crawled_at := last_good_events_crawl(warehouse):
         yield f"Last good crawl of events: {crawled_at:%Y-%m-%d %H:%M} UTC"
     yield "\nRuns, newest first:"
@@ -19,7 +22,7 @@ def describe(warehouse: Warehouse) -> Iterator[str]:
         yield f"  {run.run_id}  as of {run.as_of}  {'LIVE, ' * (run.run_id == live_run_id)}{_state(warehouse, run)}"
 
 
-def _live(run: Manifest) -> Iterator[str]:
+def _live(warehouse: Warehouse, run: Manifest) -> Iterator[str]:
     assert run.published_at
     hours = (datetime.now(UTC) - run.published_at).total_seconds() / 3600
     checks = sum(len(step.checks) for step in run.steps.values())
@@ -29,7 +32,19 @@ def _live(run: Manifest) -> Iterator[str]:
     yield from (f"FAILURE: {fallback}" for fallback in run.fallbacks)
     for step in run.steps.values():
         yield from (f"Skipped {method}: no {lack}." for method, lack in step.skipped.items())
-    yield from (f"Warning: {warning}" for warning in run.all_warnings)
+    yield from (f"Warning: {warning}" for warning in warnings(warehouse, run))
+
+
+def _destination(standing: Standing) -> str:
+    delivery = standing.delivery
+    state = {
+        "delivered": "has the live run.",
+        "pending": "PENDING. Unless a delivery is under way, run `nextstay deliver`.",
+        "failed": f"FAILED. {delivery.failure}",
+        "retired": "no longer in the settings. It keeps its tables, and erasures still reach it.",
+    }[standing.state]
+    erasure = " It still holds an erased member." * standing.is_erasure_pending
+    return f"Destination {delivery.destination.name}: {state}{erasure}"
 
 
 def _state(warehouse: Warehouse, run: Manifest) -> str:
@@ -39,12 +54,9 @@ def _state(warehouse: Warehouse, run: Manifest) -> str:
         return f"update until {run.update.until:%Y-%m-%d %H:%M}"
     if run.published_at:
         return f"published {run.published_at:%Y-%m-%d %H:%M}"
+    if failure := failure_of(warehouse, run):
+        return f"FAILED at {failure[0]}: {failure[1]}"
     attempts = warehouse.attempts(run.run_id)
-    for step in NIGHT:
-        if not step.is_optional and step.name in attempts and (failure := attempts[step.name].failure):
-            return f"FAILED at {step.name}: {failure}"
-    if run.failure:
-        return f"FAILED: {run.failure}"
     steps = ", ".join(name for name in NIGHT.names if name in attempts and name not in run.steps)
     where = f"at {steps}" if steps else "between steps"
     return f"started {run.started_at:%Y-%m-%d %H:%M}, not published: {where}, or stopped there"

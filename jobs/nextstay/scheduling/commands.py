@@ -67,11 +67,12 @@ class Command(BaseOperator):
     def run_command(self, *more: str) -> None:
         self._launch([sys.executable, "-m", "nextstay"], more, {})
 
-    def run_spark_command(self, *more: str) -> None:
-        """Through spark-submit if the settings name a master. Otherwise the command starts an embedded Spark."""
+    def run_spark_command(self, *more: str, tasks_at_once: int = 1) -> None:
+        """Through spark-submit if the settings name a master. Otherwise the command starts an embedded Spark, which
+        leaves room in memory for the other tasks."""
         spark = _settings().spark
         if not spark.master:
-            self.run_command(*more)
+            self._launch([sys.executable, "-m", "nextstay"], more, {"NEXTSTAY_TASKS_AT_ONCE": str(tasks_at_once)})
             return
         environment = {
             "PYSPARK_DRIVER_PYTHON": sys.executable,

@@ -3,10 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
+
+from nextstay.errors import NextstayError
 
 if TYPE_CHECKING:
     from nextstay.settings import Settings
@@ -33,6 +36,20 @@ def as_url(connection: Connection) -> str:
 def crawl_keys(settings: "Settings", warehouse: str) -> Wanted:
     sources = (settings.crawl.ticketmaster, settings.crawl.eventful)
     return {source.key_env: as_key for source in sources if source.key_env}
+
+
+def destination_urls(settings: "Settings", warehouse: str) -> Wanted:
+    """Also those that only the warehouse remembers, since updates and erasures take no settings."""
+    from nextstay.warehouse import deliveries
+    from nextstay.warehouse.store import Warehouse
+
+    destinations = list(settings.destinations)
+    with suppress(NextstayError):  # The command says that there is no warehouse.
+        store = Warehouse(warehouse)
+        record = deliveries.read(store)
+        destinations += deliveries.current_destinations(store, record)
+        destinations += [delivery.destination for delivery in record.by_name.values()]
+    return {destination.connection: as_url for destination in destinations}
 
 
 def variables(credentials: Iterable[Credentials], settings: "Settings", warehouse: str) -> dict[str, str]:

@@ -1,24 +1,25 @@
-"""The tasks of a night, and the assets that tell of it."""
+"""The tasks of a night."""
 
 import uuid
 from collections.abc import Collection
-from datetime import UTC, date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import Asset, Context, TaskGroup
-from airflow.sdk.exceptions import AirflowSkipException
+from airflow.sdk import Context, TaskGroup
+from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException
 
 from nextstay.night.graph import Step
+from nextstay.scheduling.assets import DELIVERED, INPUT_READY, PUBLISHED, table_assets
 from nextstay.scheduling.commands import Command, optional_path, required_path
+from nextstay.scheduling.credentials import destination_urls
 from nextstay.scheduling.policy import AlreadyAlerted, notify
 from nextstay.steps.graph import NIGHT
 
 if TYPE_CHECKING:
     from nextstay.warehouse.store import Warehouse
 
-# Users' own DAGs can update this one once the input files are in place, with an optional "as_of" in its metadata.
-INPUT_READY = Asset("nextstay_input")
-PUBLISHED = Asset("nextstay_published")
+# Of one night. With embedded Spark they may share a worker, and so its memory.
+TASKS_AT_ONCE = 2
 
 
 def resolve_as_of(context: Context) -> date:
@@ -38,9 +39,14 @@ class StartNight(Command):
     """Fixes the as-of date and makes the run, which the later tasks find by XCom."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(task_id="start", arguments=["step", "start"], **options)
+        inlets = [INPUT_READY, *table_assets("input", "nextstay_input")]
+        super().__init__(task_id="start", arguments=["step", "start"], inlets=inlets, **options)
 
     def execute(self, context: Context) -> str:
+        # A backfill has a limit of its own, ten runs by default, in the place of the DAG's max_active_runs.
+        if _is_backfill(context) and (earlier := context["ti"].get_previous_dagrun(state="running")):
+            self.log.info("Waiting for the run %s, since a backfill runs one night at a time.", earlier.run_id)
+            raise AirflowRescheduleException(datetime.now(UTC) + timedelta(minutes=1))
         as_of = resolve_as_of(context)
         # New on every try, so that no earlier run's manifest is written over. Finished steps are reused all the same.
         run_id = f"{as_of}-{uuid.uuid4().hex[:6]}"
@@ -63,7 +69,9 @@ class NightStep(Command):
         elif missing := _missing_steps(run_id, NIGHT.ancestors(self.step_name)):
             raise AirflowSkipException(f"The task {missing[0]} has not passed.")
         else:
-            self.run_spark_command("--run-id", run_id)
+            # A backfill's night also leaves room for the regular one, which never waits for it.
+            tasks = (1 if _runs_alone(self.step_name) else TASKS_AT_ONCE) * (2 if _is_backfill(context) else 1)
+            self.run_spark_command("--run-id", run_id, tasks_at_once=tasks)
 
 
 class PublishNight(Command):
@@ -71,7 +79,7 @@ class PublishNight(Command):
         super().__init__(
             task_id="publish",
             arguments=["step", "publish"],
-            outlets=[PUBLISHED],
+            outlets=[PUBLISHED, *table_assets("output", "nextstay_published")],
             trigger_rule="all_done",
             **options,
         )
@@ -86,12 +94,14 @@ class PublishNight(Command):
             if fallbacks := warehouse.run(run_id).fallbacks:
                 names = ", ".join(f"the {fallback.kind} {fallback.name}" for fallback in fallbacks)
                 notify(f"Run {run_id} was published although {names} failed. `nextstay status` says why.", context)
-        context["outlet_events"][PUBLISHED].extra = {
+        told = {
             "run_id": run_id,
             "as_of": str(warehouse.run(run_id).as_of),
-            "is_backfill": context["dag_run"].run_type == "backfill",
+            "is_backfill": _is_backfill(context),
             "is_live": warehouse.live_night().run_id == run_id,
         }
+        for asset in self.outlets:
+            context["outlet_events"][asset].extra = told
 
 
 def add_night_tasks() -> None:
@@ -105,7 +115,21 @@ def add_night_tasks() -> None:
         rule = "all_done" if any(NIGHT[parent].is_optional for parent in parents) else "all_success"
         tasks[step.name] = NightStep(step=step, task_group=groups.get(step.group), trigger_rule=rule)
         tasks[step.name].set_upstream([tasks[parent] for parent in parents] or start)
-    PublishNight().set_upstream([tasks[name] for name in NIGHT.last_steps])
+    publish = PublishNight()
+    publish.set_upstream([tasks[name] for name in NIGHT.last_steps])
+    publish.set_downstream(
+        Command(task_id="deliver", arguments=["deliver"], credentials=[destination_urls], outlets=[DELIVERED])
+    )
+
+
+def _is_backfill(context: Context) -> bool:
+    return context["dag_run"].run_type == "backfill"
+
+
+def _runs_alone(name: str) -> bool:
+    """Whether every other step comes before this one or after it."""
+    others = set(NIGHT.names) - {name} - NIGHT.ancestors(name)
+    return all(name in NIGHT.ancestors(other) for other in others)
 
 
 def _missing_steps(run_id: str | None, names: Collection[str]) -> list[str]:

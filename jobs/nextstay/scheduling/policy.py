@@ -51,7 +51,10 @@ def alert_failure(context: Any) -> None:
 
 
 def alert_lateness(context: Any) -> None:
+    """Airflow removes a deadline only when its run succeeds, and gives one to every run that a backfill queues."""
     run = context["dag_run"]
+    if run["state"] in ("failed", "success") or run["run_type"] == "backfill":
+        return
     notify(f"{run['dag_id']}: the run {run['dag_run_id']} is late.", context)
 
 

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from nextstay.settings.base import Section, read_toml, validate
 from nextstay.settings.campaigns import CampaignSettings
 from nextstay.settings.checks import CheckSettings
 from nextstay.settings.crawl import CrawlSettings
+from nextstay.settings.destinations import Destination
 from nextstay.settings.events import EventSettings
 from nextstay.settings.inputs import InputSettings
 from nextstay.settings.models import ModelSettings
@@ -44,6 +45,9 @@ class Settings(Section):
     """Published runs that retention keeps. The live run is always kept."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds every random choice of a run."""
+    destinations: list[Destination] = []
+    """PostgreSQL databases and Iceberg catalogs that get copies of tables. Write each as a [[destinations]] table with
+    kind, connection and tables, as docs/destinations.md shows."""
 
     inputs: InputSettings = InputSettings()
     checks: CheckSettings = CheckSettings()
@@ -58,6 +62,13 @@ class Settings(Section):
     drift: DriftSettings = DriftSettings()
     crawl: CrawlSettings = CrawlSettings()
     campaigns: CampaignSettings = CampaignSettings()
+
+    @field_validator("destinations")
+    @classmethod
+    def _check_names(cls, destinations: list[Destination]) -> list[Destination]:
+        if len({destination.name for destination in destinations}) < len(destinations):
+            raise ValueError("two have the same connection and namespace. List their tables in one")
+        return destinations
 
     def embedded(self) -> Self:
         """For commands that work in a temporary folder, which a cluster's executors cannot reach."""

@@ -5,6 +5,7 @@ replaced in one step, so a process killed at any moment leaves a send recorded w
 ``warehouse.lock("ledger")``; readers need no lock.
 """
 
+import hashlib
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -96,6 +97,19 @@ def attach(connection: DuckDBPyConnection, warehouse: Warehouse, only: list[Send
                 ", ".join(name if name in stored.columns else f"NULL::{kind} AS {name}" for name, kind in columns)
             )
         view.create_view(table)
+
+
+def files(warehouse: Warehouse) -> dict[str, list[str]]:
+    """The files that hold each table's rows. Those of voided sends do not count."""
+    counted = [send for send in sends(warehouse) if not send.voided_at]
+    whole = {table: warehouse.area("ledger") / f"{table}.parquet" for table in WHOLE}
+    per_send = {table: [str(_file(warehouse, table, send)) for send in counted] for table in PER_SEND}
+    return per_send | {table: [str(path)] for table, path in whole.items() if path.exists()}
+
+
+def digest(warehouse: Warehouse) -> str:
+    """Changes with every export and void that changes the ledger."""
+    return hashlib.sha256(repr([read(warehouse, table).to_pylist() for table in WHOLE]).encode()).hexdigest()
 
 
 def record(warehouse: Warehouse, send: Send, connection: DuckDBPyConnection, sources: dict[str, str]) -> None:

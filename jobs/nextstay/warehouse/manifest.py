@@ -139,6 +139,13 @@ class Pinned(BaseModel):
         return [file for record in records for file in record.files] + [each.file for each in self.rankers.values()]
 
 
+class ViewedRuns(BaseModel):
+    """What nextstay.duckdb shows: one run or, while the file is being replaced, either of two."""
+
+    run_ids: list[str] = []
+    digest: str = ""  # Of the statements that made its views.
+
+
 class Update(BaseModel):
     night_run_id: str
     until: datetime  # UTC, with no zone, like the tables' timestamps.

@@ -53,6 +53,12 @@ def read(warehouse: Warehouse) -> Optouts:
     return Optouts(rows.replace_schema_metadata(), key.read_text(encoding="utf-8").strip(), unread)
 
 
+def files(warehouse: Warehouse) -> list[str]:
+    """The table's one file, if it has been written."""
+    path = warehouse.area("optouts") / "optouts.parquet"
+    return [str(path)] if path.exists() else []
+
+
 def write(warehouse: Warehouse, optouts: Optouts) -> None:
     if not (key := warehouse.area("optouts") / "key").exists():
         _write_table(warehouse, Optouts())

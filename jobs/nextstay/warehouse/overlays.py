@@ -49,3 +49,14 @@ def moved(record: TableRecord, source: Path, target: Path) -> TableRecord:
     if overlay:
         overlay = Overlay(column=overlay.column, hidden=renamed(overlay.hidden), added=renamed(overlay.added))
     return TableRecord(files=list(map(renamed, record.files)), rows=record.rows, overlay=overlay)
+
+
+def changed_keys(root: Path, old: TableRecord | None, new: TableRecord) -> pa.Table | None:
+    """If two states of a table differ only by their overlays, the keys of the rows that can differ. Otherwise None."""
+    if not old or old.files != new.files:
+        return None
+    overlays = [record.overlay for record in (old, new) if record.overlay]
+    files = [root / overlay.hidden for overlay in overlays]
+    if len({overlay.column for overlay in overlays}) != 1 or not all(file.exists() for file in files):
+        return None
+    return pq.read_table(files, partitioning=None).group_by(overlays[0].column).aggregate([])

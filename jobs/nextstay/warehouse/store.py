@@ -14,13 +14,13 @@ from filelock import FileLock
 
 from nextstay.errors import NextstayError
 from nextstay.warehouse.files import replacing, write_text
-from nextstay.warehouse.manifest import FORMAT_VERSION, Manifest, Pinned, StepAttempt, StepRecord
+from nextstay.warehouse.manifest import FORMAT_VERSION, Manifest, Pinned, StepAttempt, StepRecord, ViewedRuns
 from nextstay.warehouse.rankers import delete_rankers
 from nextstay.warehouse.retention import runs_to_keep
 from nextstay.warehouse.tables import Tables
 
 # What lives beside the runs, untouched by retention.
-Area = Literal["crawl", "ledger", "optouts", "rankers", "reports", "updating"]
+Area = Literal["crawl", "deliveries", "ledger", "optouts", "rankers", "reports", "updating"]
 DISCARDED = "A member was erased while this run was under way, so it is discarded. Run again."
 
 
@@ -230,11 +230,18 @@ class Warehouse:
             self._expire(keep_runs, spare=built_on)
         return True
 
+    def viewed_runs(self) -> ViewedRuns:
+        path = self.root / "views.json"
+        return ViewedRuns.model_validate_json(path.read_bytes()) if path.exists() else ViewedRuns()
+
+    def note_viewed_runs(self, run_ids: list[str], digest: str) -> None:
+        write_text(self.root / "views.json", ViewedRuns(run_ids=run_ids, digest=digest).model_dump_json())
+
     def _point_at(self, run: Manifest) -> None:
         write_text(self.root / "current.json", json.dumps({"run_id": run.run_id}))
 
     def _expire(self, keep_runs: int, spare: str) -> None:
-        kept = {spare, *runs_to_keep(self.runs(), self.live_run(), keep_runs)}
+        kept = {spare, *self.viewed_runs().run_ids, *runs_to_keep(self.runs(), self.live_run(), keep_runs)}
         self._delete([run for run in self.runs() if run.run_id not in kept])
 
     def discard_unpublished_runs(self) -> None:

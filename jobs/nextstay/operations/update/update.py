@@ -19,6 +19,7 @@ from nextstay.settings import Settings
 from nextstay.sources.locate import locate_table, missing_table
 from nextstay.sources.optouts.store import store_for_live_run
 from nextstay.steps.graph import NIGHT
+from nextstay.warehouse import database_file
 from nextstay.warehouse.manifest import Manifest, StepRecord, Update
 from nextstay.warehouse.overlays import moved
 from nextstay.warehouse.store import Warehouse
@@ -47,6 +48,7 @@ def update_live_run(warehouse: Warehouse, input_dir: Path, until: datetime | Non
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
             if outcome:
+                database_file.refresh(warehouse)
                 return outcome
             log.info("Run %s is no longer live, so the update starts again.", live.run_id)
 

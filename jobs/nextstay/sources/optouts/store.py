@@ -14,7 +14,7 @@ from nextstay.settings.inputs import InputSettings
 from nextstay.sources.optouts.intake import Intake
 from nextstay.sources.optouts.upgrade import take_in_format_1
 from nextstay.sources.values import masked
-from nextstay.warehouse import optouts
+from nextstay.warehouse import database_file, optouts
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
 
@@ -36,6 +36,7 @@ def taking_in(warehouse: Warehouse, db: DuckDBPyConnection, is_preview: bool = F
                 intake.sql("erase", erasures=erasures)
             if intake.has_changed and not is_preview:
                 optouts.write(warehouse, intake.result())
+                database_file.refresh_if_present(warehouse)
             if is_format_1 and not is_preview:
                 warehouse.mark_upgraded()
 

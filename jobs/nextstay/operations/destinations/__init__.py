@@ -1,0 +1,1 @@
+"""Copies of chosen tables in PostgreSQL and Iceberg."""

@@ -1,0 +1,51 @@
+"""The record of what each destination holds. Whoever writes holds ``warehouse.lock("deliveries")``."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from nextstay.settings.destinations import Destination
+from nextstay.warehouse.files import write_text
+from nextstay.warehouse.manifest import TableRecord
+from nextstay.warehouse.store import Warehouse
+
+
+class Delivery(BaseModel):
+    destination: Destination
+    # Every table that was ever written there, with its files at the time. None if it is not known what it holds.
+    tables: dict[str, TableRecord | None] = {}
+    run_id: str | None = None
+    delivered_at: datetime | None = None
+    erasure_count: int | None = None  # The erasures that have reached it. None while one is on its way.
+    failure: str | None = None
+
+    def lacks_erasures(self, erasure_count: int) -> bool:
+        return bool(self.tables and erasure_count) and self.erasure_count != erasure_count
+
+
+class Deliveries(BaseModel):
+    by_name: dict[str, Delivery] = {}
+    chosen: list[Destination] = []  # From `nextstay deliver --config`. They hold until a night is published.
+    chosen_at: datetime | None = None
+
+
+def read(warehouse: Warehouse) -> Deliveries:
+    path = warehouse.area("deliveries") / "deliveries.json"
+    return Deliveries.model_validate_json(path.read_bytes()) if path.exists() else Deliveries()
+
+
+def write(warehouse: Warehouse, deliveries: Deliveries) -> None:
+    write_text(warehouse.area("deliveries") / "deliveries.json", deliveries.model_dump_json(indent=1))
+
+
+def current_destinations(warehouse: Warehouse, deliveries: Deliveries) -> list[Destination]:
+    """Those of the night that was published last, backfills aside. After a rollback, that is not the live one."""
+    if not warehouse.live_run_id():
+        return []
+    as_of = warehouse.live_run().as_of
+    nights = {
+        run.published_at: run for run in warehouse.runs() if run.published_at and not run.update and run.as_of >= as_of
+    }
+    if not nights or (deliveries.chosen_at and deliveries.chosen_at > max(nights)):
+        return deliveries.chosen
+    return [Destination(**values) for values in nights[max(nights)].settings.get("destinations", [])]

@@ -1,0 +1,45 @@
+"""The SQL of a view for each table, in plain DuckDB with nothing of ours: overlays and the ledger are applied."""
+
+from nextstay.contracts import contract, contracts
+from nextstay.warehouse import ledger, optouts
+from nextstay.warehouse.manifest import Manifest
+from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.tables import Piece
+
+_TYPES = {"text": "VARCHAR", "long": "BIGINT", "binary": "BLOB", "numbers_by_name": "MAP(VARCHAR, DOUBLE)"}
+
+
+def table_pieces(warehouse: Warehouse, run: Manifest) -> dict[str, list[Piece]]:
+    """Every table of this release. One that the run lacks, as an earlier release's run may, has no pieces."""
+    tables = warehouse.tables(run)
+    # The suppressions are an input that is stored as opt-outs, so an empty view of them would mislead.
+    pieces: dict[str, list[Piece]] = {name: [] for name in contracts() if name != "suppressions"}
+    pieces |= {name: tables.pieces(name) for name in pieces if name in tables.records}
+    beside_runs = ledger.files(warehouse) | {"optouts": optouts.files(warehouse)}
+    return pieces | {name: [Piece(files)] for name, files in beside_runs.items() if files}
+
+
+def select(table: str, pieces: list[Piece]) -> str:
+    """The query has the contract's columns. One that the files lack is null."""
+    columns = {name: contract(table).columns[name].type for name in contract(table).arrow_schema.names}
+    no_rows = ", ".join(f'NULL::{_type(kind)} AS "{name}"' for name, kind in columns.items())
+    parts = [f"SELECT {no_rows} WHERE false"]
+    for piece in pieces:
+        hidden = f' ANTI JOIN {_read([piece.hidden])} AS hidden USING ("{piece.key}")' if piece.hidden else ""
+        parts.append(f"SELECT * FROM {_read(piece.files)} AS stored{hidden}")
+    names = ", ".join(f'"{name}"' for name in columns)
+    return f"SELECT {names} FROM ({' UNION ALL BY NAME '.join(parts)})"
+
+
+def literal(text: object) -> str:
+    """A quoted string, for statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def _read(files: list[str]) -> str:
+    return f"read_parquet([{', '.join(map(literal, files))}], hive_partitioning = false)"
+
+
+def _type(kind: str) -> str:
+    scalar = kind.removeprefix("list of ")
+    return _TYPES.get(scalar, scalar.upper()) + "[]" * (scalar != kind)

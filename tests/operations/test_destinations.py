@@ -1,0 +1,262 @@
+import json
+import sys
+from dataclasses import replace
+
+import pyarrow.parquet as pq
+import pytest
+
+from nextstay.contracts import contracts
+from nextstay.errors import NextstayError
+from nextstay.operations.destinations import iceberg
+from nextstay.operations.destinations.rows import Rows
+from nextstay.settings import load_settings
+from nextstay.settings.destinations import KEPT_IN_THE_WAREHOUSE
+from tests.support.deliveries import Site
+
+TABLES = ["hotels", "recommendations"]
+ALLOWED = [name for name, table in contracts().items() if table.kind != "working" and name not in KEPT_IN_THE_WAREHOUSE]
+
+
+class PostgresCopy:
+    def __init__(self, database):
+        self.url, self.database = database.url, database
+        self.settings = {"kind": "postgres", "connection": "TEST_BI", "tables": TABLES}
+
+    def lists(self):
+        return dict(self.database.query("SELECT member_id, hotel_id FROM nextstay.recommendations"))
+
+    def hotels(self):
+        rows = self.database.query("SELECT hotel_id, amenities, (amenity_values->>'beds')::float8 FROM nextstay.hotels")
+        return list(map(tuple, rows))
+
+    def run_id(self):
+        return self.database.query("SELECT run_id FROM nextstay.nextstay_deliveries ORDER BY delivered_at DESC")[0][0]
+
+    def add_foreign_table(self):
+        self.database.execute("CREATE SCHEMA nextstay", "CREATE TABLE nextstay.hotels (x int)")
+
+
+class IcebergCopy:
+    def __init__(self, folder):
+        self.url, self.files = f"sqlite:///{folder}/catalog.db", folder / "lake"
+        self.settings = {"kind": "iceberg", "connection": "TEST_BI", "tables": TABLES, "warehouse": self.files.as_uri()}
+        self.catalog = iceberg.load_catalog("default", uri=self.url, warehouse=self.files.as_uri())
+
+    def table(self, name="recommendations"):
+        return self.catalog.load_table(f"nextstay.{name}")
+
+    def lists(self):
+        return {row["member_id"]: row["hotel_id"] for row in self.table().scan().to_arrow().to_pylist()}
+
+    def hotels(self):
+        rows = self.table("hotels").scan().to_arrow().to_pylist()
+        return [(row["hotel_id"], row["amenities"], dict(row["amenity_values"])["beds"]) for row in rows]
+
+    def run_id(self):
+        return self.table().current_snapshot().summary["nextstay.run_id"]
+
+    def add_foreign_table(self):
+        self.catalog.create_namespace("nextstay")
+        self.catalog.create_table("nextstay.hotels", contracts()["venues"].arrow_schema)
+
+
+@pytest.fixture(params=["iceberg", pytest.param("postgres", marks=pytest.mark.slow)])
+def copy(request, tmp_path, monkeypatch):
+    copy = IcebergCopy(tmp_path) if request.param == "iceberg" else PostgresCopy(request.getfixturevalue("postgres"))
+    monkeypatch.setenv("TEST_BI", copy.url)
+    return copy
+
+
+@pytest.fixture
+def site(copy, tmp_path):
+    """The first night was published before there was a destination, and the second is delivered."""
+    site = Site(tmp_path / "warehouse")
+    site.publish(0, "old")
+    site.destinations = [copy.settings]
+    site.publish(1, "new")
+    site.command("deliver")
+    return site
+
+
+def status(site):
+    done = site.command("status", "--format", "json")
+    [destination] = json.loads(done.stdout)["destinations"]
+    return destination["state"], done.exit_code
+
+
+only_iceberg = pytest.mark.parametrize("copy", ["iceberg"], indirect=True)
+only_postgres = pytest.mark.parametrize("copy", [pytest.param("postgres", marks=pytest.mark.slow)], indirect=True)
+
+
+def test_copy_follows_updates_rollbacks_and_erasures(site, copy):
+    assert (copy.lists(), copy.run_id()) == ({"ann": "new", "bob": "new", "cy": "new"}, "day1")
+    assert copy.hotels() == [("new", ["pool", "spa"], 2.0)]
+    for member in ("ann", "bob"):
+        site.update(member, "fresh")
+        assert status(site) == ("pending", 0)
+        site.command("deliver")
+    assert (copy.lists(), copy.run_id()) == ({"ann": "fresh", "bob": "fresh", "cy": "new"}, "update-bob")
+    site.command("rollback", "--to", "update-ann")
+    assert copy.lists() == {"ann": "fresh", "bob": "new", "cy": "new"}
+    site.command("forget", "cy")
+    assert copy.lists() == {"ann": "fresh", "bob": "new"}
+    site.command("rollback")
+    assert (copy.lists(), copy.run_id()) == ({"ann": "old", "bob": "old"}, "day0")
+    assert status(site) == ("delivered", 0)
+
+
+def test_erasure_fails_until_it_reaches_even_a_destination_that_has_left_the_settings(site, copy, monkeypatch):
+    site.destinations = []
+    site.publish(2, "new")
+    assert status(site) == ("retired", 0)
+    monkeypatch.delenv("TEST_BI")
+    with pytest.raises(NextstayError, match=r"erasure is not complete.*TEST_BI is not set"):
+        site.command("forget", "bob")
+    assert status(site) == ("failed", 1)
+    assert "still holds an erased member" in site.command("status").stdout
+
+    monkeypatch.setenv("TEST_BI", copy.url)
+    site.command("forget", "bob")
+    assert (sorted(copy.lists()), status(site)) == (["ann", "cy"], ("retired", 0))
+    site.command("deliver", "--abandon", "TEST_BI.nextstay")
+    assert "Destination" not in site.command("status").stdout
+
+
+def test_failure_half_way_leaves_whole_tables_and_the_night_live(site, copy, monkeypatch):
+    site.publish(2, "newest")
+    with monkeypatch.context() as patch:
+        stream = Rows.stream
+        patch.setattr(Rows, "stream", lambda rows, *a, **k: stream(rows, *a, **k) if rows.table == "hotels" else 1 / 0)
+        with pytest.raises(NextstayError, match="division by zero"):
+            site.command("deliver")
+    assert set(copy.lists().values()) == {"new"}
+    # PostgreSQL switches all tables at once, and Iceberg one by one.
+    assert copy.hotels()[0][0] == ("new" if isinstance(copy, PostgresCopy) else "newest")
+    assert (site.warehouse.live_run_id(), status(site)) == ("day2", ("failed", 1))
+    site.command("deliver")
+    assert (set(copy.lists().values()), status(site)) == ({"newest"}, ("delivered", 0))
+
+
+def test_somebody_else_s_table_is_left_alone(copy, tmp_path):
+    copy.add_foreign_table()
+    site = Site(tmp_path / "warehouse", copy.settings)
+    site.publish(0, "old")
+    with pytest.raises(NextstayError, match="hotels exists and was not made by nextstay"):
+        site.command("deliver")
+
+
+@pytest.mark.slow
+def test_every_table_of_a_real_night_can_be_delivered(copy, night, tmp_path):
+    site = Site(night.copy(tmp_path).warehouse.root)
+    keys = "\n".join(f"{key} = {json.dumps(value)}" for key, value in (copy.settings | {"tables": ALLOWED}).items())
+    (config := tmp_path / "settings.toml").write_text(f"[[destinations]]\n{keys}")
+    site.command("deliver", "--config", config)
+    for table in night.run.tables.keys() & ALLOWED:
+        if isinstance(copy, PostgresCopy):
+            [(count,)] = copy.database.query(f"SELECT count(*) FROM nextstay.{table}")
+        else:
+            count = copy.table(table).scan().count()
+        assert count == night.tables.rows(table), table
+
+
+@only_iceberg
+def test_erasure_leaves_no_snapshot_or_file_with_the_member(site, copy):
+    copy.table().manage_snapshots().create_tag(copy.table().current_snapshot().snapshot_id, "audit").commit()
+    site.publish(2, "newest")
+    site.command("deliver")
+    with pytest.raises(NextstayError, match="Remove audit of recommendations"):
+        site.command("forget", "ann")
+    copy.table().manage_snapshots().remove_tag("audit").commit()
+    site.command("forget", "ann")
+
+    [snapshot] = copy.table().snapshots()
+    [manifest] = snapshot.manifests(copy.table().io)
+    assert len(manifest.fetch_manifest_entry(copy.table().io, discard_deleted=False)) == 1
+    folder = copy.files / "nextstay" / "recommendations"
+    assert len(list(folder.rglob("*.avro"))) == 2
+    assert [pq.read_table(file)["member_id"].to_pylist() for file in folder.rglob("*.parquet")] == [["bob", "cy"]]
+
+
+@only_iceberg
+def test_table_gains_a_new_release_s_column_and_keeps_few_snapshots(site, copy, monkeypatch):
+    monkeypatch.setattr(iceberg, "DELIVERIES_KEPT", 2)
+    with copy.table().update_schema() as update:
+        update.delete_column("rank")
+    for _ in range(2):
+        site.command("deliver", "--force")
+    assert copy.table().scan().to_arrow()["rank"].to_pylist() == [1, 1, 1]
+    assert len(list((copy.files / "nextstay" / "recommendations").rglob("*.parquet"))) == 2
+
+
+@only_postgres
+def test_views_grants_and_open_readers_survive_a_delivery(site, copy):
+    copy.database.execute(
+        "CREATE VIEW firsts AS SELECT DISTINCT hotel_id FROM nextstay.recommendations",
+        "GRANT SELECT ON nextstay.recommendations TO pg_monitor",
+        "ALTER TABLE nextstay.recommendations DROP COLUMN rank",
+    )
+    site.command("deliver", "--force")
+    site.publish(2, "newest")
+    with copy.database.connect(autocommit=False) as reader, reader.cursor() as cursor:
+        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        cursor.execute("SELECT * FROM firsts")
+        before = cursor.fetchall()
+        site.command("deliver")
+        cursor.execute("SELECT * FROM firsts")
+        assert before == cursor.fetchall() == [("new",)]
+    assert copy.database.query("SELECT * FROM firsts") == [("newest",)]
+    assert copy.database.query("SELECT sum(rank) FROM nextstay.recommendations") == [(3,)]
+    assert copy.database.query("SELECT has_table_privilege('pg_monitor', 'nextstay.recommendations', 'SELECT')")[0][0]
+
+
+@only_postgres
+def test_update_rewrites_only_its_own_rows(site, copy):
+    written_by = "SELECT member_id, xmin::text FROM nextstay.recommendations"
+    before = set(copy.database.query(written_by))
+    site.update("ann", "fresh")
+    site.command("deliver")
+    assert {member for member, _ in before - set(copy.database.query(written_by))} == {"ann"}
+
+
+@only_postgres
+def test_refused_password_is_in_no_message_or_file(site, copy, monkeypatch):
+    monkeypatch.setenv("TEST_BI", replace(copy.database, password="wrong-secret").url)
+    with pytest.raises(NextstayError, match="authentication failed") as failure:
+        site.command("rollback")
+    stored = "".join(path.read_text() for path in site.warehouse.root.rglob("*.json"))
+    assert "wrong-secret" not in str(failure.value) + stored and copy.database.password not in stored
+
+
+def test_missing_extra_gets_one_line(tmp_path, monkeypatch):
+    monkeypatch.delitem(sys.modules, "nextstay.operations.destinations.postgres", raising=False)
+    monkeypatch.setitem(sys.modules, "adbc_driver_postgresql", None)
+    site = Site(tmp_path / "warehouse", {"kind": "postgres", "connection": "TEST_BI", "tables": TABLES})
+    site.publish(0, "old")
+    with pytest.raises(NextstayError, match=r"pip install 'nextstay\[postgres\]'"):
+        site.command("deliver")
+
+
+def test_rest_catalog_s_secrets_leave_its_url():
+    assert iceberg.catalog_properties("https://id:s%2F@catalog:8/api?token=t") == {
+        "uri": "https://catalog:8/api",
+        "credential": "id:s/",
+        "token": "t",
+    }
+
+
+@pytest.mark.parametrize(
+    ("connection", "table", "cause"),
+    [
+        ("postgresql://bi:s3cret@db/x", "hotels", "must be the name"),
+        ("BI", "recomendations", "Did you mean 'recommendations'"),
+        ("BI", "optouts", "stays in the warehouse"),
+        ("BI", "models", "working table"),
+    ],
+)
+def test_bad_destination_is_refused_when_the_settings_are_read(tmp_path, connection, table, cause):
+    (file := tmp_path / "settings.toml").write_text(
+        f'[[destinations]]\nkind = "postgres"\nconnection = "{connection}"\ntables = ["{table}"]'
+    )
+    with pytest.raises(NextstayError, match=cause) as failure:
+        load_settings(file)
+    assert "s3cret" not in str(failure.value)
