@@ -25,7 +25,7 @@ java:
 demo: java install ## Simulate a small hotel group, run its night and export a campaign
 	@rm -rf demo
 	$(NEXTSTAY) simulate --members 2000 --out demo/input
-	$(NEXTSTAY) run --input demo/input --warehouse demo/warehouse
+	$(NEXTSTAY) run --input demo/input --warehouse demo/warehouse --config examples/demo.toml
 	$(NEXTSTAY) sql --warehouse demo/warehouse sample_recommendations
 	$(NEXTSTAY) sql --warehouse demo/warehouse sample_packages
 	$(NEXTSTAY) campaign export examples/campaigns/hotels.toml --warehouse demo/warehouse --out demo/outbox

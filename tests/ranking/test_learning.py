@@ -133,10 +133,10 @@ def test_chance_of_booking_follows_last_year_s_season_or_else_half_the_trend(his
     assert np.exp(shifted.activity.intercepts - ranker.activity.intercepts) == pytest.approx(factor, rel=0.08)
 
 
-def test_tuning_drops_a_dear_source_that_adds_nothing_and_keeps_the_one_that_pays(travellers):
-    seconds = {"recent_popular": 0.0, "most_popular": 10.0, "knn_items": 1.0}
-    trial = train_window(label_window(travellers, make_context(120), TODAY - 120), 600, list(seconds), Settings())
-    assert select_sources([trial], seconds, Settings()) == ["recent_popular", "knn_items"]
+def test_tuning_drops_a_source_that_adds_nothing_and_keeps_the_one_that_pays(travellers):
+    sources = ["recent_popular", "most_popular", "knn_items"]
+    trial = train_window(label_window(travellers, make_context(120), TODAY - 120), 600, sources, Settings())
+    assert select_sources([trial], Settings()) == ["recent_popular", "knn_items"]
 
 
 def test_tuning_finds_a_shorter_memory_when_fashion_has_changed_but_respects_the_user():

@@ -18,7 +18,7 @@ from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.ranking.lists import Recommender, Routing
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.segments import SEGMENTS, segment_of
-from nextstay.scoring.stored_models import load_local_models, load_method
+from nextstay.scoring.stored_models import load_local_models, load_method, load_used_models
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +35,15 @@ def compare(split: Split, kind: SplitKind) -> dict[str, Any]:
     """The backtest's whole result, ready for JSON. docs/backtest.md describes it."""
     members, is_open = split.bookers.members, split.context.hotels.is_open(split.context.day)
     local_models = cache(partial(load_local_models, split.tables, split.models))
+    used_models = cache(partial(load_used_models, split.tables, split.models))
     stored = load_method(split.tables)
     methods: dict[str, Ranker | Routing] = {"ranker": stored} if isinstance(stored, Ranker) else {}
     methods["segments"] = Routing.of_thesis(split.context)
     methods |= {name: Routing.of_one(name) for name in split.models}
 
     def recommender(method: Ranker | Routing) -> Recommender:
-        return Recommender(split.context, method, local_models, split.settings.ranker.candidates_per_source)
+        models = used_models if isinstance(method, Ranker) else local_models
+        return Recommender(split.context, method, models, split.settings.ranker.candidates_per_source)
 
     measured: dict[str, Measured] = {}
     variety = {}

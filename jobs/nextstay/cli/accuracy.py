@@ -47,7 +47,7 @@ def backtest(
 
 @app.command()
 def tune(warehouse: WarehouseDir) -> None:
-    """Tune the models and retrain the ranker on the live run. Later nights use the new one if it is no worse."""
+    """Tune the models and retrain the ranker on the live run. Later nights use the changes if they pay."""
     from nextstay.operations.tune import tune
     from nextstay.warehouse.store import Warehouse
 
@@ -58,5 +58,5 @@ def tune(warehouse: WarehouseDir) -> None:
     for model, changes in tuning.changed_settings.items():
         print(f"Tuned {model}: {', '.join(f'{name} = {value}' for name, value in changes.items())}")
     print(f"Dropped sources: {', '.join(tuning.dropped_sources) or 'none'}")
-    print(f"NDCG@10 on held-out members: {tuning.ndcg:.4f}, against {tuning.ndcg_before:.4f} for the ranker in use.")
-    print("Promoted." if tuning.is_promoted else "Not promoted: the ranker in use stays.")
+    print(f"NDCG@10 on held-out members: {tuning.ndcg:.4f} with these changes, {tuning.ndcg_before:.4f} without.")
+    print("Promoted." if tuning.is_promoted else "Not promoted: the ranker was retrained without the changes.")

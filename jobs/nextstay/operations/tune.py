@@ -1,4 +1,4 @@
-"""The weekly tuning: tune the models, drop idle sources, retrain the ranker, and promote it if it is no worse."""
+"""The weekly tuning: tune the models, drop idle sources, and retrain the ranker with the changes if they pay."""
 
 import json
 import logging
@@ -9,10 +9,10 @@ import numpy as np
 
 from nextstay.errors import NextstayError
 from nextstay.methods.ranking.activity import with_corrected_activity
-from nextstay.methods.ranking.examples import Window, label_window, make_examples, plan_windows, pool, train_window
-from nextstay.methods.ranking.learning import learn_ranker, validate
+from nextstay.methods.ranking.examples import Examples, label_window, make_examples, plan_windows, pool, train_window
+from nextstay.methods.ranking.learning import learn_ranker, ndcg
 from nextstay.methods.ranking.ranker import Ranker
-from nextstay.methods.ranking.tuning import select_sources, source_seconds, tune_models, with_changes
+from nextstay.methods.ranking.tuning import is_for_choosing, net_of_cost, select_sources, tune_models, with_changes
 from nextstay.scoring.arrays import sample_members
 from nextstay.scoring.context.load import load_context
 from nextstay.scoring.stored_models import load_method, with_tuning
@@ -28,8 +28,8 @@ log = logging.getLogger(__name__)
 class Tuning:
     changed_settings: dict[str, dict[str, Any]]
     dropped_sources: list[str]
-    ndcg: float  # Of the new ranker, on the newest window's held-out members.
-    ndcg_before: float  # Of the ranker in use, on the same members.
+    ndcg: float  # With the changes, on members who had no part in choosing them.
+    ndcg_before: float  # With the settings and sources in use, on the same members.
     is_promoted: bool
 
 
@@ -56,24 +56,37 @@ def tune(warehouse: Warehouse) -> Tuning | None:
     log.info("Tuning the models")
     changes = tune_models(*windows[0], sources, settings)
     tuned = with_changes(settings, changes)
-    trials = [train_window(window, count, sources, tuned) for window, count in windows]
-    log.info("Weighing each source against its time")
-    kept = select_sources(trials, source_seconds(trials, sources), tuned)
+    trials = [train_window(window, count, sources, tuned, is_for_choosing) for window, count in windows]
+    log.info("Weighing each source against its cost")
+    kept = select_sources(trials, tuned)
+    challenger = pool([make_examples(trial, kept, tuned) for trial in trials])
+
+    log.info("Testing the changes")
+    if (kept, changes) == (in_use.sources, json.loads(in_use.tuned_models)):
+        incumbent = challenger
+    else:
+        used = with_tuning(settings, in_use)
+        trials = [train_window(window, count, in_use.sources, used, is_for_choosing) for window, count in windows]
+        incumbent = pool([make_examples(trial, in_use.sources, used) for trial in trials])
+    after, before = _test_ndcg(challenger, kept, settings), _test_ndcg(incumbent, in_use.sources, settings)
+    is_promoted = net_of_cost(after, kept, sources) >= net_of_cost(before, in_use.sources, sources)
+
     log.info("Training the ranker")
-    examples = [make_examples(trial, kept, tuned) for trial in trials]
-    new = replace(learn_ranker(pool(examples), kept, tuned), tuned_models=json.dumps(changes))
+    if is_promoted:
+        new = replace(learn_ranker(challenger, kept, settings), tuned_models=json.dumps(changes))
+    else:
+        new = replace(learn_ranker(incumbent, in_use.sources, settings), tuned_models=in_use.tuned_models)
     if not is_trained(new.summary):
         return None
-    new = with_corrected_activity(new, members, context, settings)
-
-    ndcg = float(np.nanmean(validate(new.choice, examples[0])))
-    ndcg_before = _held_out_ndcg(in_use, *windows[0], settings)
-    is_promoted = ndcg >= ndcg_before or not is_trained(in_use.summary)
-    # A ranker that has kept its place is stored again, or nights would soon replace it for its age.
-    store_ranker(warehouse, purpose, run, "tuning", (new if is_promoted else in_use).to_bytes())
-    return Tuning(changes, [name for name in sources if name not in kept], ndcg, ndcg_before, is_promoted)
+    store_ranker(warehouse, purpose, run, "tuning", with_corrected_activity(new, members, context, settings).to_bytes())
+    return Tuning(changes, [name for name in sources if name not in kept], after, before, is_promoted)
 
 
-def _held_out_ndcg(ranker: Ranker, window: Window, count: int, settings: Settings) -> float:
-    trial = train_window(window, count, ranker.sources, with_tuning(settings, ranker))
-    return float(np.nanmean(validate(ranker.choice, make_examples(trial, ranker.sources, settings))))
+def _test_ndcg(examples: Examples, sources: list[str], settings: Settings) -> float:
+    """Trains a ranker without the test members, and measures it on them.
+
+    The ranker in use cannot be tested as it is, since it has learnt from most of their bookings.
+    """
+    is_seen = is_for_choosing(examples.booker_key)
+    ranker, test = learn_ranker(examples.of_bookers(is_seen), sources, settings), examples.of_bookers(~is_seen)
+    return float(np.nanmean(ndcg(test, ranker.choice.predict(test.features))))

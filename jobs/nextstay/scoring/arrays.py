@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -41,6 +42,11 @@ def hash_texts(texts: pa.ChunkedArray, function: Callable[[bytes], int]) -> pa.A
     encoded = texts.combine_chunks().dictionary_encode()
     hashes = pa.array(map(function, encoded.dictionary.cast(pa.binary()).to_pylist()), pa.int64())
     return hashes.take(encoded.indices).fill_null(UNKNOWN)
+
+
+def trait_codes(texts: pa.ChunkedArray) -> pa.Array:
+    """Countries or genders, as ``Members`` holds them."""
+    return hash_texts(texts, crc32)
 
 
 def sampling_keys(ids: pa.ChunkedArray) -> pa.Array:

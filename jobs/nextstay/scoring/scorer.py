@@ -17,7 +17,7 @@ from nextstay.methods.ranking.reasons import REASONS
 from nextstay.scoring.arrays import load_hotels, to_members
 from nextstay.scoring.new_hotels import NewHotels
 from nextstay.scoring.reasons import ENGLISH
-from nextstay.scoring.stored_models import load_local_models, load_method
+from nextstay.scoring.stored_models import load_method, load_used_models
 from nextstay.settings import Settings
 from nextstay.warehouse.tables import Tables
 
@@ -31,7 +31,7 @@ class Scorer:
 
         @cache
         def local_models(cluster_id: int) -> LocalModels:
-            stored = load_local_models(tables, method.sources, cluster_id)
+            stored = load_used_models(tables, method.sources, cluster_id)
             return self._new_hotels.widen(stored) if self._new_hotels else stored
 
         self._recommender = Recommender(context, method, local_models, settings.ranker.candidates_per_source)

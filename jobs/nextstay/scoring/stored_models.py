@@ -41,11 +41,28 @@ def load_model(tables: Tables, cluster_id: int, name: str) -> Model:
 
 
 def load_local_models(tables: Tables, names: list[str], cluster_id: int) -> LocalModels:
+    """The cluster's own models, whether or not the lists use them."""
+    return _load_models(tables, dict.fromkeys(names, cluster_id), cluster_id)
+
+
+def load_used_models(tables: Tables, names: list[str], cluster_id: int) -> LocalModels:
+    """The models behind the cluster's lists: its own, or everyone's where its own did no better."""
+    replaced = global_models(tables).get(cluster_id, [])
+    return _load_models(tables, {name: EVERYONE if name in replaced else cluster_id for name in names}, cluster_id)
+
+
+def global_models(tables: Tables) -> dict[int, list[str]]:
+    """Cluster -> the sources for which it uses the model of everyone."""
+    summary = json.loads(tables.arrow("ranker", ["summary"])[0][0].as_py())
+    return {int(cluster): names for cluster, names in summary.get("global_models", {}).items()}
+
+
+def _load_models(tables: Tables, trained_on: dict[str, int], cluster_id: int) -> LocalModels:
     features = {
         cluster: HotelFeatures.from_bytes(_arrays(tables, cluster, HOTEL_FEATURES_NAME))
         for cluster in {cluster_id, EVERYONE}
     }
-    models = {name: load_model(tables, cluster_id, name) for name in names}
+    models = {name: load_model(tables, cluster, name) for name, cluster in trained_on.items()}
     return LocalModels(models, features[cluster_id], features[EVERYONE])
 
 

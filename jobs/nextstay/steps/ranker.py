@@ -4,35 +4,25 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from nextstay.errors import NextstayError
-from nextstay.methods.models.data import Ints, Members
 from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.registry import MODELS
 from nextstay.methods.ranking.activity import with_corrected_activity
-from nextstay.methods.ranking.examples import (
-    Examples,
-    label_window,
-    make_examples,
-    plan_windows,
-    pool,
-    train_window_for,
-    with_own_clusters,
-)
+from nextstay.methods.ranking.examples import Examples, label_window, make_examples, plan_windows, pool, train_window
 from nextstay.methods.ranking.features import FALLBACK, FEATURES_VERSION, feature_families
 from nextstay.methods.ranking.learning import learn_ranker, untrained_ranker
 from nextstay.methods.ranking.lists import Routing
 from nextstay.methods.ranking.ranker import Ranker
-from nextstay.scoring.arrays import sample_members
+from nextstay.scoring.arrays import sample_members, trait_codes
 from nextstay.scoring.context.load import load_context
 from nextstay.settings import Settings
 from nextstay.settings.base import suggestion
@@ -42,8 +32,6 @@ from nextstay.warehouse.tables import Tables
 
 if TYPE_CHECKING:
     from nextstay.night.job import Job
-
-STAYS_PER_HOTEL = 15  # Whatever its size, a cluster takes as long to train as this many more stays would.
 
 
 def choose_ranker(job: "Job", age_days: int = 0) -> None:
@@ -63,14 +51,8 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
         trained_as_of = date.fromordinal(job.as_of.toordinal() - age_days)
         members = sample_members(job.tables, job.settings.ranker.max_members)
         then = context.before(context.day - age_days)
-        tasks = [
-            task
-            for window in plan_windows(members, then, job.settings)
-            for task in _halves(members, then, *window, job.settings)
-        ]
-        files = job.map(
-            partial(_label, job.tables, job.settings, job.as_of, sources, job.folder), list(enumerate(tasks))
-        )
+        plan = plan_windows(members, then, job.settings)
+        files = job.map(partial(_label, job.tables, job.settings, job.as_of, sources, job.folder), plan)
         windows = [Examples.from_bytes(file.read_bytes()) for file in files]
         shutil.rmtree(job.folder / "examples", ignore_errors=True)
         ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
@@ -80,8 +62,19 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
             f"Too few members booked in the last {job.settings.horizon_days} days, with history before that, to train "
             "a ranker. Lists are own history, then popular, and scores are not calibrated. A shorter horizon may help."
         )
-    row = {"models": ranker.sources, "purpose": purpose, "trained_as_of": trained_as_of, "summary": ranker.summary}
+    summary = json.loads(ranker.summary) | {"global_models": _global_models(ranker, job.tables)}
+    row = {"models": ranker.sources, "purpose": purpose, "trained_as_of": trained_as_of, "summary": json.dumps(summary)}
     job.write("ranker", pa.Table.from_pylist([row | {"arrays": ranker.to_bytes()}]))
+
+
+def _global_models(ranker: Ranker, tables: Tables) -> dict[int, list[str]]:
+    """For each of tonight's clusters, the sources whose local model did no better than everyone's in its countries."""
+    clusters = tables.arrow("country_clusters")
+    cluster, country = clusters["cluster_id"].to_numpy(), trait_codes(clusters["country"]).to_numpy()
+    return {
+        each: ranker.by_country.global_sources(country[cluster == each], ranker.sources)
+        for each in np.setdiff1d(cluster, EVERYONE).tolist()
+    }
 
 
 def is_trained(summary: str) -> bool:
@@ -113,34 +106,14 @@ def ranker_purpose(sources: Sequence[str], settings: Settings) -> str:
     return f"{settings.horizon_days}-days-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
 
-class _Task(NamedTuple):
-    day: int  # The window's first.
-    cluster: Ints  # Of each member in the window.
-    rows: Ints  # The members to label.
-
-
-def _halves(members: Members, context: ModelContext, day: int, count: int, settings: Settings) -> list[_Task]:
-    """One window is often enough, so its clusters are dealt to two tasks, the largest first to the lighter one."""
-    window = with_own_clusters(label_window(members, context, day), settings)
-    cluster, rows = window.known.cluster, window.bookers[:count]
-    cost = np.bincount(cluster, window.known.counts)
-    cost[EVERYONE] = cost.sum()
-    cost += STAYS_PER_HOTEL * members.hotel_count
-    halves: list[list[int]] = [[], []]
-    for each in sorted(np.unique(cluster[rows]).tolist(), key=lambda each: -cost[each]):
-        min(halves, key=lambda half: cost[half].sum()).append(each)
-    return [_Task(day, cluster, rows[np.isin(cluster[rows], half)]) for half in halves if half]
-
-
 def _label(
-    tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], folder: Path, numbered: tuple[int, _Task]
+    tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], folder: Path, planned: tuple[int, int]
 ) -> Path:
     """The examples are too many to send back through the JVM, so they are left in a file."""
-    number, task = numbered
+    day, count = planned
     members, context = sample_members(tables, settings.ranker.max_members), load_context(tables, settings, as_of)
-    window = label_window(members, context, task.day)
-    window = replace(window, known=replace(window.known, cluster=task.cluster))
-    examples = make_examples(train_window_for(window, task.rows, sources, settings), sources, settings)
-    with replacing(path := folder / "examples" / f"{number}.npz") as temporary:
+    trained = train_window(label_window(members, context, day), count, sources, settings)
+    examples = make_examples(trained, sources, settings)
+    with replacing(path := folder / "examples" / f"{day}.npz") as temporary:
         temporary.write_bytes(examples.to_bytes())
     return path

@@ -13,11 +13,12 @@ from nextstay.methods.models.base import Composite, Model, Stored
 from nextstay.methods.models.data import Members
 from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.models.registry import MODELS
+from nextstay.methods.ranking.features import FALLBACK
 from nextstay.methods.ranking.hotel_features import HotelFeatures
 from nextstay.night.job import Job, PerWorker
 from nextstay.scoring.arrays import key_limit, load_members
 from nextstay.scoring.context.load import load_context
-from nextstay.scoring.stored_models import HOTEL_FEATURES_NAME, load_method, with_tuning
+from nextstay.scoring.stored_models import HOTEL_FEATURES_NAME, global_models, load_method, with_tuning
 from nextstay.settings import Settings
 from nextstay.warehouse.tables import Tables, write_part
 
@@ -31,7 +32,13 @@ def train(job: Job, also: Sequence[str] = ()) -> None:
     method = load_method(job.tables)
     with job.tables.connect() as connection:
         sizes = dict(connection.execute(CLUSTER_SIZES).fetchall())
-    tasks = [(cluster, name) for cluster in sizes for name in [HOTEL_FEATURES_NAME, *method.sources, *also]]
+    tasks, replaced = [], global_models(job.tables)
+    for cluster in sizes:
+        own = [name for name in method.sources if name not in replaced.get(cluster, [])]
+        # An update takes a cluster that has the fallback model to be one whose members can be scored.
+        tasks += [(cluster, name) for name in [HOTEL_FEATURES_NAME, FALLBACK, *own, *also]]
+    if any(replaced.values()):
+        tasks += [(EVERYONE, name) for name in method.sources]
     context = load_context(job.tables, job.settings, job.as_of)
     for name, is_local in FOR_LATER_STEPS.items():
         if not MODELS[name].missing_input(context):

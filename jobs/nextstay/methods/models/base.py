@@ -3,7 +3,7 @@
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import MISSING, dataclass, fields, is_dataclass
 from typing import Any, ClassVar, Self, get_type_hints
 
 import numpy as np
@@ -93,6 +93,8 @@ def _rebuild(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
     values = {}
     for field in fields(kind):
         name, hint = prefix + field.name, hints[field.name]
+        if field.default is not MISSING and not any(key == name or key.startswith(f"{name}.") for key in arrays):
+            continue  # It was stored before this field existed.
         if is_dataclass(hint):
             values[field.name] = _rebuild(hint, arrays, f"{name}.")
         elif hint is csr_matrix:

@@ -43,6 +43,20 @@ _CLASSES: list[type[Model]] = [
 ]
 MODELS: dict[str, type[Model]] = {model.name: model for model in _CLASSES}
 
+# Roughly what a model adds to a night, in training and scoring, where one that only scans a row of hotels costs 1.
+# Tuning prices sources by this table and not by the clock, so that the same rows always give the same ranker.
+_COSTS = {
+    **dict.fromkeys(["recent_popular", "most_popular", "own_history", "transitions", "nearby", "knn_items"], 1),
+    **dict.fromkeys(["knn_members", "ease", "search_affinity"], 3),
+    **dict.fromkeys(["cd", "mfev", "event_tastes", "dolores", "adaimf", "coawilda"], 8),
+}
+_FACTOR_MODEL_COST = 5
+
+
+def cost(name: str) -> int:
+    return _COSTS.get(name, _FACTOR_MODEL_COST)
+
+
 # Model -> setting in its table under [models] -> the values that tuning tries.
 SEARCH_SPACE: dict[str, dict[str, list[float]]] = {
     "recent_popular": {"half_life_days": [15, 60, 180]},

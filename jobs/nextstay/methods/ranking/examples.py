@@ -1,19 +1,21 @@
 """Labelled examples: features as a run on an earlier day would have had them, labels from the bookings after it."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nextstay.methods.models.base import Stored
+from nextstay.methods.models.base import Model, Stored
 from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, Members, month_of
 from nextstay.methods.models.local import EVERYONE, cluster_trips
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.registry import MODELS
-from nextstay.methods.ranking.features import LocalModels, describe, describe_members
+from nextstay.methods.ranking.candidates import draw
+from nextstay.methods.ranking.features import FALLBACK, LocalModels, describe, describe_members
 from nextstay.methods.ranking.hotel_features import HotelFeatures
 from nextstay.methods.ranking.lists import blocks, source_quotas
+from nextstay.methods.ranking.metrics import accuracy
+from nextstay.methods.ranking.scopes import NOT_MEASURED, CountryAccuracy
 from nextstay.settings import Settings
 
 # Candidates are drawn deeper than a night draws them: it gives more bookings to learn from, and teaches the ranker
@@ -40,8 +42,9 @@ class TrainedWindow:
 
     window: Window
     rows: Ints  # The members to label.
-    local: dict[int, LocalModels]
-    training_seconds: dict[str, float]
+    sources: list[str]
+    local: dict[int, LocalModels]  # With the model of everyone wherever the cluster's own did no better.
+    by_country: CountryAccuracy
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,20 @@ class Examples(Stored):
     member_features: Floats
     member_key: Ints
     is_active: Bools
+
+    by_country: CountryAccuracy = NOT_MEASURED
+
+    def of_bookers(self, is_kept: Bools) -> "Examples":
+        """Keeps the candidates of these members who booked."""
+        rows = is_kept[self.booker]
+        return replace(
+            self,
+            features=self.features[rows],
+            is_booked=self.is_booked[rows],
+            booker=(np.cumsum(is_kept) - 1)[self.booker[rows]],
+            booker_key=self.booker_key[is_kept],
+            hotels_booked=self.hotels_booked[is_kept],
+        )
 
 
 def label_window(members: Members, context: ModelContext, day: int) -> Window:
@@ -99,25 +116,54 @@ def training_members(members: Members, cluster: int) -> Members:
     return members.take(np.flatnonzero(members.has_history & ((members.cluster == cluster) | (cluster == EVERYONE))))
 
 
-def train_window(window: Window, count: int, sources: Sequence[str], settings: Settings) -> TrainedWindow:
-    """Train the sources on what was known, for the first ``count`` members who booked."""
-    return train_window_for(with_own_clusters(window, settings), window.bookers[:count], sources, settings)
+def train_window(
+    window: Window,
+    count: int,
+    sources: Sequence[str],
+    settings: Settings,
+    is_seen: Callable[[Ints], Bools] | None = None,
+) -> TrainedWindow:
+    """Trains the sources on what was known, for the first ``count`` members who booked.
+
+    Those members' bookings decide between each cluster's models and everyone's. With ``is_seen``, which is given their
+    keys, only some of them do.
+    """
+    window, rows = with_own_clusters(window, settings), window.bookers[:count]
+    context, judges = window.context, rows[is_seen(window.known.key[rows])] if is_seen else rows
+
+    def fitted(cluster: int) -> tuple[dict[str, Model], HotelFeatures]:
+        members = training_members(window.known, cluster)
+        models = {name: MODELS[name].fit(members, context, settings) for name in sources}
+        return models, HotelFeatures.fit(members, context)
+
+    everyone, everyone_features = fitted(EVERYONE)
+
+    def measured(models: dict[str, Model], rows: Ints) -> Floats:
+        return np.column_stack([model_ndcg(window, rows, model, everyone[FALLBACK]) for model in models.values()])
+
+    cluster, of_everyone = window.known.cluster[judges], measured(everyone, judges)
+    of_own, local = of_everyone.copy(), {EVERYONE: LocalModels(everyone, everyone_features, everyone_features)}
+    for each in np.setdiff1d(window.known.cluster[rows], EVERYONE).tolist():
+        (own, hotel_features), is_there = fitted(each), cluster == each
+        of_own[is_there] = measured(own, judges[is_there])
+        gains = (of_own - of_everyone)[is_there].sum(axis=0)
+        models = {name: (own if gain > 0 else everyone)[name] for name, gain in zip(sources, gains, strict=True)}
+        local[each] = LocalModels(models, hotel_features, everyone_features)
+    by_country = CountryAccuracy.of_members(window.known.country[judges], cluster != EVERYONE, of_own, of_everyone)
+    return TrainedWindow(window, rows, list(sources), local, by_country)
 
 
-def train_window_for(window: Window, rows: Ints, sources: Sequence[str], settings: Settings) -> TrainedWindow:
-    """Trains the sources for the members in ``rows``. The window must already have its own clusters."""
-    context = window.context
-    everyone_features = HotelFeatures.fit(training_members(window.known, EVERYONE), context)
-    local, seconds = {}, dict.fromkeys(sources, 0.0)
-    for cluster in np.unique(window.known.cluster[rows]).tolist():
-        members, models = training_members(window.known, cluster), {}
-        for name in sources:
-            started = time.thread_time()
-            models[name] = MODELS[name].fit(members, context, settings)
-            seconds[name] += time.thread_time() - started
-        hotel_features = everyone_features if cluster == EVERYONE else HotelFeatures.fit(members, context)
-        local[cluster] = LocalModels(models, hotel_features, everyone_features)
-    return TrainedWindow(window, rows, local, seconds)
+def model_ndcg(window: Window, rows: Ints, model: Model, fallback: Model) -> Floats:
+    """NDCG@10 of one model's own lists, for each of these members who booked. ``fallback`` breaks ties."""
+    bookers, later = window.known.take(rows), window.later.take(rows)
+    is_open, values = window.context.hotels.is_open(window.context.day), np.zeros(len(rows))
+    for block in blocks(bookers, np.zeros(len(rows), np.int64)) if len(rows) else ():
+        drawn, booked = draw(bookers.take(block), [fallback, model], [10, 10], is_open, 10), later.take(block)
+        order = np.lexsort((*-drawn.standardised.T, drawn.member))
+        member, hotel = drawn.member[order], drawn.hotel[order]
+        rank, is_hit = 1 + np.arange(len(member)) - member.searchsorted(member), has_booked(booked, member, hotel)
+        values[block] = accuracy(member[is_hit], rank[is_hit], np.diff(booked.matrix.indptr), 10)["ndcg"]
+    return values
 
 
 def make_examples(trained: TrainedWindow, sources: Sequence[str], settings: Settings) -> Examples:
@@ -144,6 +190,7 @@ def make_examples(trained: TrainedWindow, sources: Sequence[str], settings: Sett
         member_features=describe_members(window.known, context.day),
         member_key=window.known.key,
         is_active=window.later.counts > 0,
+        by_country=trained.by_country.of_sources([trained.sources.index(name) for name in sources]),
     )
 
 
@@ -161,6 +208,7 @@ def pool(windows: Sequence[Examples]) -> Examples:
     pooled = ("features", "is_booked", "booker_key", "hotels_booked")
     return replace(
         windows[0],
+        by_country=CountryAccuracy.total([window.by_country for window in windows]),
         booker=np.concatenate([window.booker + offset for window, offset in zip(windows, offsets, strict=False)]),
         **{name: np.concatenate([getattr(window, name) for window in windows]) for name in pooled},
     )

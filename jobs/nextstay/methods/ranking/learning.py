@@ -106,7 +106,7 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
         "ndcg": float(np.nanmean(validate(choice, examples))),
     }
     activity = learn_activity(examples.member_features, examples.is_active, examples.member_key, settings)
-    return Ranker(",".join(sources), choice, activity, pull, typical, summary=json.dumps(summary))
+    return Ranker(",".join(sources), choice, activity, pull, typical, "{}", json.dumps(summary), examples.by_country)
 
 
 def _sampling_weights(examples: Examples, seed: int) -> Floats:

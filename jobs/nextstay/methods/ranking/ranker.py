@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from nextstay.methods.models.base import Stored
 from nextstay.methods.models.data import Floats
+from nextstay.methods.ranking.scopes import NOT_MEASURED, CountryAccuracy
 from nextstay.methods.ranking.trees import NO_TREES, Trees
 
 
@@ -34,6 +35,7 @@ class Ranker(Stored):
     typical: Floats  # Per feature: its mean over new hotels.
     tuned_models: str = "{}"  # JSON: the model settings that it was trained with, where tuning changed them.
     summary: str = "{}"  # JSON: what it was trained on and how it did in validation.
+    by_country: CountryAccuracy = NOT_MEASURED
 
     @property
     def sources(self) -> list[str]:

@@ -1,7 +1,6 @@
 """Each member's stays and searches as parallel lists: the form in which models read them."""
 
 from datetime import date
-from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,7 @@ from nextstay.methods.models.data import starts_of
 from nextstay.methods.models.searching import MAX_SEARCHES
 from nextstay.methods.ranking.segments import SEGMENTS, segment_of
 from nextstay.resources import read_sql
-from nextstay.scoring.arrays import hash_texts, sampling_keys
+from nextstay.scoring.arrays import sampling_keys, trait_codes
 
 
 def search_rows(connection: DuckDBPyConnection, since: date) -> pa.Table:
@@ -34,7 +33,7 @@ def history_rows(connection: DuckDBPyConnection, searches: pa.Table, as_of: date
     columns = {
         **{name: members[name] for name in members.column_names},
         "key": sampling_keys(ids),
-        **{name: hash_texts(members[name], crc32) for name in ("country", "gender")},
+        **{name: trait_codes(members[name]) for name in ("country", "gender")},
         **_as_lists(stays, ids),
         **{name: searches[name] for name in ("search_place", "search_second")},
     }
