@@ -24,3 +24,6 @@ columns:
     description: >-
       The campaign's variant that the member was sent or, in its holdout, would have been sent. Null for the global
       holdout, and when the campaign has no variants.
+  check_in:
+    type: date
+    description: The day of arrival that the campaign named or, in abandoned_search, that the member searched for.

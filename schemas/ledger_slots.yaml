@@ -31,7 +31,7 @@ columns:
   reason_code:
     type: text
     required: true
-    description: The kind of reason.
+    description: The kind of reason, as the ranker or the campaign's kind chose it.
   reason_detail:
     type: text
     description: The hotel, brand or city that the reason names.

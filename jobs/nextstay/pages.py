@@ -1,4 +1,4 @@
-"""HTML pages. Each extends ``page.html``, so it runs no script and fetches nothing."""
+"""HTML pages. Each extends ``page.html``, so it runs no script and fetches only what it allows."""
 
 from typing import Any
 

@@ -1,5 +1,5 @@
 INSERT INTO offers
-SELECT member, hotel, event_id, score * boost, rank, reason_code, reason_detail
+SELECT member, hotel, event_id, score * boost, rank, reason_code, reason_detail, coalesce(is_repeat, false)
 FROM put_forward
 JOIN offered_hotels USING (hotel_id)
 JOIN eligible USING (member_id)

@@ -1,26 +1,24 @@
--- The offered events, each with the offered hotels in its reach that are still open on its day.
+-- The offered events, each with the offered hotels in its reach that are open on its day and not sold out.
 CREATE OR REPLACE TABLE event_hotels AS
 SELECT event_id, hotel_id, hotel, size_rank
 FROM offered_events
 JOIN venue_hotels USING (venue_id)
 JOIN offered_hotels USING (hotel_id)
+ANTI JOIN sold_out USING (event_id, hotel_id)
 WHERE closed_on IS NULL OR closed_on > day
 QUALIFY NOT getvariable('only_biggest') OR size_rank = min(size_rank) OVER ();
 
 DELETE FROM offered_events WHERE event_id NOT IN (SELECT event_id FROM event_hotels);
 
-CREATE OR REPLACE TABLE biggest_events AS
-SELECT hotel_id, arg_min(event_id, size_rank) AS biggest_event_id FROM event_hotels GROUP BY hotel_id;
-
--- For hotel_events: a hotel comes with the event that suits the member if that one is offered, and else its biggest.
+-- For hotel_events: a hotel comes with the event that suits the member if that one is offered. The other slots get
+-- theirs from `spread_events`.
 CREATE OR REPLACE VIEW stored_packages AS
-SELECT listed.* REPLACE (coalesce(suited.event_id, biggest_event_id) AS event_id)
+SELECT listed.* REPLACE (suited.event_id AS event_id)
 FROM (
     FROM stored_hotels WHERE NOT getvariable('new_only')
     UNION ALL BY NAME
     FROM stored_new_hotels
 ) AS listed
-JOIN biggest_events USING (hotel_id)
 LEFT JOIN (
     SELECT member_id, hotel_id, arg_min(event_id, rank) AS event_id
     FROM hotel_event_recommendations
@@ -30,9 +28,8 @@ LEFT JOIN (
 ) AS suited USING (member_id, hotel_id);
 
 CREATE OR REPLACE VIEW scored_packages AS
-SELECT scored.* REPLACE (coalesce(suited.event_id, biggest_event_id) AS event_id)
+SELECT scored.* REPLACE (suited.event_id AS event_id)
 FROM scored
-JOIN biggest_events USING (hotel_id)
 LEFT JOIN event_hotels AS suited USING (event_id, hotel_id);
 
 -- For event: once members have their event as their place, hotels are shown for being near it.

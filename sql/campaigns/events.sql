@@ -6,3 +6,10 @@ SELECT
 FROM major_events
 LEFT JOIN major_venues USING (venue_id)
 WHERE starts_at::DATE > getvariable('day') AND event_id NOT IN (SELECT unnest(getvariable('taken_down')::TEXT[]));
+
+-- Hotels that are known to have no room on an event's night. A night that `availability` lacks is not known to be full.
+CREATE OR REPLACE VIEW sold_out AS
+SELECT event_id, hotel_id
+FROM offered_events
+JOIN venue_hotels USING (venue_id)
+JOIN (SELECT hotel_id, date AS day FROM availability WHERE rooms_available <= 0) USING (hotel_id, day);

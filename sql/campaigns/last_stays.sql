@@ -5,7 +5,9 @@ SELECT
     member_id,
     max(coalesce(check_out, check_in, booked_at::DATE)) AS booked_until,
     max(coalesce(check_out, check_in, booked_at::DATE))
-        FILTER (coalesce(check_in, booked_at::DATE) <= getvariable('day')) AS stayed_until
+        FILTER (coalesce(check_in, booked_at::DATE) <= getvariable('day')) AS stayed_until,
+    max(coalesce(check_in, booked_at::DATE))
+        FILTER (coalesce(check_in, booked_at::DATE) <= getvariable('day')) AS last_arrival
 FROM bookings
 WHERE NOT is_cancelled
 GROUP BY member_id;

@@ -4,7 +4,7 @@ SELECT
     (row_number() OVER (ORDER BY member_id) - 1)::INTEGER AS member,
     member_id, members.country, members.tier, members.language, profiles.segment, profiles.booking_count,
     contacts.email, contacts.inbox, contacts.has_consent, contacts.is_suppressed,
-    '' AS place, NULL::TEXT AS variant
+    '' AS place, NULL::TEXT AS variant, NULL::DATE AS arrival, NULL::DATE AS departure
 FROM members
 LEFT JOIN member_profiles AS profiles USING (member_id)
 LEFT JOIN contacts USING (member_id);
@@ -16,15 +16,15 @@ FROM eligible
 WHERE inbox IN (SELECT inbox FROM eligible WHERE inbox <> member_id)
 QUALIFY row_number() OVER (PARTITION BY inbox ORDER BY booking_count DESC, member_id) > 1;
 
-CREATE TABLE arms (member_id TEXT, arm TEXT, variant TEXT);
+CREATE TABLE arms (member_id TEXT, arm TEXT, variant TEXT, check_in DATE);
 
 CREATE TABLE picks (
     member INTEGER, member_id TEXT, slot INTEGER, hotel_id TEXT, event_id TEXT, reason_code TEXT, reason_detail TEXT
 );
 
 CREATE VIEW drawn_members AS
-SELECT member_id, 'treated' AS arm, variant FROM eligible
+SELECT member_id, 'treated' AS arm, variant, arrival AS check_in FROM eligible
 UNION ALL
-SELECT member_id, arm, variant FROM arms;
+SELECT member_id, arm, variant, check_in FROM arms;
 
 CREATE VIEW drawn_slots AS SELECT *, member NOT IN (SELECT member FROM eligible) AS is_holdout FROM picks;

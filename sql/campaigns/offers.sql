@@ -6,7 +6,8 @@ CREATE OR REPLACE TABLE put_forward_shape (
 CREATE OR REPLACE TABLE scored AS FROM put_forward_shape;
 
 CREATE OR REPLACE TABLE offers (
-    member INTEGER, hotel INTEGER, event_id TEXT, score FLOAT, rank INTEGER, reason_code TEXT, reason_detail TEXT
+    member INTEGER, hotel INTEGER, event_id TEXT, score FLOAT, rank INTEGER, reason_code TEXT, reason_detail TEXT,
+    is_repeat BOOLEAN
 );
 
 CREATE OR REPLACE VIEW stored_hotels AS FROM put_forward_shape UNION ALL BY NAME FROM recommendations;

@@ -1,10 +1,11 @@
 -- The ledger's views hold this send alone. Slots close ranks when a hotel has closed, the member has booked it since,
--- or an event is off.
+-- or an event is off or has filled the hotel.
 CREATE VIEW first_list AS SELECT member_id FROM ledger_members WHERE arm = 'treated';
 
-UPDATE eligible SET variant = sent.variant
+UPDATE eligible
+SET variant = sent.variant, arrival = if(sent.check_in >= getvariable('day'), sent.check_in, NULL)
 FROM ledger_members AS sent
-WHERE sent.member_id = eligible.member_id AND sent.variant IS NOT NULL;
+WHERE sent.member_id = eligible.member_id AND (sent.variant IS NOT NULL OR sent.check_in IS NOT NULL);
 
 CREATE VIEW held_out_inboxes AS
 SELECT inbox FROM ledger_members JOIN contacts USING (member_id) WHERE arm = 'holdout';
@@ -17,4 +18,5 @@ FROM ledger_slots
 JOIN eligible USING (member_id)
 JOIN offered_hotels USING (hotel_id)
 ANTI JOIN coming_stays USING (member, hotel)
+ANTI JOIN sold_out USING (event_id, hotel_id)
 WHERE event_id IS NULL OR event_id IN (SELECT event_id FROM offered_events);

@@ -1,4 +1,7 @@
-UPDATE eligible SET place = scope::TEXT FROM last_searches WHERE eligible.member_id = last_searches.member_id;
+UPDATE eligible
+SET place = scope::TEXT, arrival = last_searches.check_in
+FROM last_searches
+WHERE eligible.member_id = last_searches.member_id;
 
 CREATE OR REPLACE TABLE places AS
 SELECT scope::TEXT AS place, hotel_id

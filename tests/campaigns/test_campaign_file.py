@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from nextstay.campaigns.campaign import load_campaign
-from nextstay.campaigns.formats import FORMATS
+from nextstay.campaigns.formats import FIELDS, FORMATS
 from nextstay.campaigns.schedule import is_due
 from nextstay.errors import NextstayError
 
@@ -48,7 +48,12 @@ def test_values_are_read_as_people_type_them(load):
         ("[events]\nperformers = 'x'", "the kind hotels shows no events"),
         ("[reasons.fr]\npopulr = 'x'", "Did you mean 'popular'"),
         ("[reasons.fr]\nsame_brand = '{brand}'", "it can hold {detail} in braces"),
-        ("format = 'mailchimp'\nslots = 7", "mailchimp takes 30 columns, which is 6 slots"),
+        ("format = 'mailchimp'\nslots = 7", "needs 31 fields besides the address, and mailchimp has room for 26"),
+        ("columns = ['hotel_1_nam']", "Did you mean 'hotel_name'"),
+        ("columns = ['check_in', 'event_title']", "has no check_in, event_title"),
+        ("once = 'per-stai'", "Did you mean 'per_stay'"),
+        ("[links]\nhotel = '{url}?in={checkin}'", "Did you mean 'check_in'"),
+        ("[links]\nhotel = 'https://{language}.example.com'", "must start with"),
     ],
 )
 def test_a_slip_is_named_with_its_fix(load, text, message):
@@ -60,10 +65,18 @@ def test_a_name_cannot_leave_the_out_folder(load):
     assert load("", 'name = "../Été/x"\nkind = "hotels"').slug == "été-x"
 
 
+def test_a_mailchimp_list_gains_what_fits_and_can_keep_its_first_columns_alone(load):
+    first = ["Email Address", "MEMBER_ID", *(f"H{n}_{x}" for n in "123" for x in ("ID", "NAME", "URL", "REASON"))]
+    first += ["HCOUNT", "ECOUNT"]
+    gained = ["LANGUAGE", *(f"H{n}_{x}" for n in "123" for x in ("IMAGE", "CITY")), "H1_FROM", "H2_FROM", "H3_FROM"]
+    assert list(load("format = 'mailchimp'").list_columns.values()) == first + gained
+    assert list(load("format = 'mailchimp'\nmax_fields = 15").list_columns.values()) == first
+
+
 def test_mailchimp_tags_have_at_most_ten_characters():
-    tags = list(FORMATS["mailchimp"].columns(3, has_events=True).values())[1:]
+    tags = list(FORMATS["mailchimp"].columns(20, FIELDS).values())[1:]
     assert max(map(len, tags)) <= 10
-    assert len(set(tags)) == len(tags) == 27
+    assert len(set(tags)) == len(tags)
 
 
 @pytest.mark.parametrize(

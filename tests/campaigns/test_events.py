@@ -1,10 +1,11 @@
+from collections import Counter
 from datetime import UTC, datetime, time
 
 import pytest
 
 from nextstay.errors import NextstayError
 from nextstay.sources.crawl import store
-from tests.support.campaigns import day
+from tests.support.campaigns import Group, day
 
 
 @pytest.fixture
@@ -16,7 +17,8 @@ def group(group):
             ("past", "stadium", -1),
             ("today", "stadium", 0),
             ("final", "stadium", 20),
-            ("gig", "hall", 1),
+            ("tomorrow", "hall", 1),
+            ("gig", "hall", 14),
             ("late_gig", "hall", 40),
         ],
     )
@@ -41,12 +43,15 @@ def take_down(warehouse, *event_ids):
         crawl.commit()
 
 
-def test_each_hotel_comes_with_the_members_own_event_or_else_its_biggest_coming_one(group):
-    own = {"member_id": "m2", "approach": "hotel_centric", "rank": 1, "is_personal": True}
-    group.tables["hotel_event_recommendations"] = [own | {"hotel_id": "h2", "event_id": "late_gig"}]
+def test_each_hotel_comes_with_the_members_own_event_or_else_one_of_its_biggest(group):
+    group.members = Group(group.root, members=40).members
+    own = {"hotel_id": "h2", "event_id": "late_gig", "approach": "hotel_centric", "rank": 1, "is_personal": True}
+    group.tables["hotel_event_recommendations"] = [own | {"member_id": m} for m in group.members if m < "m2"]
     rows = group.publish().export(kind="hotel_events", slots=4)
-    assert packages(rows, 4)["m0"] == [("h1", "final"), ("h2", "gig"), ("h3", "gig"), ("h6", "final")]
-    assert packages(rows)["m2"] == [("h1", "final"), ("h2", "late_gig"), ("h3", "gig")]
+    drawn = Counter(slots[2] for slots in packages(rows).values())
+    assert drawn.keys() == {("h3", "gig"), ("h3", "late_gig")} and min(drawn.values()) >= 10
+    assert {slots[1] for member, slots in packages(rows).items() if member < "m2"} == {("h2", "late_gig")}
+    assert {(slots[0], slots[3]) for slots in packages(rows, 4).values()} == {(("h1", "final"), ("h6", "final"))}
     assert (rows[0]["event_1_date"], rows[0]["event_1_venue"]) == (str(day(20)), "stadium")
     assert rows[0]["event_1_url"].startswith("https://example.org/final?utm_source=")
 
@@ -70,7 +75,7 @@ def test_a_performers_audience_is_chosen_by_taste_and_hotels_and_each_gets_one_e
         "m1": [("h6", "final"), ("h1", "final")],
         "m2": [("h2", "late_gig"), ("h3", "late_gig"), ("h7", "late_gig")],
     }
-    assert rows[1]["hotel_1_reason"] == "Close to hall"
+    assert rows[1]["hotel_1_reason"] == "1.5 km from hall"
 
 
 def test_with_no_event_named_it_is_the_biggest_and_a_past_one_is_refused(group):
@@ -85,8 +90,38 @@ def test_with_no_event_named_it_is_the_biggest_and_a_past_one_is_refused(group):
 def test_a_taken_down_event_leaves_a_repeated_export_and_new_ones_at_once(group):
     assert packages(group.publish().export(kind="hotel_events"))["m0"][0] == ("h1", "final")
     take_down(group.warehouse, "final")
-    assert packages(group.export(kind="hotel_events"))["m0"] == [("h2", "gig"), ("h3", "gig")]
+    assert [hotel for hotel, _ in packages(group.export(kind="hotel_events"))["m0"]] == ["h2", "h3"]
     assert "final" not in str(group.export(on=2, kind="hotel_events"))
+
+
+def test_an_event_is_two_weeks_away_at_least_unless_the_campaign_says_otherwise(group):
+    with pytest.raises(NextstayError, match="min_days_ahead is 14"):
+        group.publish().export(kind="event", events={"names": "Tomorrow"})
+    assert group.export(kind="event", events={"names": "Tomorrow", "min_days_ahead": 1})[0]["check_in"] == str(day(1))
+    with pytest.raises(NextstayError, match="Did you mean 'late_gig'"):
+        group.export(on=1, kind="event", events={"names": "late gog"})
+
+
+def test_a_hotel_that_is_known_to_be_full_on_the_night_is_not_offered_with_the_event(group):
+    full = {"date": day(14), "rooms_available": 0}
+    group.tables["availability"] = [full | {"hotel_id": "h2"}, full | {"hotel_id": "h3", "date": day(15)}]
+    keys = {"kind": "event", "events": {"ids": "gig"}}
+    assert group.publish().lists(**keys) == {"m0": "h3 h7"}
+    assert packages(group.export(name="all", kind="hotel_events"))["m1"][1] == ("h2", "late_gig")
+    group.tables["availability"].append(full | {"hotel_id": "h3"})
+    assert group.publish().lists(**keys) == {"m0": "h7"}
+
+
+def test_an_events_list_has_its_night_and_distance_in_columns_and_links(group):
+    group.members["m0"]["language"] = "de"
+    links = {"hotel": "{url}?in={check_in}&out={check_out}&lang={language}"}
+    [row] = group.publish().export(kind="event", format="braze", links=links)
+    assert (row["check_in"], row["check_out"], row["email_language"]) == ("2026-06-21", "2026-06-22", "de")
+    assert row["hotel_2_url"].startswith("https://example.com/h6?in=2026-06-21&out=2026-06-22&lang=de&utm_")
+    assert (row["event_2_distance_km"], row["hotel_2_reason"]) == ("11.5", "stadium ist 11,5 km entfernt")
+    assert row["event_2_date_text"] == "Sonntag, 21. Juni 2026"
+    # The third slot is empty, and Braze needs a date in a column of dates and a number in one of numbers.
+    assert (row["event_3_date"], row["event_3_distance_km"], row["hotel_3_price"]) == ("1970-01-01", "0", "0")
 
 
 def test_stale_events_stop_the_event_kinds_only(group):

@@ -1,15 +1,18 @@
 import hashlib
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nextstay.campaigns import reasons, rows
+from nextstay.campaigns import rows
 from nextstay.campaigns.cells import link_cell, text_cell
 from nextstay.campaigns.formats import FORMATS
+from nextstay.campaigns.links import fill_link
+from nextstay.campaigns.wordings import BUILT_IN
 from nextstay.errors import NextstayError
-from tests.support.campaigns import Group
+from tests.support.campaigns import Group, day
 
 GENERIC, BRAZE = FORMATS["generic"], FORMATS["braze"]
 TAGS = {"utm_source": "nextstay", "utm_campaign": "été & co"}
@@ -56,15 +59,50 @@ def test_links_keep_their_query_and_are_never_cut(url, link):
     assert link_cell(url, TAGS, BRAZE) == link
 
 
-def test_every_reason_has_french_with_the_same_detail():
-    english, french = (
-        {code: "{detail}" in text for code, text in reasons.BUILT_IN[name].items()} for name in ("en", "fr")
+@pytest.mark.parametrize(
+    ("template", "url", "link"),
+    [
+        (
+            "{url}?in={check_in}&out={check_out}",
+            "https://a.example/h?in=0&x=1#top",
+            "https://a.example/h?x=1&in=2026-07-04#top",
+        ),
+        ("{url}/book#rooms", "https://a.example/h/?x=1", "https://a.example/h/book?x=1#rooms"),
+        ("https://b.example/{hotel_id}?lang={language}", "", "https://b.example/a%2Fb?lang=fr%26x%3D1"),
+        ("https://b.example/{check_out}", "https://a.example/h", "https://a.example/h"),
+        ("{url}?in={check_in}", "", ""),
+    ],
+)
+def test_a_link_template_keeps_values_as_values_and_drops_what_it_lacks(template, url, link):
+    values = {"url": url, "hotel_id": "a/b", "check_in": "2026-07-04", "check_out": "", "language": "fr&x=1"}
+    assert fill_link(template, values) == link
+
+
+@pytest.mark.parametrize("language", ["fr", "de", "es", "it", "pt"])
+def test_every_reason_is_translated_with_the_same_blanks(language):
+    english, other = (
+        {code: set(re.findall("{.*?}", text)) for code, text in BUILT_IN[name].items()} for name in ("en", language)
     )
-    assert english == french
+    assert english == other
+
+
+def test_reasons_are_specific_and_none_comes_three_times(group):
+    for hotel in group.hotels.values():
+        hotel["city"] = "Lyon"
+    group.members["m1"]["language"], group.members["m2"]["language"] = "es", "nl"
+    group.bookings = [{"member_id": member, "hotel_id": "h0", "check_in": day(-70)} for member in group.members]
+    dutch = {"nl": {"booked_before": "Eerder geboekt", "popular": "Geliefd"}}
+    rows = group.publish().export(slots=4, reasons=dutch)
+    assert [[row[f"hotel_{n}_reason"] for n in (1, 3, 4)] for row in rows] == [
+        ["You stayed here in March 2026", "Popular with our members", "Our pick for you in Lyon"],
+        ["Se alojó aquí en marzo de 2026", "Popular entre nuestros socios", "Nuestra recomendación para usted en Lyon"],
+        ["Eerder geboekt", "Geliefd", "Geliefd"],
+    ]
+    assert group.preview(name="other").language_fallbacks == {"nl": 1, "unknown": 1}
 
 
 def test_reasons_are_in_the_members_language_and_can_be_reworded(group):
-    languages = ["FR", "fr_CA", "French", "de", "it", None]
+    languages = ["FR", "fr_CA", "French", "de", "nl", None]
     group.members = Group(group.root, members=6).members
     for member, language in zip(group.members.values(), languages, strict=True):
         member["language"] = language
@@ -75,12 +113,17 @@ def test_reasons_are_in_the_members_language_and_can_be_reworded(group):
 
 
 def test_the_generic_format(group):
-    group.hotels["h0"]["name"] = 'The "Ritz", Paris'
+    group.hotels["h0"] |= {"name": 'The "Ritz", Paris', "image_url": "https://example.com/h0.jpg", "city": "Paris"}
+    group.hotels["h0"] |= {"stars": 4.5, "price_from": 100, "currency": "EUR"}
+    group.members["m0"]["language"] = "EN_gb"
     group.publish().export(slots=2, hotels={"ids": "h0"}, links={"utm_source": "club"})
     link = "https://example.com/h0?utm_source=club&utm_medium=email&utm_campaign=spring&utm_content=hotel_1"
     assert group.exported.files[0].read_bytes().decode().split("\n")[:2] == [
-        "member_id,email,hotel_1_id,hotel_1_name,hotel_1_url,hotel_1_reason,hotel_2_id,hotel_2_name,hotel_2_url,hotel_2_reason",
-        f'm0,m0@example.com,h0,"The ""Ritz"", Paris",{link},Popular with our members,,,,',
+        "member_id,email,hotel_1_id,hotel_1_name,hotel_1_url,hotel_1_reason,hotel_2_id,hotel_2_name,hotel_2_url,hotel_2_reason,"
+        "language,hotel_1_image_url,hotel_1_city,hotel_1_stars,hotel_1_price,hotel_1_currency,"
+        "hotel_2_image_url,hotel_2_city,hotel_2_stars,hotel_2_price,hotel_2_currency",
+        f'm0,m0@example.com,h0,"The ""Ritz"", Paris",{link},Popular with our members,,,,,'
+        "en-GB,https://example.com/h0.jpg,Paris,4.5,100,EUR,,,,,",
     ]
 
 
@@ -97,20 +140,24 @@ def test_a_tool_gets_no_blank_cell_that_would_keep_the_last_campaigns_hotel(grou
         *["none"] * 4,
         "1",
         "0",
+        "none",
+        *["none", "none", "0", "0", "none"] * 2,
+        *["none"] * 2,
     ]
 
 
 def test_a_long_list_is_split_into_full_files_and_old_parts_do_not_linger(group, monkeypatch):
     monkeypatch.setattr(rows, "BLOCK_MEMBERS", 7)
     group.members = Group(group.root, members=40).members
-    split = group.publish().export(format="salesforce", max_file_mb=0.005)
+    keys = {"format": "salesforce", "columns": ["hotel_id", "hotel_name", "hotel_1_url", "Hotel reason"]}
+    split = group.publish().export(max_file_mb=0.005, **keys)
     files = json.loads(next(group.out.glob("*.json")).read_text())["files"]
     contents = [(group.out / file["name"]).read_bytes() for file in files]
     assert [hashlib.sha256(content).hexdigest() for content in contents] == [file["sha256"] for file in files]
     assert [file["rows"] for file in files] == [11, 11, 11, 7]
     assert all(4500 < len(content) <= 5000 for content in contents[:-1])
 
-    assert group.export(format="salesforce") == split
+    assert group.export(**keys) == split
     assert len(list(group.out.iterdir())) == 2
 
 
@@ -120,8 +167,9 @@ def test_a_list_that_cannot_be_written_is_not_counted(group):
     assert group.ledger("FROM ledger_sends") == list(group.out.iterdir()) == []
 
 
-def test_two_lines_suffice_with_no_names_links_or_suppressions_and_fewer_hotels_than_slots(group):
-    group.hotels = {"h0": {}, "h1": {}}
-    assert group.publish().preview().short_lists == 3
-    cells = [cell for name, cell in group.export()[0].items() if not name.endswith("reason")]
-    assert cells == ["m0", "m0@example.com", "h0", "h0", "", "h1", "h1", "", "", "", ""]
+def test_a_hotel_without_a_name_is_left_out_unless_the_list_shows_no_names(group):
+    group.hotels = {"h0": {}, "h1": {"name": "Inn"}, "h2": {"name": "-"}}
+    preview = group.publish().preview()
+    assert (preview.short_lists, preview.hotels_removed["no name"]) == (3, 2)
+    assert group.lists(on=40)["m0"] == "h1"
+    assert list(group.export(name="ids", columns="hotel_id")[0].values()) == ["m0", "m0@example.com", "h0", "h1", "h2"]

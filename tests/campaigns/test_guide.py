@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections import Counter
+from datetime import date
 
 from nextstay.campaigns.campaign import (
     Campaign,
@@ -10,12 +12,15 @@ from nextstay.campaigns.campaign import (
     Links,
     MemberFilters,
     SearchFilters,
+    Variant,
 )
 from nextstay.campaigns.export import Options, export
+from nextstay.campaigns.formats import FIELDS
 from nextstay.campaigns.kinds import KINDS
-from nextstay.campaigns.reasons import BUILT_IN
+from nextstay.campaigns.wordings import BUILT_IN
 from tests.support.campaigns import read_rows
 from tests.support.environments import CHECKOUT
+from tests.support.warehouses import AS_OF
 
 
 def test_the_examples_give_a_list_of_each_kind(night, tmp_path):
@@ -33,9 +38,28 @@ def test_the_examples_give_a_list_of_each_kind(night, tmp_path):
     reach = set(night.query("SELECT hotel_id, title FROM venue_hotels JOIN major_events USING (venue_id)"))
     assert {(row["hotel_1_id"], row["event_1_title"]) for row in lists["hotel_events"] + lists["event"]} <= reach
 
+    full = set(night.query("SELECT hotel_id, date::TEXT FROM availability WHERE rooms_available = 0"))
+    packages = [
+        (row[f"hotel_{n}_id"], row[f"event_{n}_date"], row[f"event_{n}_title"], row.get("email"))
+        for row in lists["hotel_events"] + lists["event"]
+        for n in range(1, int(row["event_count"]) + 1)
+    ]
+    assert full and full.isdisjoint((hotel, day) for hotel, day, *_ in packages)
+    assert min(date.fromisoformat(day) - AS_OF for _, day, *_ in packages).days >= 14
+    told = Counter(
+        (day, title) for day, title, _ in {(day, title, email) for _, day, title, email in packages if email}
+    )
+    assert max(told.values()) < 0.25 * len(lists["hotel_events"])
+    english = set(BUILT_IN["en"].values())
+    for row in (row for rows in lists.values() for row in rows):
+        reasons = [cell for name, cell in row.items() if name.lower().endswith("reason") and cell not in ("", "none")]
+        assert max(Counter(reasons).values()) < 3
+        [language] = [cell for name, cell in row.items() if name.lower().endswith("language")]
+        assert language == "en" or english.isdisjoint(reasons)
+
 
 def test_the_reference_names_every_key_and_reason():
     text = (CHECKOUT / "docs/campaigns.md").read_text(encoding="utf-8")
-    tables = (Campaign, MemberFilters, HotelFilters, EventFilters, SearchFilters, Links)
+    tables = (Campaign, MemberFilters, HotelFilters, EventFilters, SearchFilters, Links, Variant)
     keys = {key for table in tables for key in table.model_fields}
-    assert [key for key in [*keys, *KINDS, *BUILT_IN["en"]] if not re.search(rf"`\[?{key}\b", text)] == []
+    assert [key for key in [*keys, *KINDS, *FIELDS, *BUILT_IN["en"]] if not re.search(rf"`\[?{key}\b", text)] == []

@@ -2,11 +2,11 @@
 
 import random
 from collections import Counter, defaultdict
+from datetime import timedelta
 
 import pytest
 
 from nextstay.campaigns.formats import FORMATS
-from nextstay.campaigns.kinds import KINDS
 from tests.support.campaigns import day
 
 CAP, CAP_DAYS = 2, 4
@@ -28,7 +28,7 @@ def randomise(group, rng):
         for n in range(100)
     }
     for hotel in group.hotels.values():
-        hotel |= {"city": rng.choice("ABC"), "name": rng.choice(["=1+1", 'A "b", c\n', "é" * 300, "@x", None])}
+        hotel |= {"city": rng.choice("ABC"), "name": rng.choice(["=1+1", 'A "b", c\n', "é" * 300, "@x"])}
     group.hotels[rng.choice(["h0", "h1"])]["closed_on"] = day(2)
     group.chances = {(member, hotel): rng.random() for member in group.members for hotel in group.hotels}
     group.bookings = [
@@ -36,7 +36,7 @@ def randomise(group, rng):
         for member, hotel in rng.sample(list(group.chances), 120)
     ]
     group.add_events(
-        {"a": ["h0", "h2", "h3", "h4"], "b": ["h1", "h5", "h6"]}, [(f"e{n}", "ab"[n % 2], 2 * n) for n in range(6)]
+        {"a": ["h0", "h2", "h3", "h4"], "b": ["h1", "h5", "h6"]}, [(f"e{n}", "ab"[n % 2], 14 + 2 * n) for n in range(6)]
     )
     group.settings = {"campaigns": {"max_emails": CAP, "cap_days": CAP_DAYS, "global_holdout": 0.1}}
 
@@ -44,6 +44,7 @@ def randomise(group, rng):
 def random_campaign(rng, kind):
     hotels = {"max_per_city": rng.randint(1, 2), "max_members": rng.randint(3, 20), "new_to_member": True}
     hotels |= {"exclude": "h2", "boost": {"h6": 2}}
+    variants = {"a": {"share": 0.4}, "b": {"slots": rng.randint(1, 3)}, "c": {"hotels": {"new_to_member": True}}}
     return {
         "kind": kind,
         "slots": rng.randint(1, 3),
@@ -51,7 +52,9 @@ def random_campaign(rng, kind):
         "size": rng.choice([20, 100]),
         "hotels": {key: value for key, value in hotels.items() if rng.random() < 0.5},
         "members": rng.choice([{}, {}, {"tiers": "gold"}, {"tiers": "silver"}]),
-    }
+        "priority": rng.randint(0, 1),
+        "max_fields": 80,
+    } | ({"variants": variants} if kind == "hotels" or rng.random() < 0.5 else {})
 
 
 def opt_out_some(group, rng, suppressions):
@@ -72,15 +75,16 @@ def test_nobody_without_consent_suppressed_held_out_or_over_the_cap_is_on_any_li
     campaigns = {kind: random_campaign(rng, kind) for kind in ("hotels", "hotel_events", "event", "hotel_audience")}
     sends = [(name, rng.randrange(5)) for name in [*campaigns, *rng.choices(list(campaigns), k=2)]]
     sends += rng.sample(sends, 2)
-    mailed, first_lists, suppressions = defaultdict(set), {}, []
+    mailed, first_lists, variant_of, suppressions = defaultdict(set), {}, {}, []
 
     for name, on in sends:
         opt_out_some(group, rng, suppressions)
         barred = {inbox[member] for member, row in group.members.items() if row["email_consent"] in ("no", "", "maybe")}
         barred |= {inbox[row["member_id"]] if "member_id" in row else normal(row["email"]) for row in suppressions}
         keys = campaigns[name]
-        columns = layout.columns(keys["slots"], KINDS[name].has_events)
+        is_new = (name, on) not in first_lists
         exported = group.export(on, name=name, format=format, **keys)
+        columns = group.exported.campaign.list_columns
         rows = [{ours: row[theirs] for ours, theirs in columns.items()} for row in exported]
 
         assert [row["email"] for row in rows] == [inbox[row["member_id"]] for row in rows]
@@ -89,23 +93,34 @@ def test_nobody_without_consent_suppressed_held_out_or_over_the_cap_is_on_any_li
         assert rows == [row for row in first_lists.setdefault((name, on), rows) if row["email"] not in barred]
         check_slots(group, rows, keys, day(on), layout)
         for row in rows:
+            same_day = [campaigns[other]["priority"] for other, its_day in mailed[row["email"]] if its_day == on]
+            assert not is_new or max(same_day, default=0) <= keys["priority"]
+            assert variant_of.setdefault((name, row["email"]), row.get("variant")) == row.get("variant")
             mailed[row["email"]].add((name, on))
 
     assert len(mailed) > 15
     for its_sends in mailed.values():
         assert all(sum(start <= on < start + CAP_DAYS for _, on in its_sends) <= CAP for start in range(5))
-    held = group.ledger("SELECT arm, campaign, member_id FROM ledger_members JOIN ledger_sends USING (send_id)")
-    assert {arm for arm, _, _ in held} == {"treated", "holdout", "global_holdout"}
-    for arm, campaign, member in held:
+    drawn = "FROM ledger_members JOIN ledger_sends USING (send_id)"
+    assert group.ledger(f"SELECT 1 {drawn} GROUP BY send_id, member_id HAVING count(*) > 1") == []
+    held = group.ledger(f"SELECT arm, campaign, member_id, variant {drawn}")
+    assert {variant for *_, variant in held} == {"a", "b", "c", None}
+    assert {arm for arm, *_ in held} == {"treated", "holdout", "global_holdout"}
+    for arm, campaign, member, variant in held:
+        assert (variant is not None) == ("variants" in campaigns[campaign] and arm != "global_holdout")
+        assert variant_of.setdefault((campaign, inbox[member]), variant) == variant
         names = {name for name, _ in mailed[inbox[member]]}
         assert {"treated": campaign in names, "holdout": campaign not in names, "global_holdout": not names}[arm]
 
 
 def check_slots(group, rows, keys, send_date, layout):
-    filters, seats = keys["hotels"], Counter()
+    seats = Counter()
     stays = {(row["member_id"], row["hotel_id"]): row["check_in"] for row in group.bookings}
     for row in rows:
-        slots = [n for n in range(1, keys["slots"] + 1) if row[f"hotel_{n}_id"] != layout.empty_cell]
+        variant = keys.get("variants", {}).get(row.get("variant"), {})
+        filters, empty = keys["hotels"] | variant.get("hotels", {}), layout.empty_cell("hotel_id")
+        slots = [n for n in (1, 2, 3) if row.get(f"hotel_{n}_id", empty) != empty]
+        assert len(slots) <= variant.get("slots", keys["slots"])
         hotels = [row[f"hotel_{n}_id"] for n in slots]
         seats.update(hotels)
         assert slots == list(range(1, len(set(hotels)) + 1)) != []
@@ -115,9 +130,9 @@ def check_slots(group, rows, keys, send_date, layout):
             assert hotel != filters.get("exclude")
             if arrival := stays.get((row["member_id"], hotel)):
                 assert arrival < send_date and not filters.get("new_to_member")
-        assert all(row.get(f"event_{n}_date", "9999") > str(send_date) for n in slots)
+        assert all(row.get(f"event_{n}_date", "9999") >= str(send_date + timedelta(14)) for n in slots)
         for cell in row.values():
             assert not cell.startswith(tuple("=+-@"))
             assert len(cell.encode()) <= layout.max_value_bytes
             assert not layout.is_tool or (cell and '"' not in cell)
-    assert max(seats.values(), default=0) <= filters.get("max_members", 999)
+    assert max(seats.values(), default=0) <= keys["hotels"].get("max_members", 999)

@@ -62,7 +62,7 @@ def test_new_to_member_exclude_and_boost(group):
 
 
 def test_the_limit_per_city_digs_as_deep_as_it_must(group):
-    group.hotels = {f"h{n}": {"city": "Paris", "country": "FR"} for n in range(40)}
+    group.hotels = {f"h{n}": {"name": f"Hotel {n}", "city": "Paris", "country": "FR"} for n in range(40)}
     group.hotels["h2"]["country"] = "US"
     group.hotels["h39"]["city"] = "Lyon"
     assert group.publish().lists(slots=4, hotels={"max_per_city": 1})["m0"] == "h0 h2 h39"
@@ -125,3 +125,36 @@ def test_a_stale_run_stops_the_export_and_the_preview_says_so(group, set_today):
     with pytest.raises(NextstayError, match="ends on 2026-06-01, over 3 days ago"):
         group.export()
     assert "An export would stop" in group.preview().warnings[0]
+
+
+def test_one_slot_is_kept_for_a_hotel_that_the_member_has_not_booked_if_there_is_one(group):
+    group.bookings = [stay("m0", f"h{n}", -50) for n in range(6)] + [stay("m1", f"h{n}", -50) for n in range(8)]
+    assert group.publish().lists(rotate_days=0) == {"m0": "h0 h1 h6", "m1": "h0 h1 h2", "m2": "h0 h1 h2"}
+    assert group.calls == []
+    assert group.lists(on=1, rotate_days=0, hotels={"max_booked_before": 1})["m0"] == "h0 h6 h7"
+    assert group.lists(on=2, rotate_days=0, hotels={"max_booked_before": 3})["m0"] == "h0 h1 h2"
+
+
+def test_hotels_can_be_named_and_a_doubtful_name_is_refused(group):
+    group.hotels["h5"]["name"] = "Hôtel du Lac"
+    group.hotels["h6"]["name"] = group.hotels["h7"]["name"] = "Twin"
+    group.hotels["h0"] |= {"name": "Hotel 1", "closed_on": day(-9)}
+    filters = {
+        "names": ["hotel du lac", "Hotel 1", "h2", "Hotel 3"],
+        "exclude": "HOTEL 3",
+        "boost": {"Hôtel du Lac": 9},
+    }
+    assert group.publish().lists(hotels=filters)["m0"] == "h5 h1 h2"
+    for name, message in [("Hôtel du Lak", "Did you mean 'Hôtel du Lac'"), ("Twin", "Give an id: h6, h7")]:
+        with pytest.raises(NextstayError, match=message):
+            group.export(on=1, hotels={"ids": name})
+
+
+def test_once_per_stay_and_once_ever(group):
+    group.settings = {"campaigns": {"max_emails": 9}}
+    group.bookings = [stay("m0", "h7", -3), stay("m1", "h7", -1), stay("m0", "h7", 60)]
+    group.publish()
+    post_stay = {"name": "thanks", "schedule": "daily", "members": {"max_days_since_stay": 7}}
+    assert [list(group.lists(on, **post_stay)) for on in (0, 0, 2, 62, 63)] == [*[["m0", "m1"]] * 2, [], ["m0"], []]
+    assert list(group.lists(3, once="no", **post_stay)) == ["m0", "m1"]
+    assert [len(group.lists(on, once="ever", size=2)) for on in (0, 90, 180)] == [2, 1, 0]

@@ -46,11 +46,13 @@ def test_being_held_out_counts_like_being_mailed_for_priority_and_rotation(group
 def test_template_code_stays_text(group, format):
     code = "{{{ a }}} {% b %} *|UNSUB|* %%%[ c ]%% ${d} {# e #}"
     group.hotels["h0"] = {"name": code, "url": "https://example.com/%%x%%/{{a}}?b=*|C|*&c=%20"}
-    group.hotels["{{h}}"] = {}
+    group.hotels["{{h}}"] = {"name": "Braces"}
     group.members |= {"*|M|*": {"email": "x@example.com", "email_consent": "yes"}}
     group.members["m1"]["email"] = "%%a%%@example.com"
-    group.add_events({code: ["h0", "{{h}}"]}, [(code, code, 5)])
-    group.publish().command("campaign", "export", group.file(kind="event", size=9, format=format), "--out", group.out)
+    group.add_events({code: ["h0", "{{h}}"]}, [(code, code, 15)])
+    group.publish().command(
+        "campaign", "export", group.file(kind="event", size=9, slots=2, format=format), "--out", group.out
+    )
     text = next(group.out.glob("*.csv")).read_text()
     assert text.count("* |UNSUB| *") == 2 * 4 and "c=%20" in text
     assert [mark for mark in ("{{", "}}", "{%", "%}", "*|", "|*", "%%", "${", "{#") if mark in text] == []

@@ -94,6 +94,16 @@ def test_search_whose_dates_have_passed_by_the_send_is_dropped(group):
     assert sorted(group.lists(on=1, kind="abandoned_search")) == ["m1", "m3", "m4"]
 
 
+def test_the_searched_arrival_is_in_the_list_and_its_links_and_a_repeated_export_keeps_it(group):
+    search(group, m0=[(LYON, -1, 30)], m1=[(PARIS, -1, None)])
+    keys = {"kind": "abandoned_search", "links": {"hotel": "{url}?in={check_in}"}, "variants": {"a": {}, "b": {}}}
+    dated, undated = rows = group.export(**keys)
+    assert (dated["check_in"], undated["check_in"]) == (str(day(30)), "")
+    assert f"?in={day(30)}&" in dated["hotel_1_url"] and "in=" not in undated["hotel_1_url"]
+    search(group, m0=[(PARIS, -1, 40)], m1=[(PARIS, -1, None)])
+    assert group.export(**keys) == rows
+
+
 def test_missing_searches_and_misplaced_keys_are_explained(group):
     with pytest.raises(NextstayError, match="needs the input table searches"):
         group.publish().export(kind="abandoned_search")
@@ -103,7 +113,7 @@ def test_missing_searches_and_misplaced_keys_are_explained(group):
 
 def test_a_hotel_that_an_update_added_is_offered_in_its_place(group):
     search(group, m0=[(LYON, -1, None)], m1=[(PARIS, -1, None)])
-    group.hotels |= {"n0": {"city": "Aix"}, "n1": {"city": "Lyon"}}
+    group.hotels |= {"n0": {"city": "Aix"}, "n1": {"city": "Lyon", "name": "New"}}
     rows = [{"hotel_id": f"n{n}", "hotel_index": 6 + n, **group.hotels[f"n{n}"]} for n in (0, 1)]
     added, run = pa.Table.from_pylist(rows, contract("hotels").arrow_schema), group.warehouse.live_run()
     ids, folder = pa.array(["n0", "n1"]), group.warehouse.update_folder("noon")

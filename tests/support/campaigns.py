@@ -102,7 +102,9 @@ class Group:
         """Venues, biggest first, with the hotels in their reach; and events as (id, venue, days ahead)."""
         self.tables["major_venues"] = [{"venue_id": venue, "capacity": 9000 - n} for n, venue in enumerate(venues)]
         self.tables["venue_hotels"] = [
-            {"venue_id": v, "hotel_id": hotel} for v, near in venues.items() for hotel in near
+            {"venue_id": v, "hotel_id": hotel, "distance_km": 1.5 + 10 * n}
+            for v, near in venues.items()
+            for n, hotel in enumerate(near)
         ]
         self.tables["events"] = self.tables["major_events"] = [
             {"event_id": event, "title": event, "venue_id": venue, "venue_name": venue}

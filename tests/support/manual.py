@@ -32,6 +32,7 @@ STAND_INS = {
     "--out": "demo/outbox",
     "--config": "loopback.toml",
     "--html": "mock.html",
+    "--template": "template.html",
     "--as-of": str(AS_OF - timedelta(90)),
     "--send-date": str(AS_OF),
     "--import": "saved.json",

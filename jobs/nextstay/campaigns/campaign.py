@@ -19,8 +19,9 @@ from pydantic import (
     model_validator,
 )
 
-from nextstay.campaigns.formats import FORMATS, Format
+from nextstay.campaigns.formats import FIELDS, FORMATS, LOCAL_FIELDS, MOST_USEFUL, Format
 from nextstay.campaigns.kinds import KINDS, Kind
+from nextstay.campaigns.links import check_link_template
 from nextstay.campaigns.reasons import check_templates
 from nextstay.campaigns.schedule import parse_entry
 from nextstay.errors import NextstayError
@@ -28,6 +29,8 @@ from nextstay.settings.base import Section, read_toml, suggestion, validate
 
 # Keys that change how or when a list is written, and not who gets what.
 PRESENTATION = {"name", "format", "max_file_mb", "links", "reasons", "schedule", "priority"}
+PRESENTATION |= {"columns", "max_fields"}
+NOTICE_DAYS = 14  # Time enough to plan a trip to an event.
 MAX_VARIANTS = 10
 
 
@@ -68,6 +71,13 @@ def _one_of(word: str, known: Collection[str]) -> str:
     if tidy not in known:
         raise ValueError(f"{word!r} is not one of {', '.join(known)}.{suggestion(tidy, known)}")
     return tidy
+
+
+def _fields(names: list[str]) -> list[str]:
+    """A field can be named by one of its columns. The columns that every list has need no naming."""
+    fields = [re.sub(r"[_ ][0-9]+[_ ]", "_", name) for name in names]
+    always = ("member_id", "email", "hotel_count", "event_count")
+    return [_one_of(name, FIELDS) for name in fields if name.lower() not in always] or ["hotel_id"]
 
 
 def slug(name: str) -> str:
@@ -111,6 +121,7 @@ class MemberFilters(Ranges):
 
 class HotelFilters(Ranges):
     ids: Names = []
+    names: Names = []
     destinations: Names = []
     cities: Names = []
     countries: Names = []
@@ -127,6 +138,7 @@ class HotelFilters(Ranges):
     boost: dict[str, Annotated[float, Field(gt=0, le=1000)]] = {}
     max_per_city: Count | None = None
     max_members: Count | None = None
+    max_booked_before: Count | None = None
 
     @model_validator(mode="after")
     def _check_dates(self) -> Self:
@@ -140,14 +152,29 @@ class HotelFilters(Ranges):
     def is_narrowed(self) -> bool:
         """Whether the campaign is about some hotels only."""
         given = self.model_dump(exclude_defaults=True).keys()
-        return bool(given - {"new_to_member", "exclude", "boost", "max_per_city", "max_members"})
+        return bool(given - {"new_to_member", "exclude", "boost", "max_per_city", "max_members", "max_booked_before"})
 
 
 class EventFilters(Ranges):
     ids: Names = []
+    names: Names = []
     performers: Names = []
-    min_days_ahead: Annotated[Days, Field(ge=1)] = 1
+    min_days_ahead: Annotated[Days, Field(ge=1)] | None = None
     max_days_ahead: Days | None = None
+
+    @model_validator(mode="after")
+    def _check_notice(self) -> Self:
+        if self.max_days_ahead is not None and self.max_days_ahead < self.notice_days and not self.min_days_ahead:
+            raise ValueError(f"max_days_ahead is under {NOTICE_DAYS}, the default of min_days_ahead. Set that too")
+        return self
+
+    @property
+    def notice_days(self) -> int:
+        return self.min_days_ahead or NOTICE_DAYS
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self.ids or self.names or self.performers)
 
 
 class SearchFilters(Section):
@@ -158,6 +185,7 @@ class Links(Section):
     utm_source: str = "nextstay"
     utm_medium: str = "email"
     utm_campaign: str | None = None
+    hotel: Annotated[str, AfterValidator(check_link_template)] = "{url}"
 
 
 class Variant(Section):
@@ -179,9 +207,12 @@ class Campaign(Section):
     holdout: Share = 0.0
     size: Count | None = None
     rotate_days: Annotated[Days, Field(le=365)] = 28
+    once: Annotated[str, AfterValidator(lambda word: _one_of(word, ("per_stay", "ever", "no")))] | None = None
     priority: int = Field(0, ge=-1000, le=1000)
     schedule: Annotated[list[str], BeforeValidator(lambda value: [parse_entry(item) for item in _listed(value)])] = []
     max_file_mb: float | None = Field(None, ge=0.001, allow_inf_nan=False)
+    columns: Annotated[Names, AfterValidator(_fields)] = []
+    max_fields: Count | None = None
     members: MemberFilters = MemberFilters()
     hotels: HotelFilters = HotelFilters()
     events: EventFilters = EventFilters()
@@ -239,11 +270,15 @@ class Campaign(Section):
         return self
 
     @model_validator(mode="after")
-    def _check_width(self) -> Self:
-        limit, has_events = self.layout.max_columns, self.behaviour.has_events
-        if limit and len(self.columns) > limit:
-            most = max(n for n in range(1, self.most_slots) if len(self.layout.columns(n, has_events)) <= limit)
-            raise ValueError(f"{self.format} takes {limit} columns, which is {most} slots of this kind. Lower slots")
+    def _check_columns(self) -> Self:
+        if lacking := [name for name in self.columns if name not in self.known_fields]:
+            raise ValueError(f"columns: this campaign has no {', '.join(lacking)}. Take it out of the list")
+        limit, needed = self.max_fields or self.layout.max_fields, len(self.list_columns) - 1
+        if limit and needed > limit:
+            raise ValueError(
+                f"the list needs {needed} fields besides the address, and {self.format} has room for {limit}. Lower "
+                "slots, or choose fewer with columns. If you have more fields free, say how many with max_fields"
+            )
         return self
 
     @property
@@ -259,8 +294,43 @@ class Campaign(Section):
         return KINDS[self.kind]
 
     @property
-    def columns(self) -> dict[str, str]:
-        return self.layout.columns(self.most_slots, self.behaviour.has_events, bool(self.variants))
+    def known_fields(self) -> list[str]:
+        """The fields that this campaign has values for."""
+        kind = self.behaviour
+        has_travel_dates = any(table.check_in for table in [self.hotels, *(v.hotels for v in self.variants.values())])
+        lacking = {"check_in", "check_out"} - set(kind.stay_fields) if not has_travel_dates else set()
+        lacking |= set() if self.variants else {"variant"}
+        return [name for name in FIELDS if name not in lacking and (kind.has_events or not name.startswith("event_"))]
+
+    @property
+    def fields(self) -> list[str]:
+        """The list's fields: those that the campaign chose, or else as many as the tool has room for."""
+        if self.columns:
+            return self.columns
+        known, layout = self.known_fields, self.layout
+        limit = self.max_fields or layout.max_fields or math.inf
+        fields = [name for name in known if name not in MOST_USEFUL]
+        for name in MOST_USEFUL:
+            fits = len(layout.columns(self.most_slots, [*fields, name])) - 1 <= limit
+            if name in known and (layout.is_tool or name not in LOCAL_FIELDS) and (fits or name == "variant"):
+                fields.append(name)
+        return fields
+
+    @property
+    def list_columns(self) -> dict[str, str]:
+        """Our name -> the tool's, for every column in order."""
+        return self.layout.columns(self.most_slots, self.fields)
+
+    @property
+    def repeat_limit(self) -> str:
+        """``once`` with its default. A daily campaign that is timed by stays would mail a guest on each day of it."""
+        follows_stays = (self.members.min_days_since_stay, self.members.max_days_since_stay) != (None, None)
+        return self.once or ("per_stay" if follows_stays and "daily" in self.schedule else "no")
+
+    @property
+    def max_booked_before(self) -> int:
+        """By default, one slot is for a hotel that is new to the member."""
+        return self.hotels.max_booked_before or max(self.slots - 1, 1)
 
     @property
     def most_slots(self) -> int:
@@ -274,6 +344,11 @@ class Campaign(Section):
         ends = list(accumulate(shares))
         return dict(zip(self.variants, pairwise([0, *(end / ends[-1] for end in ends)]), strict=True))
 
+    @property
+    def versions(self) -> dict[str, Self]:
+        """What each variant's members get. A campaign without variants has one version, whose name is empty."""
+        return {name: self.as_variant(name) for name in self.variants} or {"": self}
+
     def as_variant(self, name: str) -> Self:
         """The campaign as the members of one variant get it."""
         variant, hotels = self.variants[name], self.hotels.model_dump(exclude_unset=True)
@@ -281,7 +356,9 @@ class Campaign(Section):
             start, end = (round(limit * edge) for edge in self.variant_ranges[name])
             hotels["max_members"] = end - start
         merged = HotelFilters(**hotels | variant.hotels.model_dump(exclude_unset=True))
-        return self.model_copy(update={"slots": variant.slots or self.slots, "hotels": merged, "variants": {}})
+        return self.model_copy(
+            update={"slots": variant.slots or self.slots, "hotels": merged, "variants": {}, "columns": self.fields}
+        )
 
     @property
     def rules(self) -> dict[str, Any]:

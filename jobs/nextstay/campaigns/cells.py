@@ -43,5 +43,5 @@ def link_cell(url: str | None, tags: dict[str, str], layout: Format) -> str | No
     if parts.scheme not in ("http", "https") or not parts.netloc:
         return None
     own = [pair for pair in parts.query.split("&") if pair and pair.partition("=")[0] not in tags]
-    tagged = parts._replace(query="&".join([*own, urlencode(tags, quote_via=quote)]))
+    tagged = parts._replace(query="&".join([*own, urlencode(tags, quote_via=quote)])) if tags else parts
     return next((link for link in map(urlunsplit, (tagged, parts)) if len(link) <= layout.max_value_bytes), None)

@@ -16,15 +16,33 @@ def show_preview(preview: Preview) -> None:
     console.print(_funnel("Hotels", preview.hotels, {rule: n for rule, n in preview.hotels_removed.items() if n}))
     console.print(_funnel("Members", preview.members, preview.members_removed))
     has_events = campaign.behaviour.has_events
-    samples = Table("Member", "Email", "Hotel", "Reason", *["Event"] * has_events, box=box.SIMPLE_HEAD)
+    samples = Table("Member", *["Variant"] * bool(campaign.variants), "Hotel", "Reason", *["Event"] * has_events)
+    samples.box = box.SIMPLE_HEAD
     for sample in preview.samples:
-        for slot in sample["slots"]:
-            who = [sample["member_id"], sample["email"]] if slot["slot"] == 1 else ["", ""]
-            event = f"{slot['event_title']}, {slot['event_date']}"
-            samples.add_row(*who, slot["hotel_name"], slot["hotel_reason"], *[event] * has_events)
+        who = [sample.member_id, *[sample.variant] * bool(campaign.variants)]
+        for section in sample.sections:
+            event = ", ".join(filter(None, [section.event.title, section.event.date])) if section.event else ""
+            for hotel in section.hotels:
+                samples.add_row(*who, hotel.name or hotel.id, hotel.reason, *[event] * has_events)
+                who = [""] * len(who)
     console.print(samples)
-    short = f", of whom {preview.short_lists:,} get fewer than {campaign.slots} hotels" if preview.short_lists else ""
+    short = f", of whom {preview.short_lists:,} have an empty slot" if preview.short_lists else ""
     console.print(f"The list would have {preview.members:,} members{short}.")
+    if preview.variants:
+        console.print(f"By variant: {_counts(preview.variants)}.")
+    if fallbacks := preview.language_fallbacks:
+        console.print(
+            f"{sum(fallbacks.values()):,} members get English for want of a wording in their language "
+            f"({_counts(fallbacks)}).",
+            soft_wrap=True,
+        )
+    if limit := campaign.max_fields or campaign.layout.max_fields:
+        left_out = ", ".join(name for name in campaign.known_fields if name not in campaign.fields) or "nothing"
+        console.print(
+            f"The list takes {len(campaign.list_columns) - 1} of {limit} free fields, which all campaigns to one "
+            f"audience share. Left out: {left_out}. Choose others with columns.",
+            soft_wrap=True,
+        )
     for warning in preview.warnings:
         console.print(f"Note: {warning}", soft_wrap=True)
 
@@ -49,6 +67,10 @@ def show_result(result: Result) -> None:
             console.print(f"Added {name}: {total:+,.0f} ({low:+,.0f} to {high:+,.0f}){verdict}.")
     for note in result.notes:
         console.print(f"Note: {note}", soft_wrap=True)
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
 
 
 def _console() -> Console:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.names import event_ids
 from nextstay.sources.crawl.store import taken_down_event_ids
 
 if TYPE_CHECKING:
@@ -23,12 +24,13 @@ def offer_events(draft: Draft, only_biggest: bool = False) -> None:
     filters, db = draft.campaign.events, draft.db
     if not draft.tables.rows("major_events"):
         raise draft.error(f"run {draft.run.run_id} has no major events. Add an events file or crawl, and run again.")
-    is_named = filters.ids or filters.performers
-    db.execute("DELETE FROM offered_events WHERE day < ?", [draft.day + timedelta(filters.min_days_ahead)])
-    if last := filters.max_days_ahead or (not is_named and draft.settings.horizon_days):
+    first_day = draft.day + timedelta(filters.notice_days)
+    named = event_ids(draft, "events.ids", filters.ids) | event_ids(draft, "events.names", filters.names)
+    db.execute("DELETE FROM offered_events WHERE day < ?", [first_day])
+    if last := filters.max_days_ahead or (not filters.is_named and draft.settings.horizon_days):
         db.execute("DELETE FROM offered_events WHERE day > ?", [draft.day + timedelta(last)])
-    if is_named:
-        ids = draft.match("events.ids", filters.ids, "events.event_id", str)
+    if filters.is_named:
+        ids = [event for its_events in named.values() for event in its_events]
         names = draft.match("events.performers", filters.performers, "event_performers.performer")
         ids += draft.values(
             "SELECT event_id FROM event_performers WHERE performer IN (SELECT unnest(?::TEXT[]))", names
@@ -37,11 +39,15 @@ def offer_events(draft: Draft, only_biggest: bool = False) -> None:
     draft.sql("event_hotels", only_biggest=only_biggest)
     if not draft.values("FROM offered_events LIMIT 1"):
         raise draft.error(
-            f"no such event starts after {draft.day} within reach of a hotel that qualifies. "
-            "It may be past, cancelled or taken down, or at a minor venue. Widen [events] or [hotels]."
+            f"no such event starts on {first_day} or later (events.min_days_ahead is {filters.notice_days}) within "
+            "reach of a hotel that qualifies and has a room that night. It may be past, cancelled or taken down, "
+            "or at a minor venue. Widen [events] or [hotels]."
         )
-    if missing := set(filters.ids) - set(draft.values("SELECT event_id FROM offered_events")):
-        draft.warnings.append(f"Left out as off, minor or out of range: the events {', '.join(sorted(missing))}.")
+    offered = set(draft.values("SELECT event_id FROM offered_events"))
+    if missing := [word for word, its_events in named.items() if offered.isdisjoint(its_events)]:
+        draft.warnings.append(
+            f"Left out as off, minor, sold out or out of range: the events {', '.join(sorted(missing))}."
+        )
     draft.hotels.require("no event nearby", "hotel_id IN (SELECT hotel_id FROM event_hotels)")
 
 

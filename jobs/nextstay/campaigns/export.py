@@ -12,12 +12,13 @@ from pathlib import Path
 
 from nextstay.campaigns import clock, selection
 from nextstay.campaigns.campaign import Campaign, load_campaign, slug
+from nextstay.campaigns.content import make_cells
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.freshness import staleness
 from nextstay.campaigns.members import HOLDOUT
 from nextstay.campaigns.outbox import Outbox
 from nextstay.campaigns.reasons import check_templates
-from nextstay.campaigns.rows import make_cells
+from nextstay.campaigns.rows import lines
 from nextstay.campaigns.schedule import is_due
 from nextstay.errors import NextstayError
 from nextstay.settings import Settings, load_settings
@@ -124,7 +125,7 @@ def _export(draft: Draft, out: Path) -> Exported:
         selection.draw(draft)
     if draft.send_date < draft.today:
         draft.warnings.append(f"This list counts as sent on {draft.send_date}. To send it today, export it anew.")
-    make_cells(draft)
+    cells = make_cells(draft, campaign.fields)
 
     send = earlier or _new_send(draft)
     send = replace(send, folders=sorted({*send.folders, str(out.resolve())}))
@@ -144,7 +145,7 @@ def _export(draft: Draft, out: Path) -> Exported:
     }
     # The ledger is written between the two halves: a list that cannot be written is not counted, and no list is
     # ever seen uncounted. After a kill in between, the same command writes the list from the ledger.
-    with Outbox(out, campaign.slug, draft.send_date).writing(draft, facts) as files:
+    with Outbox(out, campaign.slug, draft.send_date).writing(draft, lines(draft, cells), facts) as files:
         if earlier:
             ledger.update(warehouse, send)
         elif rows:

@@ -1,12 +1,11 @@
 """Which hotels a campaign may show: the table ``offered_hotels``."""
 
-from typing import Any
-
 from nextstay.campaigns.cells import SAFE_ID, TEMPLATE_MARK
 from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.names import hotel_ids
 from nextstay.sources.values import country_code
 
-_LISTS = {"ids": "hotel_id", "destinations": "destination", "cities": "city", "countries": "country", "brands": "brand"}
+_LISTS = {"destinations": "destination", "cities": "city", "countries": "country", "brands": "brand"}
 _BOUNDS = {"min_stars": "stars >=", "max_stars": "stars <=", "min_price": "price_from >=", "max_price": "price_from <="}
 
 
@@ -19,30 +18,38 @@ def start_with_open_hotels(draft: Draft) -> None:
     draft.hotels.remove("closed", "closed_on <= ?", draft.day)
     draft.hotels.require("id that a list cannot hold", "regexp_full_match(hotel_id, ?)", SAFE_ID)
     draft.hotels.remove("id that a list cannot hold", "regexp_matches(hotel_id, ?)", TEMPLATE_MARK)
+    if "hotel_name" in draft.campaign.fields:
+        draft.hotels.require("no name", r"regexp_matches(name, '[\pL\pN]')")
 
 
 def filter_hotels(draft: Draft) -> None:
     filters, hotels = draft.campaign.hotels, draft.hotels
     if not (draft.campaign.behaviour.shows_new_openings and filters.is_narrowed):
         hotels.remove("not open yet", "opened_on > ?", draft.day)
+    for key in ("ids", "names"):
+        if ids := hotel_ids(draft, f"hotels.{key}", getattr(filters, key)):
+            hotels.require(f"hotels.{key}", "hotel_id IN (SELECT unnest(?))", ids)
     for key, column in _LISTS.items():
         if wanted := getattr(filters, key):
-            same: Any = {"countries": same_country, "ids": str}.get(key, str.lower)
+            same = same_country if key == "countries" else str.lower
             names = draft.match(f"hotels.{key}", wanted, f"hotels.{column}", same)
             hotels.require(f"hotels.{key}", f"{column} IN (SELECT unnest(?))", names)
     if filters.exclude:
-        ids = draft.match("hotels.exclude", filters.exclude, "hotels.hotel_id", str)
+        ids = hotel_ids(draft, "hotels.exclude", filters.exclude)
         hotels.remove("hotels.exclude", "hotel_id IN (SELECT unnest(?))", ids)
     _filter_currency(draft)
     for key, comparison in _BOUNDS.items():
         if (bound := getattr(filters, key)) is not None:
             hotels.require(f"hotels.{key}", f"{comparison} ?", bound)
     _filter_travel_dates(draft)
-    for hotel_id in draft.match("hotels.boost", filters.boost, "hotels.hotel_id", str):
-        draft.db.execute("UPDATE offered_hotels SET boost = ? WHERE hotel_id = ?", [filters.boost[hotel_id], hotel_id])
+    for hotel_id, factor in zip(hotel_ids(draft, "hotels.boost", filters.boost), filters.boost.values(), strict=True):
+        draft.db.execute("UPDATE offered_hotels SET boost = ? WHERE hotel_id = ?", [factor, hotel_id])
     if not hotels.left:
         taken = ", ".join(f"{rule}: {count:,}" for rule, count in hotels.removed.items() if count)
-        raise draft.error(f"no hotel qualifies (removed by {taken}). Widen [hotels].")
+        remedy = ", name the hotels in the input, or leave hotel_name out with columns" * bool(
+            hotels.removed.get("no name")
+        )
+        raise draft.error(f"no hotel qualifies (removed by {taken}). Widen [hotels]{remedy}.")
 
 
 def _filter_currency(draft: Draft) -> None:

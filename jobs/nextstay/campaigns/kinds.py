@@ -10,6 +10,7 @@ from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.offers import first_depth, histories, hotels_by_place, offer, offer_scored
 
 AUDIENCE_SHARE = 0.1
+SPREAD_EVENTS = 10  # Members of no known taste are spread over this many of a hotel's biggest events.
 
 
 class Kind:
@@ -23,6 +24,7 @@ class Kind:
     is_audience = False  # Mails only the best members, even when the campaign gives no size.
     shows_new_openings = False
     has_places = False  # Members have places of their own, which the stored lists know nothing of.
+    stay_fields: tuple[str, ...] = ()  # The dates of a stay that the kind knows, if the campaign names none.
     scored_rows = "scored"  # The scorer's rows as they are put forward.
 
     def narrow(self, draft: Draft) -> None:
@@ -46,7 +48,16 @@ class Kind:
             offer_scored(draft, boosted, first_depth(draft))
 
     def put_forward_stored(self, draft: Draft) -> None:
-        offer(draft, "stored_new_hotels" if draft.campaign.hotels.new_to_member else "stored_hotels")
+        campaign = draft.campaign
+        if campaign.hotels.new_to_member:
+            offer(draft, "stored_new_hotels")
+        else:
+            # A frequent guest's best hotels can all be ones that they have booked, so their best new ones come too.
+            new_slots = campaign.slots - campaign.max_booked_before
+            offer(draft, f"stored_hotels UNION ALL BY NAME FROM stored_new_hotels WHERE rank <= {new_slots}")
+
+    def finish(self, draft: Draft) -> None:
+        """Add to ``picks`` what is chosen only once the slots are filled."""
 
     def complete(self, draft: Draft, histories: pa.Table, scored: pa.Table) -> pa.Table:
         """The scorer's rows for a block of members, with whatever the kind adds to them."""
@@ -86,6 +97,9 @@ class HotelEvents(Kind):
     def complete(self, draft: Draft, histories: pa.Table, scored: pa.Table) -> pa.Table:
         return events.packages(draft).near_hotels(histories, scored)
 
+    def finish(self, draft: Draft) -> None:
+        draft.sql("spread_events", spread=SPREAD_EVENTS)
+
 
 class Event(Kind):
     """The members to tell about an event. Each gets one of the campaign's events, which becomes their place."""
@@ -93,11 +107,11 @@ class Event(Kind):
     has_events = True
     is_audience = True
     has_places = True
+    stay_fields = ("check_in", "check_out")
     scored_rows = "scored_near_event"
 
     def narrow(self, draft: Draft) -> None:
-        filters = draft.campaign.events
-        events.offer_events(draft, only_biggest=not (filters.ids or filters.performers))
+        events.offer_events(draft, only_biggest=not draft.campaign.events.is_named)
 
     def narrow_for_variant(self, draft: Draft) -> None:
         events.start_with_coming_events(draft)
@@ -114,6 +128,7 @@ class AbandonedSearch(Kind):
     """Members who searched lately and did not book, with their best hotels in the place that they looked at."""
 
     has_places = True
+    stay_fields = ("check_in",)  # A search has no day of departure.
 
     def narrow(self, draft: Draft) -> None:
         follow_searches(draft)

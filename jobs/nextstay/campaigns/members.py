@@ -64,7 +64,7 @@ def exclude_listed(draft: Draft) -> None:
 
 
 def apply_ledger(draft: Draft) -> None:
-    """Priority and the frequency cap."""
+    """Once per stay or ever, priority, and the frequency cap."""
     limits, campaign = draft.settings.campaigns, draft.campaign
     draft.sql(
         "history",
@@ -73,6 +73,10 @@ def apply_ledger(draft: Draft) -> None:
         cap_days=limits.cap_days,
         max_emails=limits.max_emails,
     )
+    if campaign.repeat_limit != "no":
+        draft.sql("mailed_already", per_stay=campaign.repeat_limit == "per_stay")
+        rule = "has had this campaign" + " for this stay" * (campaign.repeat_limit == "per_stay")
+        draft.members.remove(rule, "member IN (FROM mailed_already)")
     draft.members.remove(
         "has a campaign of higher priority that day",
         "inbox IN (SELECT inbox FROM history WHERE send_date = ? AND priority > ?)",
@@ -90,7 +94,7 @@ def hold_out(draft: Draft, arm: str, rule: str, salt: str, share: float) -> None
     """Move a share of inboxes to ``arms``. The draw is a hash, so an inbox stays on its side from send to send."""
     if share:
         drawn = "md5_number_lower(? || inbox) / 2 ** 64 < ?"
-        rows = f"SELECT member_id, ?, variant FROM eligible WHERE {drawn}"
+        rows = f"SELECT member_id, ?, variant, arrival FROM eligible WHERE {drawn}"
         draft.db.execute(f"INSERT INTO arms {rows}", [arm, salt, share])
         draft.members.remove(rule, "member_id IN (SELECT member_id FROM arms)")
 

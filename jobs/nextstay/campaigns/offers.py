@@ -21,7 +21,7 @@ def start_offers(draft: Draft) -> None:
 
 
 def offer(draft: Draft, rows: str) -> None:
-    """Add to ``offers`` those rows of a table or view that the member may be shown."""
+    """Add to ``offers`` those rows of a table, view or union that the member may be shown."""
     draft.db.execute(f"CREATE OR REPLACE VIEW put_forward AS FROM {rows}")
     draft.sql("add_offers", new_only=draft.campaign.hotels.new_to_member)
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -37,33 +37,33 @@ class Outbox:
         return files
 
     @contextmanager
-    def writing(self, draft: Draft, facts: dict[str, Any]) -> Iterator[list[Path]]:
+    def writing(self, draft: Draft, lines: Iterable[bytes], facts: dict[str, Any]) -> Iterator[list[Path]]:
         """Write the list under hidden names, and show the files if the block ends without an error."""
         self.folder.mkdir(parents=True, exist_ok=True)
         self.clear()
         header, files = rows.header(draft), []
         with ExitStack() as drafts:
-            for number, pieces in groupby(_split(draft, len(header)), key=itemgetter(0)):
+            for number, pieces in groupby(_split(draft, lines, len(header)), key=itemgetter(0)):
                 path, digest, count = self.path(f"{number}.csv"), hashlib.sha256(header), 0
                 with drafts.enter_context(replacing(path)).open("wb") as part:
                     part.write(header)
-                    for _, lines in pieces:
-                        part.write(lines)
-                        digest.update(lines)
-                        count += lines.count(b"\n")
+                    for _, piece in pieces:
+                        part.write(piece)
+                        digest.update(piece)
+                        count += piece.count(b"\n")
                     files.append({"name": path.name, "rows": count, "bytes": part.tell(), "sha256": digest.hexdigest()})
             yield [self.folder / str(file["name"]) for file in files]
         write_text(self.path("manifest.json"), json.dumps(facts | {"files": files}, indent=1, ensure_ascii=False))
 
 
-def _split(draft: Draft, header_bytes: int) -> Iterator[tuple[int, bytes]]:
+def _split(draft: Draft, lines: Iterable[bytes], header_bytes: int) -> Iterator[tuple[int, bytes]]:
     """The list's lines, each piece with the number of its file. No value holds a line break, so a row is a line."""
     campaign = draft.campaign
     limits = [campaign.layout.max_file_bytes, int((campaign.max_file_mb or 0) * MEGABYTE)]
     capacity = min(filter(None, limits), default=sys.maxsize) - header_bytes
     number, room = 1, capacity
     yield number, b""  # An empty list still has a file, with the header.
-    for block in rows.lines(draft):
+    for block in lines:
         start = 0
         while start < len(block):
             if end := block.rfind(b"\n", start, start + max(room, 0)) + 1:

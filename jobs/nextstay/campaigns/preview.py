@@ -1,22 +1,25 @@
 """What an export would do, with no file for the email tool and no change to the warehouse."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlsplit
 
 from nextstay.campaigns import selection
 from nextstay.campaigns.campaign import Campaign
-from nextstay.campaigns.draft import Draft, records
+from nextstay.campaigns.content import make_cells
+from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.export import Options, backdating, conflict, drafting
+from nextstay.campaigns.formats import FIELDS
 from nextstay.campaigns.freshness import staleness
-from nextstay.campaigns.rows import make_cells
+from nextstay.campaigns.samples import Sample, sample_emails
+from nextstay.campaigns.signoff import describe_rules
+from nextstay.campaigns.templates import email_template
 from nextstay.pages import render_page
-from nextstay.sources.values import ADDRESS_MASK, masked
+from nextstay.sources.values import masked
 from nextstay.warehouse import ledger
 from nextstay.warehouse.store import Warehouse
-
-SAMPLE_MEMBERS = 5
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,22 @@ class Preview:
     hotels: int
     hotels_removed: dict[str, int]
     short_lists: int  # Members with fewer hotels than slots.
-    samples: list[dict[str, Any]]  # Each has member_id, email, language and slots.
+    variants: dict[str, int]  # The members of each variant.
+    language_fallbacks: dict[str, int]  # Members who get a reason in English, by their own language or "unknown".
+    rules: dict[str, str]  # In words, under headings.
+    samples: list[Sample]
     warnings: list[str]
 
     def html(self) -> str:
-        return render_page("campaigns/mock_email.html", **vars(self))
+        """The mock email. It holds no member's id or address, and fetches nothing but the hotels' photos."""
+        photos = [hotel.image_url for sample in self.samples for part in sample.sections for hotel in part.hotels]
+        sites = {"{}://{}".format(*urlsplit(url)) for url in photos if url}
+        photo_sites = sorted(site for site in sites if re.fullmatch(r"https?://[\w.:-]+", site))
+        return render_page("campaigns/mock_email.html", photo_sites=photo_sites, **vars(self))
+
+    def template(self) -> str:
+        """HTML for the campaign's email tool, which shows the list's columns."""
+        return email_template(self.campaign)
 
 
 def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
@@ -46,11 +60,11 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
         else:
             draft.warnings += [f"An export would stop: {problem}"] if problem else []
             selection.draw(draft)
-        make_cells(draft)
+        make_cells(draft, FIELDS)
         campaign = draft.campaign
-        slots = {name: campaign.as_variant(name).slots for name in campaign.variants} or {"": campaign.slots}
         last_slots = "SELECT count(*) FROM shown WHERE variant = ? AND slot = ?"
-        full = sum(draft.values(last_slots, name, count)[0] for name, count in slots.items())
+        full = sum(draft.values(last_slots, name, version.slots)[0] for name, version in campaign.versions.items())
+        by_variant = "SELECT count(*) FROM eligible WHERE variant = ?"
         return Preview(
             campaign=draft.campaign,
             send_date=draft.send_date,
@@ -59,12 +73,14 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
             hotels=draft.hotels.left,
             hotels_removed=draft.hotels.removed,
             short_lists=draft.members.left - full,
-            samples=_samples(draft),
-            warnings=list(map(masked, draft.warnings)),
+            variants={name: draft.values(by_variant, name)[0] for name in campaign.variants},
+            language_fallbacks=_language_fallbacks(draft),
+            rules=describe_rules(draft),
+            samples=sample_emails(draft),
+            warnings=list(map(masked, dict.fromkeys(draft.warnings))),
         )
 
 
-def _samples(draft: Draft) -> list[dict[str, Any]]:
-    rows = records(draft.sql("samples", sample_members=SAMPLE_MEMBERS))
-    # Some systems use the address as the id.
-    return [row | {"member_id": masked(row["member_id"]), "email": ADDRESS_MASK} for row in rows]
+def _language_fallbacks(draft: Draft) -> dict[str, int]:
+    query = "SELECT fallback, count(DISTINCT member) FROM cells WHERE fallback NOTNULL GROUP BY 1 ORDER BY 2 DESC, 1"
+    return {masked(language): count for language, count in draft.db.execute(query).fetchall()}

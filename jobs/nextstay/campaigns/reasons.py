@@ -1,32 +1,32 @@
-"""Reasons in the member's language."""
+"""Reasons, dates and prices in the member's language."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
 from functools import cache
 
 import pycountry
+from babel import Locale, UnknownLocaleError
+from babel.dates import format_date, format_skeleton
+from babel.numbers import format_currency, format_decimal
 
-from nextstay.scoring import reasons
+from nextstay.campaigns.wordings import BUILT_IN, Templates
 from nextstay.settings.base import suggestion
 
-Templates = dict[str, dict[str, str]]  # Language -> reason code -> wording.
+_BLANK = re.compile(r"\{(detail|km)\}")
 
-BUILT_IN: Templates = {
-    "en": reasons.ENGLISH | {"near_venue": "Close to {detail}"},
-    "fr": {
-        "booked_before": "Vous avez déjà réservé cet hôtel",
-        "viewed": "Vous avez consulté cet hôtel",
-        "searched_place": "Dans un lieu que vous avez recherché",
-        "booked_together": "Les clients qui ont réservé {detail} ont aussi réservé cet hôtel",
-        "near_past_stay": "Près de {detail}, que vous avez déjà réservé",
-        "same_brand": "Un autre hôtel {detail}, une marque que vous connaissez",
-        "events_nearby": "De grands événements approchent à proximité",
-        "popular_in_market": "Apprécié des membres de votre pays et de pays semblables",
-        "popular": "Apprécié de nos membres",
-        "new_opening": "L’un de nos tout nouveaux hôtels",
-        "discover": "Un hôtel à découvrir",
-        "near_venue": "À proximité : {detail}",
-    },
-}
+
+@dataclass(frozen=True)
+class Wording:
+    code: str
+    template: str
+    language: str  # The member's, or "en" if theirs has no wording.
+
+    def fill(self, detail: str, km: float = 0) -> str:
+        distance = local_distance(km, self.language) if km else ""
+        return _BLANK.sub(lambda blank: detail if blank[1] == "detail" else distance, self.template)
 
 
 @cache
@@ -47,25 +47,60 @@ def check_templates(templates: Templates) -> Templates:
             if code not in english:
                 hint = suggestion(code, english) or f" The codes: {', '.join(english)}."
                 raise ValueError(f"{language}: there is no reason {code!r}.{hint}")
-            allowed = "{detail}" if "{detail}" in english[code] else ""
-            if re.search("[{}]", wording.replace(allowed, "")):
-                raise ValueError(f"{language}.{code}: it can hold {allowed or 'nothing'} in braces, and nothing else")
+            allowed = [blank[0] for blank in _BLANK.finditer(english[code])]
+            if not set(re.findall(r"\{\w*\}|[{}]", wording)) <= set(allowed):
+                blanks = " and ".join(allowed) or "nothing"
+                raise ValueError(f"{language}.{code}: it can hold {blanks} in braces, and nothing else")
     return templates
 
 
-def word(code: str, detail: str | None, language: str | None, layers: list[Templates]) -> str:
-    """The last layer's wording in the member's own variety, such as fr-CA, or else their language, or else English."""
-    variety = _tag(language or "en")
-    wording = next(
-        wordings[code]
+def find_wording(codes: Sequence[str], language: str, layers: list[Templates]) -> Wording:
+    """A wording in the member's own variety, such as fr-CA, or else in their language, or else in English.
+
+    The last layer that has one of the codes decides, and in it the first of the codes.
+    """
+    variety = language_tag(language or "en")
+    return next(
+        Wording(code, wordings[code], variety if wanted == language_code(variety) else wanted)
         for wanted in (variety, language_code(variety), "en")
         for layer in [*reversed(layers), BUILT_IN]
+        for code in codes
         for name, wordings in layer.items()
-        if _tag(name) == wanted and code in wordings
+        if language_tag(name) == wanted and code in wordings
     )
-    return wording.replace("{detail}", detail or "")
 
 
 @cache
-def _tag(language: str) -> str:
-    return "-".join([language_code(language), *re.split(r"[-_]", language.strip().lower())[1:]])
+def language_tag(language: str) -> str:
+    """As in "fr" and "fr-CA"."""
+    parts = re.split(r"[-_]", language.strip())[1:]
+    return "-".join([language_code(language), *(part.upper() if len(part) == 2 else part.title() for part in parts)])
+
+
+def local_day(day: date, language: str) -> str:
+    return format_date(day, "full", _locale(language))
+
+
+def local_month(day: date, language: str) -> str:
+    return format_skeleton("yMMMM", day, locale=_locale(language))
+
+
+def local_distance(km: float, language: str) -> str:
+    return format_decimal(km, "0.#", locale=_locale(language))
+
+
+def local_price(price: float, currency: str, language: str) -> str:
+    """A whole price has no decimals."""
+    locale = _locale(language)
+    if price % 1:
+        return format_currency(price, currency, locale=locale)
+    pattern = locale.currency_formats["standard"].pattern.replace(".00", "")
+    return format_currency(price, currency, pattern, locale, currency_digits=False)
+
+
+@cache
+def _locale(language: str) -> Locale:
+    for name in (language_tag(language), language_code(language)):
+        with suppress(ValueError, UnknownLocaleError):
+            return Locale.parse(name, sep="-")
+    return Locale("en")

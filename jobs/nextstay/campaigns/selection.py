@@ -36,6 +36,7 @@ def draw(draft: Draft) -> None:
     else:
         Slots(draft).fill()
     draft.members.require("no hotel to show", "member IN (SELECT member FROM picks)")
+    _give_travel_dates(draft)
     members.hold_out_from_campaign(draft)
 
 
@@ -53,6 +54,7 @@ def redraw(draft: Draft, send: Send) -> None:
     members.keep_one_per_address(draft)
     members.hold_out_globally(draft)
     draft.members.require("no hotel left to show", "member IN (SELECT member FROM picks)")
+    _give_travel_dates(draft)
 
 
 def _start(draft: Draft) -> None:
@@ -61,14 +63,26 @@ def _start(draft: Draft) -> None:
     events.start_with_coming_events(draft)
 
 
+def _give_travel_dates(draft: Draft) -> None:
+    """The campaign's own dates go before those of an event or a search."""
+    campaign = draft.campaign
+    for name, version in campaign.versions.items():
+        filters = version.hotels
+        if filters.check_in:
+            update = "UPDATE eligible SET arrival = ?, departure = ? WHERE coalesce(variant, '') = ?"
+            draft.db.execute(update, [filters.check_in, filters.check_out, name])
+
+
 def _sends_that_matter(draft: Draft) -> list[Send]:
     """The other sends that are near enough to count, so that an export does not slow down as the ledger grows."""
     reach = timedelta(max(draft.settings.campaigns.cap_days, draft.campaign.rotate_days))
+    campaign = draft.campaign
     return [
         send
         for send in ledger.sends(draft.warehouse)
         if abs(send.send_date - draft.send_date) < reach
-        and (send.campaign, send.send_date) != (draft.campaign.slug, draft.send_date)
+        or (send.campaign == campaign.slug and campaign.repeat_limit != "no")
+        if (send.campaign, send.send_date) != (campaign.slug, draft.send_date)
     ]
 
 

@@ -1,5 +1,7 @@
 """Filling members' slots from their offers, and scoring more hotels for those whose offers run out."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 from numba import njit
@@ -33,17 +35,22 @@ class Sent:
 def _take(
     member: np.ndarray,
     hotel: np.ndarray,
+    is_repeat: np.ndarray,
+    max_repeats: int,
     city_of: np.ndarray,
     max_per_city: int,
     seats: np.ndarray,
     shown: np.ndarray,
     filled: np.ndarray,
+    repeats: np.ndarray,
 ) -> np.ndarray:
-    """Go through offers, best first, and return the slot that each gets, or 0. Updates the last three arrays."""
+    """Go through offers, best first, and return the slot that each gets, or 0. Updates the last four arrays."""
     slot = np.zeros(len(member), np.int32)
     for offer in range(len(member)):
         who, what = member[offer], hotel[offer]
         if filled[who] == shown.shape[1] or seats[what] == 0:
+            continue
+        if is_repeat[offer] and repeats[who] >= max_repeats:
             continue
         in_city = 0
         is_shown = False
@@ -54,6 +61,7 @@ def _take(
             shown[who, filled[who]] = what
             seats[what] -= 1
             filled[who] += 1
+            repeats[who] += is_repeat[offer]
             slot[offer] = filled[who]
     return slot
 
@@ -71,6 +79,7 @@ class Slots:
         self.seats = np.full(len(self.city_of), filters.max_members or NO_LIMIT, np.int32)
         self.filled = np.zeros(draft.tables.rows("members"), np.int32)
         self.shown = np.zeros((len(self.filled), draft.campaign.slots), np.int32)
+        self.repeats = np.zeros_like(self.filled)  # Slots with a hotel that the member has booked.
         self.wanted = np.zeros_like(self.filled)
         self.sent = Sent(**draft.sql("hotels_sent").fetchnumpy())
 
@@ -83,16 +92,31 @@ class Slots:
         # In a narrow campaign the few stored hotels that qualify would come back each time. The scorer has others.
         self._take_offers(only_fresh=draft.campaign.hotels.is_narrowed)
         self._top_up(members, first_depth(draft))
+        draft.campaign.behaviour.finish(draft)
 
     def _take_offers(self, only_fresh: bool = False) -> None:
         """Hotels that were not sent lately come first, then the likeliest: so a full hotel has its likeliest guests."""
         # Going member by member is quicker, and gives the same unless members compete for hotels.
         best = "score DESC, rank, member" if self.draft.campaign.hotels.max_members else "member, score DESC, rank"
-        query = f"SELECT rowid, member, hotel FROM offers ORDER BY {best}, hotel, rowid"
-        offer, member, hotel = self.draft.db.execute(query).fetchnumpy().values()
+        query = f"SELECT rowid, member, hotel, is_repeat FROM offers ORDER BY {best}, hotel, rowid"
+        offer, member, hotel, is_repeat = self.draft.db.execute(query).fetchnumpy().values()
         recency = self.sent.recency(member, hotel)
         order = np.flatnonzero(recency == 0) if only_fresh else np.argsort(recency, kind="stable")
-        slot = _take(member[order], hotel[order], self.city_of, self.max_per_city, self.seats, self.shown, self.filled)
+        take = partial(
+            _take,
+            member[order],
+            hotel[order],
+            is_repeat[order],
+            city_of=self.city_of,
+            max_per_city=self.max_per_city,
+            seats=self.seats,
+            shown=self.shown,
+            filled=self.filled,
+            repeats=self.repeats,
+        )
+        slot = take(self.draft.campaign.max_booked_before)
+        if not only_fresh:  # One more hotel that the member knows is better than an empty slot.
+            slot += take(NO_LIMIT)
         self.draft.db.register("taken", pa.table({"offer": offer[order[slot > 0]], "slot": slot[slot > 0]}))
         self.draft.sql("pick")
 

@@ -36,8 +36,12 @@ def preview(
     html: Annotated[
         Path | None, typer.Option(help="Where to write the mock email. Default: NAME-preview.html.", metavar="FILE")
     ] = None,
+    template: Annotated[
+        Path | None,
+        typer.Option(help="Where to write the template. Default: NAME-template.html, beside the mock.", metavar="FILE"),
+    ] = None,
 ) -> None:
-    """Show how many members each rule removes and a few rows, and write a mock email. Nothing is exported."""
+    """Show what each rule removes, and write a mock email and a template for your tool. Nothing is exported."""
     from nextstay.campaigns.display import show_preview
     from nextstay.campaigns.export import Options
     from nextstay.campaigns.preview import preview
@@ -48,6 +52,9 @@ def preview(
     show_preview(previewed)
     html = html or Path(f"{previewed.campaign.slug}-preview.html")
     write_text(html, previewed.html())
+    template = template or html.with_name(f"{previewed.campaign.slug}-template.html")
+    write_text(template, previewed.template())
+    print(f"Template for {previewed.campaign.format}: {template}")
     print(f"Mock email: {html}")
 
 

@@ -20,7 +20,7 @@ REASONS = (
     "new_opening",
     "discover",
 )
-NEAR_KM = 25
+NEAR_KM = 5  # What a guest would call close.
 NEW_OPENING_DAYS = 180
 POPULAR = np.log(0.2 + 0.8 * 1.5)  # Booked half as much again as the average hotel.
 

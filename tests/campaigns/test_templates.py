@@ -1,0 +1,72 @@
+"""Templates, rendered from the exported rows by the engines that the tools use."""
+
+import re
+
+import django
+import liquid
+import pytest
+from django.conf import settings
+from django.template import Context, Engine
+
+from nextstay.campaigns.campaign import Campaign
+from nextstay.campaigns.formats import FORMATS
+from nextstay.campaigns.templates import email_template
+from tests.support.browser import Page
+
+NAME = "<script>{{ 7 | times: 7 }} {% if x %}'Inn' &amp; \"Spa\""
+MARKS = {
+    "generic": r"(?:\{\{|if|!=|or|=) ((?:hotel|event|check)_\w+|language|variant)",
+    "braze": r"\$\{(\w+)\}",
+    "klaviyo": r"person\.(\w+)",
+    "mailchimp": r"\*\|(?!END:)(?:IF:)?(\w+)",
+    "salesforce": r"AttributeValue\('(\w+)'\)",
+}
+
+
+def render(template, format, row):
+    if format == "klaviyo":
+        if not settings.configured:
+            settings.configure(USE_I18N=False)
+            django.setup()
+        return Engine(string_if_invalid="UNDEFINED").from_string(template).render(Context({"person": row}))
+    # Braze writes an attribute's name as ${name}, which it resolves before Liquid sees it.
+    source = re.sub(MARKS["braze"], r"\1", template)
+    values = {"custom_attribute": row} if format == "braze" else row
+    return liquid.Environment(undefined=liquid.StrictUndefined).from_string(source).render(**values)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"kind": "hotels", "variants": {"a": {}, "b": {"slots": 4}}},
+        {"kind": "hotel_events", "slots": 2, "hotels": {"check_in": "2026-07-01", "check_out": "2026-07-02"}},
+        {"kind": "abandoned_search"},
+        {"kind": "hotels", "columns": ["hotel_url", "hotel_price", "hotel_currency"]},
+    ],
+)
+def test_a_template_uses_exactly_the_lists_columns(format, keys):
+    campaign = Campaign(name="x", format=format, **keys)
+    columns = set(campaign.list_columns.values()) - set(campaign.layout.keys.values())
+    assert set(re.findall(MARKS[format], email_template(campaign))) == columns
+
+
+@pytest.mark.parametrize("format", ["generic", "braze", "klaviyo"])
+def test_a_rendered_email_has_its_event_once_no_filler_and_values_as_text(group, format):
+    group.hotels["h0"] |= {"name": NAME, "image_url": 'https://example.com/a.jpg" onerror="x', "city": "Lyon"}
+    group.hotels["h0"] |= {"stars": 4.5, "price_from": 97, "currency": "EUR"}
+    del group.hotels["h1"]["url"]
+    group.add_events({"Arena": ["h0", "h1"]}, [("Cup", "Arena", 20)])
+    [row] = group.publish().export(kind="event", format=format)
+    template = email_template(group.exported.campaign)
+    # A tool may store a column of numbers as numbers.
+    typed = {name: float(cell) if re.fullmatch(r"[0-9.]+", cell) else cell for name, cell in row.items()}
+    for values in (row, typed):
+        page = Page(None, [])
+        page.feed(html := render(template, format, values))
+        assert [len(page.find(tag)) for tag in ("h2", "h3", "a", "script")] == [1, 2, 2, 0]
+        assert [list(photo) for photo in page.find("img")] == [["src", "alt", "width", "style"]]
+        assert page.text.count(row["hotel_1_name"]) == page.text.count("Cup") == page.text.count("★") == 1
+        assert "Lyon · 4.5 ★ · 1.5 km" in page.text and "2026-06-21 – 2026-06-22" in page.text
+        assert ("97" if format == "generic" else "From €97 a night") in page.text
+        assert not re.search("none|1970|49|UNDEFINED", html)
