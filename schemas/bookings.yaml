@@ -6,7 +6,9 @@ not_empty: true
 columns:
   booking_id:
     type: text
-    description: The booking's id. Without one, it is derived from the member, hotel, booking time and check-in.
+    description: >-
+      The booking's id. Without one, it is derived from the member, hotel, booking time and check-in. Where one id covers
+      several members or hotels, each further stay has ~ and eight characters after it.
   member_id:
     type: text
     required: true
@@ -37,7 +39,21 @@ columns:
     description: Children in the party.
   amount:
     type: double
-    description: What the booking is worth, in the one reporting currency.
+    description: What the booking is worth. It is stored in the one reporting currency, or null if there is no rate.
+  currency:
+    type: text
+    description: The currency in which the input gives the amount, if it names one.
+  original_amount:
+    type: double
+    derived: true
+    description: The amount in that currency, if the input names one.
+  room_id:
+    type: text
+    description: Tells apart the rooms under one booking_id. They are stored as one booking, with the first room's id.
+  rooms:
+    type: text
+    derived: true
+    description: If the booking has several rooms, the values of each, as a JSON list.
   status:
     type: text
     description: The booking's state in the source system.
@@ -51,4 +67,4 @@ columns:
     type: bool
     required: true
     derived: true
-    description: Whether it was known to be cancelled when the as-of date began.
+    description: Whether it was known to be cancelled, declined or a no-show when the as-of date began.

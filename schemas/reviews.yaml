@@ -9,10 +9,9 @@ columns:
     description: The hotel reviewed.
   rating:
     type: double
-    required: true
     min: 1
     max: 5
-    description: From 1 (worst) to 5 (best).
+    description: From 1 (worst) to 5 (best). A review without one counts as neutral.
   text:
     type: text
     required: true

@@ -74,4 +74,9 @@ def input_tables() -> list[str]:
 
 def file_columns(table: str) -> dict[str, Column]:
     """The columns that a user's file can hold, apart from amenity_*."""
-    return {name: column for name, column in contract(table).columns.items() if not column.derived}
+    columns = {name: column for name, column in contract(table).columns.items() if not column.derived}
+    if table in ("bookings", "events"):
+        columns["is_cancelled"] = Column(type="bool", description="Whether the row is cancelled, or since when.")
+    if table != "suppressions":  # Deleting an opt-out does not lift it.
+        columns["is_deleted"] = Column(type="bool", description="Whether the row is deleted, or since when.")
+    return columns

@@ -1,8 +1,14 @@
--- DuckDB. The rows of `arrived` that are new, or that replace a different stored row.
--- The stored row competes as one more row of its booking, by the ingest's order: the later change wins, and then a
--- cancellation. So an old batch that is given again undoes nothing.
-SELECT new.*, old.member_id AS former_member_id
-FROM (FROM arrived EXCEPT FROM bookings SEMI JOIN arrived USING (booking_id)) AS new
-LEFT JOIN bookings AS old USING (booking_id)
-WHERE (coalesce(new.updated_at, new.cancelled_at, '-infinity'), new.is_cancelled)
-    >= (coalesce(old.updated_at, old.cancelled_at, '-infinity'), coalesce(old.is_cancelled, false))
+-- DuckDB. The `chosen` rows that differ from the `stored` ones, each with the member that it had before. A stored stay
+-- that is no longer chosen, as when its row was deleted, counts as cancelled until the night.
+WITH old AS (SELECT * EXCLUDE (given_id) FROM stored),
+
+new AS (
+    FROM chosen
+    UNION ALL
+    SELECT * REPLACE (true AS is_cancelled, NULL AS rooms) FROM old ANTI JOIN chosen USING (booking_id)
+)
+
+SELECT changed.*, old.member_id AS former_member_id
+FROM (FROM new EXCEPT FROM old) AS changed
+LEFT JOIN old USING (booking_id)
+ORDER BY booking_id

@@ -12,7 +12,7 @@ from tests.support.warehouses import Bench
 
 
 @pytest.fixture
-def ingested(tmp_path, spark):
+def ingested(tmp_path):
     """Ingests files given as name -> text, bytes or an Arrow table, as of 2026-06-01. Returns the bench."""
     numbers = itertools.count()
 

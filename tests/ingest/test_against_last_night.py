@@ -44,7 +44,10 @@ def test_shrunken_cancelled_or_missing_input_stops_the_next_night(ingested):
     ("rows", "message"),
     [
         (stays(3, "cancelled"), "Every booking is cancelled"),
-        ([*stays(3), "1,m9,h2,2026-05-30,booked,,"], "id_of_another_booking.* put the hotel id in front"),
+        (
+            [*stays(3), "1,m9,h2,2026-05-30,booked,,2026-05-31"],
+            "id_of_another_booking.* put the hotel id in front",
+        ),
     ],
 )
 def test_bookings_that_would_give_wrong_lists_stop_the_run(ingested, rows, message):

@@ -7,7 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.steps.ingest import judge, plain, sources, storing
+from nextstay.sources import splits
+from nextstay.steps.ingest import tasks
 
 HOTELS = "hotel_id\nh1\nh2\n"
 HEADER = "booking_id,member_id,hotel_id,booked_at,status,cancelled_at,updated_at\n"
@@ -57,9 +58,9 @@ def test_each_booking_counts_once_as_it_was_known_and_later_ones_change_nothing(
     assert bench.rows("rejected_rows", "reason") == [("after_as_of",)] * 3 + [("duplicate",)] * 7
     assert bench.rows("members", "member_id", "is_listed") == [("m1", False), ("m2", False), ("m3", False)]
 
-    # In the other order, without the later bookings, and the way that large tables go.
-    monkeypatch.setattr(storing, "SMALL_TABLE_ROWS", 0)
-    monkeypatch.setattr(judge, "MAX_IDS_IN_A_PLAN", 0)
+    # In the other order, without the later bookings, and in the pieces in which large tables are read.
+    monkeypatch.setattr(splits, "SPLIT_BYTES", 200)
+    monkeypatch.setattr(tasks, "GROUP_BYTES", 200)
     again = ingested({"hotels.csv": HOTELS, "bookings.csv": HEADER + "\n".join(reversed(VERSIONS))})
     for table in ("bookings", "members", "hotels"):
         assert again.rows(table) == bench.rows(table)
@@ -127,9 +128,7 @@ def test_every_row_of_a_folder_of_mixed_files_is_used_or_rejected_with_its_reaso
     assert any("1 unreadable_adults" in warning and "'two'" in warning for warning in bench.record.warnings)
 
 
-def test_daily_files_whose_columns_differ_in_order_are_read_by_name_and_by_spark_itself(ingested, monkeypatch):
-    staged, stage = [], sources._staged
-    monkeypatch.setattr(sources, "_staged", lambda layout, *rest: staged.append(layout.table) or stage(layout, *rest))
+def test_daily_files_whose_columns_differ_in_order_are_read_by_name(ingested):
     bench = ingested(
         {
             "hotels.csv": "hotel_id\n1\n2\n",
@@ -140,7 +139,6 @@ def test_daily_files_whose_columns_differ_in_order_are_read_by_name_and_by_spark
     )
 
     assert bench.rows("bookings", "member_id", "hotel_id") == [("1", "2"), ("2", "1"), ("zoë", "1")]
-    assert staged == ["hotels"]
 
 
 def test_a_cancelled_status_is_known_however_its_accent_is_stored(ingested):
@@ -190,24 +188,3 @@ def test_parquet_that_is_damaged_inside_is_named(ingested):
     whole = sink.getvalue().to_pybytes()
     with pytest.raises(NextstayError, match=r"night 0/input/bookings.parquet is cut short, damaged"):
         ingested({"hotels.csv": HOTELS, "bookings.parquet": whole[:4] + b"\xff" * 40 + whole[44:]})
-
-
-@pytest.mark.parametrize(
-    "odd",
-    [
-        "b3,m1,h1,2026-05-30,ok",
-        "b3, m1 ,h1,2026-05-30,NULL",
-        "b3,12.0,h1,2026-05-30,ask ann@example.com",
-        "b3,ann@example.com,h1,2026-05-30,ok,ragged",
-    ],
-)
-def test_large_table_that_skips_cleaning_its_plain_columns_is_read_the_same(ingested, monkeypatch, odd):
-    text = f"booking_id,member_id,hotel_id,booked_at,status\nb1,m1,h1,2026-05-30,ok\nb2,m2,h2,2026-05-31,\n{odd}\n"
-    files = {"hotels.csv": HOTELS, "bookings.csv": text}
-    cleaned = ingested(files, max_rejected_share=0.5)
-    monkeypatch.setattr(plain, "SMALL_TABLE_ROWS", 0)
-    skipped = ingested(files, max_rejected_share=0.5)
-    assert skipped.rows("bookings") == cleaned.rows("bookings")
-    assert skipped.rows("rejected_rows", "reason", "row_values") == cleaned.rows(
-        "rejected_rows", "reason", "row_values"
-    )

@@ -9,10 +9,10 @@ def check(folder, files):
     return CliRunner().invoke(app, ["--input", str(folder), "--as-of", "2026-06-01"])
 
 
-def test_check_reports_every_fault_of_a_folder_at_once(tmp_path, spark):
+def test_check_reports_every_fault_of_a_folder_at_once(tmp_path):
     files = {
         "hotels.csv": "code,name\nh1,Inn\n",
-        "bookings.csv": "member_id,hotel_id,booked_at,status\nm1,h1,2026-01-01,no-show\n",
+        "bookings.csv": "member_id,hotel_id,booked_at,status\nm1,h1,2026-01-01,ok\nm2,h1,2026-01-01,Optioned\n",
         "members.csv": "member_id,email,email_consent\nm1,ada@example.com,maybe\n",
         "suppressions.csv": "email,reason\nada@example.com,moved,abroad\n",
         "reviews.csv": "",
@@ -27,17 +27,17 @@ def test_check_reports_every_fault_of_a_folder_at_once(tmp_path, spark):
         "holds reviews more than once",
         "--as-of 2026-01-02",
         "no campaign can be exported",
-        "count as stays: 'no-show'",
+        "do not count as stays: 'Optioned'",
         "neither yes nor no in 1 row",
         "guests.csv is not read",
-        "4 problem(s)",
+        "5 problem(s)",
     ):
         assert part in result.stdout
     assert "@" not in result.stdout
     assert {path.name for path in tmp_path.iterdir()} == files.keys()
 
 
-def test_check_passes_a_sound_folder(tmp_path, spark):
+def test_check_passes_a_sound_folder(tmp_path):
     files = {
         "hotels.csv": "hotel_id\nh1\n",
         "bookings.csv": "member_id,hotel_id,booked_at\nm1,h1,2026-05-25\nm1,h1,2026-06-01\n",

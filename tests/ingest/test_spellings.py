@@ -5,9 +5,10 @@ import pytest
 
 from nextstay.errors import NextstayError
 from nextstay.settings.inputs import TableSettings
-from nextstay.steps.ingest.dates import find_date_order
-from nextstay.steps.ingest.numbers import find_decimal_mark
-from nextstay.steps.ingest.survey import Survey
+from nextstay.sources.columns import column_of
+from nextstay.sources.parsing.dates import parse_times
+from nextstay.sources.parsing.formats import Clues, detect_formats
+from nextstay.sources.parsing.numbers import parse_numbers
 
 EVENING, DAY = datetime(2026, 1, 31, 18, 30), datetime(2026, 1, 31)
 TIMES = {
@@ -74,7 +75,7 @@ def test_dates_and_numbers_are_read_in_all_their_spellings(ingested):
     bookings = "member_id|hotel_id|booked_at|amount\n" + "\n".join(f"m {line}" for line in lines)
     members = "member_id,birth_date\nold,12/31/55\nyoung,1/2/05\n"
     files = {"hotels.csv": "hotel_id\nh\n", "bookings.csv": bookings, "members.csv": members}
-    bench = ingested(files, max_rejected_share=1, decimal_mark=".")
+    bench = ingested(files, max_rejected_share=1, decimal_mark=".", currency_rates=dict.fromkeys(["EUR", "USD"], 1))
 
     read = {row["member_id"].removeprefix("m "): row for row in bench.rows("bookings")}
     assert {time: read.get(time, {}).get("booked_at") for time in TIMES} == TIMES
@@ -85,23 +86,47 @@ def test_dates_and_numbers_are_read_in_all_their_spellings(ingested):
     ]
 
 
-def survey(**values):
-    return Survey({name: pa.array(texts) for name, texts in values.items()})
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York"])
+def test_a_cell_means_the_same_alone_as_beside_others_of_any_spelling(zone):
+    """A column of one plain spelling takes a quicker way."""
+
+    def times(cells):
+        return parse_times(pa.array(cells), "booked_at", "day_first", date(2026, 6, 1), Clues()).in_utc(zone).tolist()
+
+    def numbers(cells):
+        return parse_numbers(pa.array(cells), "a", column_of("bookings", "amount"), ",", False, Clues()).values.tolist()
+
+    for parse, cells in ((times, [*TIMES, "2026-01-31 18"]), (numbers, [*AMOUNTS, "12,5", "1,234", "+5", ".5", "5."])):
+        assert [parse([cell])[0] for cell in cells] == parse(cells)
+
+
+def test_a_time_that_the_clocks_skip_or_repeat_has_one_reading():
+    cells = pa.array(["2026-03-29 02:30", "2025-10-26 02:30"])
+    times = parse_times(cells, "booked_at", "day_first", date(2026, 6, 1), Clues()).in_utc("Europe/Paris")
+    assert times.tolist() == [datetime(2026, 3, 29, 1, 30), datetime(2025, 10, 26, 0, 30)]
+
+
+def formats(table, has_semicolons=False, settings=None, **columns):
+    clues = Clues()
+    for name, cells in columns.items():
+        if name == "amount":
+            parse_numbers(pa.array(cells), name, column_of(table, name), ".", has_semicolons, clues)
+        else:
+            parse_times(pa.array(cells), name, "day_first", date(2026, 6, 1), clues)
+    return detect_formats(table, clues, settings or TableSettings(), has_semicolons)
 
 
 def test_the_order_of_day_and_month_comes_from_any_date_of_the_table_or_the_setting():
-    unclear = ["01/02/2026"]
-    assert (
-        find_date_order("bookings", survey(booked_at=unclear, check_in=["13/02/2026"]), TableSettings()) == "day_first"
-    )
-    assert find_date_order("bookings", survey(booked_at=[*unclear, "2/13/26"]), TableSettings()) == "month_first"
-    assert find_date_order("bookings", survey(booked_at=unclear), TableSettings(date_order="day_first")) == "day_first"
+    unclear, setting = ["01/02/2026"], TableSettings(date_order="month_first")
+    assert formats("bookings", booked_at=unclear, check_in=["13/02/2026"]).date_order == "day_first"
+    assert formats("bookings", booked_at=[*unclear, "2/13/26"]).date_order == "month_first"
+    assert formats("bookings", settings=setting, booked_at=unclear).date_order == "month_first"
 
 
 @pytest.mark.parametrize("dates", [["01.02.1980"], ["24/01/31"], ["13/02/1980", "02/13/1980"]])
 def test_day_and_month_are_never_guessed_and_the_message_shows_no_birth_date(dates):
     with pytest.raises(NextstayError, match=r"inputs\.tables\.members\.date_order") as error:
-        find_date_order("members", survey(birth_date=dates), TableSettings())
+        formats("members", birth_date=dates)
     assert dates[0] not in str(error.value)
 
 
@@ -121,9 +146,8 @@ def test_day_and_month_are_never_guessed_and_the_message_shows_no_birth_date(dat
     ],
 )
 def test_a_mark_before_three_digits_is_read_only_if_the_table_shows_how(amounts, has_semicolons, mark):
-    arguments = ("bookings", survey(amount=amounts), TableSettings(), has_semicolons)
     if mark:
-        assert find_decimal_mark(*arguments) == mark
+        assert formats("bookings", has_semicolons, amount=amounts).decimal_mark == mark
     else:
         with pytest.raises(NextstayError, match="decimal_mark"):
-            find_decimal_mark(*arguments)
+            formats("bookings", has_semicolons, amount=amounts)

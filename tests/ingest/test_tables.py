@@ -130,7 +130,7 @@ def test_a_hotel_id_whose_accent_is_stored_in_another_way_is_named_as_that(inges
         ("reviews", {"hotel_id": ["h"] * 2, "rating": [5, 5], "text": ["é" * 131_072, "x" * 131_073]}, "text"),
         ("hotels", {"hotel_id": ["a", "b"], "amenities": [["spa"], ["x" * 131_073]]}, "amenities"),
     ],
-    ids=["read by Spark", "staged list"],
+    ids=["text", "list"],
 )
 def test_parquet_has_the_same_limit_on_a_value_as_text(ingested, table, columns, name):
     with pytest.raises(NextstayError, match=rf"{table}\.parquet: {name} holds .* 131,072 characters in 1 row"):

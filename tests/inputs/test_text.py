@@ -1,8 +1,13 @@
+import bz2
 import csv
 import gzip
 import io
+import json
+import lzma
 import subprocess
 import sys
+from unittest.mock import patch
+from zipfile import ZipFile
 
 import openpyxl
 import pyarrow as pa
@@ -12,10 +17,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nextstay.errors import NextstayError
-from nextstay.settings.inputs import InputSettings, TableSettings
-from nextstay.sources import workbooks
-from nextstay.sources.layout import find_layout
-from nextstay.sources.rows import LineCount, count_plain_lines
+from nextstay.settings.inputs import InputSettings
+from nextstay.sources.formats import delimited, workbooks
 from nextstay.sources.text import read_text_table
 from nextstay.sources.values import country_code, masked
 from nextstay.warehouse.tables import connect
@@ -52,6 +55,16 @@ def parquet(**columns):
     return saved.getvalue()
 
 
+def zipped(files):
+    saved = io.BytesIO()
+    with ZipFile(saved, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return saved.getvalue()
+
+
+RECORDS = [{"member_id": 12, "tier": "NA"}, dict(zip(("member_id", "email", "tier"), ROWS[0], strict=True))]
+LINES = "\n".join(map(json.dumps, RECORDS))
 SHEET = [["Members"], [], [None, "Member ID", "Email", "Tier"], [None, *ROWS[0]], [], [None, 12, None, "NA"]]
 FORMS = {
     "clean [1]*.csv": CLEAN,
@@ -70,6 +83,18 @@ FORMS = {
     "rows end in a separator.csv": 'member_id,email,tier\n007,a@x.test,"Élite, plus",\n12,,NA,\n',
     "header ends in a separator.csv": CLEAN.replace("tier", "tier,"),
     "book.xlsx": workbook(Notes=[["Read me"]], May=SHEET),
+    "a.csv.zst": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "a.csv.bz2": bz2.compress(CLEAN.encode()),
+    "a.csv.xz": lzma.compress(CLEAN.encode()),
+    "0000_part_00": "member_id|email|tier\n007|a@x.test|Élite, plus\n12||NA\n",
+    "0001_part_00": gzip.compress(LINES.encode()),
+    "000000_0": parquet(**dict(zip(("member_id", "email", "tier"), zip(*ROWS, strict=True), strict=True))),
+    "lines.jsonl": LINES,
+    "lines.json": LINES + "\n\n",
+    "list.json": json.dumps(RECORDS, indent=2).encode("utf-16"),
+    "reply.json": json.dumps({"count": 2, "data": RECORDS}),
+    "parts.zip": zipped({"a/1.jsonl": json.dumps(RECORDS[0]), "a/2.csv": CLEAN.split("12")[0], "__MACOSX/x": "?"}),
+    "book.zip": zipped({"m.xlsx": workbook(May=SHEET)}),
     "typed.parquet": parquet(
         member_id=["007", "12", None], email=["a@x.test", "", None], tier=[*(r[2] for r in ROWS), None]
     ),
@@ -106,14 +131,17 @@ FAULTY = {
     "long.parquet": (parquet(email=["a@x.test"], reason=["x" * 131_073]), "131,072 characters"),
     "ragged.csv": ("email,reason\na@x.test,moved,abroad\n", "1 row.* more or fewer values"),
     "ragged below a title.csv": ("Title\nemail,reason\nb@x.test,left\na@x.test\n", "1 row.* more or fewer values"),
-    "open quote.csv": ('email,reason\na@x.test,"moved\nb@x.test,left\n', "line 3 or above: a quote is not closed"),
-    "from spark.csv": ('email,reason\na@x.test,"said \\"no\\""\n', "line 2 .* backslash does not escape"),
+    "open quote.csv": ('email,reason\na@x.test,"moved\nb@x.test,left\n', "line 2: a quote is not closed"),
+    "from spark.csv": ('email,reason\na@x.test,"said \\"no\\""\n', "line 2: .* backslash does not escape"),
     "long.csv": ("email,reason\na@x.test," + "x" * 200_000, "131,072 characters"),
     "rounded.csv": ("member_id\n1.23457E+11\n", "spreadsheet rounded"),
     "no header.csv": ("a@x.test,moved\n", "No header row"),
     "twice.csv": ("email,E-mail\na@x.test,b@x.test\n", "email more than once"),
     "nothing.csv": ("", "is empty"),
     "cut.csv.gz": (gzip.compress(b"email\na@x.test\n")[:-9], "cut short"),
+    "cut.jsonl": ('{"email": "a@x.test"}\n{"email": "b@x.', "line 2, is cut short"),
+    "cut.csv.zst": (pa.compress(b"email\na@x.test\n", "zstd", asbytes=True)[:-3], "cut short"),
+    "cut.zip": (zipped({"a.csv": "email\na@x.test\n"})[:-9], "cut short"),
     "cut.parquet": (parquet(email=["a@x.test"])[:-9], "cut short"),
     "renamed.xlsx": ("email\na@x.test\n", "cut short"),
     "two sheets.xlsx": (workbook(May=[["email"]], June=[["email"]]), "several sheets: May, June"),
@@ -142,23 +170,20 @@ def test_a_workbook_that_unzips_to_too_much_is_refused(connection, tmp_path, mon
         read(connection, tmp_path / "m.xlsx", workbook(Members=SHEET))
 
 
-def test_a_column_that_is_only_in_a_folders_name_is_not_lost_unnoticed(connection, tmp_path):
-    (tmp_path / "email_consent=no").mkdir()
-    with pytest.raises(NextstayError, match="email_consent only in the name of its folder"):
-        read(connection, tmp_path / "email_consent=no" / "m.csv", CLEAN)
+def test_a_column_can_be_in_a_folders_name(connection, tmp_path):
+    (folder := tmp_path / "email_consent=no" / "Country=C%C3%B4te d'Ivoire" / "tier=gold").mkdir(parents=True)
+    rows = read(connection, folder / "m.csv", CLEAN, columns="member_id, email_consent, country, tier")
+    assert rows[1] == ("12", "no", "Côte d'Ivoire", "NA")
 
 
-@pytest.mark.parametrize(
-    ("body", "count"),
-    [
-        ('1,"a, ""b"""\n\n2,\n3\n', LineCount(rows=3, ragged=1)),
-        ('1,"a\n2,b"\n', None),
-        ('1,5" screen\n', None),
-    ],
-)
-def test_only_a_file_with_one_row_a_line_may_be_split(tmp_path, body, count):
-    (tmp_path / "m.csv").write_text("member_id,tier\n" + body)
-    assert count_plain_lines(find_layout("members", tmp_path / "m.csv", TableSettings())) == count
+def test_a_deleted_member_gives_no_consent_and_a_deleted_suppression_still_counts(connection, tmp_path):
+    members = "member_id,email_consent,_fivetran_deleted,deleted_at\na,yes,false,\nb,yes,TRUE,\nc,no,1,\n"
+    members += "d,yes,,2026-05-01\ne,yes,perhaps,\n"
+    rows = read(connection, tmp_path / "m.csv", members, columns="member_id, email_consent")
+    assert rows == [("a", "yes"), ("b", None), ("c", "no"), ("d", None), ("e", None)]
+    assert read(connection, tmp_path / "s.csv", "member_id,is_deleted\na,true\n", "suppressions", "member_id") == [
+        ("a",)
+    ]
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -166,13 +191,15 @@ def test_only_a_file_with_one_row_a_line_may_be_split(tmp_path, body, count):
     texts=st.lists(st.text("aé,;\t\"'\\\n #", max_size=5), min_size=1, max_size=4),
     separator=st.sampled_from(",;\t|"),
     line_end=st.sampled_from(["\n", "\r\n"]),
+    block=st.integers(1, 40),
 )
-def test_what_the_csv_module_writes_is_read_back(connection, tmp_path_factory, texts, separator, line_end):
+def test_what_the_csv_module_writes_is_read_back(connection, tmp_path_factory, texts, separator, line_end, block):
     written = io.StringIO()
     writer = csv.writer(written, delimiter=separator, lineterminator=line_end)
     writer.writerows([("tier", "member_id"), *((text, number) for number, text in enumerate(texts))])
 
-    rows = read(connection, tmp_path_factory.getbasetemp() / "m.csv", written.getvalue(), columns="member_id, tier")
+    with patch.object(delimited, "BLOCK_CHARACTERS", block):
+        rows = read(connection, tmp_path_factory.getbasetemp() / "m.csv", written.getvalue(), columns="member_id, tier")
     assert rows == [(str(number), text.strip() or None) for number, text in enumerate(texts)]
 
 

@@ -1,6 +1,6 @@
 """Checking an input folder: the ingest in a throwaway warehouse, and the export's reading of addresses and consent."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -61,6 +61,7 @@ def check_folder(input_dir: Path, as_of: date, settings: Settings) -> Checkup:
     with TemporaryDirectory(prefix="nextstay-check-") as root:
         warehouse = Warehouse.create(root)
         job = Job.of(warehouse, run, settings, NIGHT["ingest"], warehouse.new_step_folder("check", "ingest"))
+        job.workers = replace(job.workers, are_threads=True)  # At any size, so that it needs no Java.
         checkup.problems += [each for problems in ingest_tables(job, stop_early=False).values() for each in problems]
     checkup.warnings += job.record.warnings
     checkup.counts = job.record.inputs

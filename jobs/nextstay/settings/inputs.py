@@ -1,10 +1,9 @@
 """Where the input tables are, how they are spelled, and when they are too poor to use."""
 
 from typing import Annotated, Literal
-from unicodedata import normalize
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, PositiveFloat, field_validator
 
 from nextstay.settings.base import Section, suggestion
 
@@ -25,6 +24,7 @@ def _known_zone(name: str) -> str:
 
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
+Currency = Annotated[str, AfterValidator(lambda code: code.strip().upper())]
 DateOrder = Literal["day_first", "month_first"]
 DecimalMark = Literal[".", ","]
 
@@ -33,7 +33,7 @@ class TableSettings(Section):
     path: str | None = None
     """The table's file or folder, if it is not named after the table. A relative path starts at the input folder."""
     columns: dict[str, str] = {}
-    """Our name for a column, and the name that it has in your files: member_id = "Guest No"."""
+    """Our name for a column, and the name that it has in your files: member_id = "Guest No". With "" it is not read."""
     sheet: str | None = None
     """The sheet to read, if several sheets of a workbook have the table's columns."""
     encoding: Encoding | None = None
@@ -56,7 +56,13 @@ class InputSettings(Section):
     time_zone: TimeZone = "UTC"
     """The zone of times that name none, such as "Europe/Paris". Events keep their venue's local time."""
     cancelled_statuses: list[str] = ["cancelled", "canceled", "cancel", "cancellation", "cxl", "void", "voided"]
-    """A booking is cancelled if its status holds one of these words, in any letter case."""
+    """A booking is not a stay if its status holds one of these words. Usual ones, such as "no show", need no entry."""
+    stay_statuses: list[str] = []
+    """Whole statuses that count as stays, besides usual ones such as "confirmed". An unknown status never does."""
+    currency: Currency | None = None
+    """The currency of revenue, and of amounts that name none, such as "EUR". Needed only if amounts name several."""
+    currency_rates: dict[Currency, PositiveFloat] = {}
+    """What one unit of each other currency is worth in inputs.currency: { USD = 0.9, JPY = 0.006 }."""
     max_rejected_share: float = Field(0.05, ge=0, le=1)
     """A run stops if a larger share of bookings is rejected. Duplicates and later bookings do not count."""
     max_lost_share: float = Field(0.2, ge=0, le=1)
@@ -65,12 +71,6 @@ class InputSettings(Section):
     """A run stops if the newest booking is more than this many days older than the as-of date."""
     tables: dict[str, TableSettings] = {}
     """Settings of one table, under [inputs.tables.bookings] and so on."""
-
-    @field_validator("cancelled_statuses")
-    @classmethod
-    def _match_both_forms_of_accents(cls, statuses: list[str]) -> list[str]:
-        """A file can store the é of annulé as one character or as two."""
-        return list(dict.fromkeys(normalize(form, status) for status in statuses for form in ("NFC", "NFD")))
 
     @field_validator("tables")
     @classmethod

@@ -2,14 +2,35 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+
+from rapidfuzz.distance import OSA
 
 from nextstay.contracts import Column, contract, file_columns
 
 AMENITY_PREFIX = "amenity_"
 AMENITY = Column(type="double", description="A number, or a flag as 1 or 0.")
 # Spellings that need no mapping, as keys.
-SYNONYMS = {"canceledat": "cancelled_at", "lat": "latitude", "lon": "longitude", "lng": "longitude"}
+SYNONYMS = {
+    **dict.fromkeys(("canceledat", "cancelledon", "canceledon", "cancellationdate", "canceldate"), "cancelled_at"),
+    **dict.fromkeys(("bookingstatus", "reservationstatus"), "status"),
+    **dict.fromkeys(("room", "roomnumber", "roomno", "roomstayid", "roomreservationid"), "room_id"),
+    **dict.fromkeys(("currencycode", "amountcurrency", "ccy"), "currency"),
+    "lat": "latitude",
+    "lon": "longitude",
+    "lng": "longitude",
+}
+# Columns that hold a yes or a time, and the keys of the names that booking systems and loading tools give them.
+FLAGS = {
+    "is_cancelled": r"(is|was|has)?(booking|reservation)?(cancell?ed|cancel|cxl|noshow|voided)(flag|flg|yn|ind)?"
+    r"|cancell?ation(flag|flg|yn|ind)",
+    "is_deleted": r"(fivetran|sdc|abcdc|hevo|peerdb|snowflake|metadata|estuary|rivery|cdc|dlt|row|record)?"
+    r"(is)?(soft|marked)?(deleted(flag|flg|yn|ind|at|on|date|time)?|del(ete)?(flag|flg))|isdelete|op|changetype",
+}
+# Words that are one letter away from a column's name, and mean something else.
+OTHER_WORDS = {"county", "stats", "start", "starts", "stays", "grand", "band", "account", "mount", "dating", "hostel"}
+DATE_WORDS = {"at", "on", "date", "day", "time", "datetime", "timestamp"}
 # What Braze, Klaviyo, Mailchimp and Salesforce call the columns of suppressions. The first that a file has is used.
 TOOL_SYNONYMS = {
     **dict.fromkeys(("externalid", "userid", "subscriberkey"), "member_id"),
@@ -19,8 +40,9 @@ TOOL_SYNONYMS = {
 }
 
 
+@cache
 def column_of(table: str, name: str) -> Column:
-    return contract(table).columns.get(name, AMENITY)
+    return (contract(table).columns | file_columns(table)).get(name.split()[0], AMENITY)
 
 
 def is_id(name: str) -> bool:
@@ -28,10 +50,10 @@ def is_id(name: str) -> bool:
     return name.endswith("_id") or name in ("target", "alias")
 
 
-def lacking(table: str, found: Mapping[str, int]) -> list[str]:
+def lacking(table: str, found: Collection[str]) -> list[str]:
     """The required columns that are not among ``found``."""
     if table == "suppressions":
-        return [] if found.keys() & {"member_id", "email"} else ["member_id or email"]
+        return [] if set(found) & {"member_id", "email"} else ["member_id or email"]
     return [name for name, column in file_columns(table).items() if column.required and name not in found]
 
 
@@ -45,16 +67,37 @@ def match_header(table: str, header: Sequence[str], mapping: Mapping[str, str]) 
     positions: dict[str, list[int]] = {}
     for position, cell in enumerate(header):
         positions.setdefault(name_key(cell), []).append(position)
-    found = {ours: positions[name_key(theirs)] for ours, theirs in mapping.items() if name_key(theirs) in positions}
+    keys = {ours: name_key(theirs) for ours, theirs in mapping.items() if theirs}
+    found = {ours: positions[key] for ours, key in keys.items() if key in positions}
     taken = {position for claimed in found.values() for position in claimed}
-    known = file_columns(table)
+    known = [name for name in file_columns(table) if mapping.get(name) != ""]
     synonyms = TOOL_SYNONYMS if table == "suppressions" else SYNONYMS
     for key, ours in [*((name_key(name), name) for name in known), *synonyms.items()]:
         if ours in known and key in positions and taken.isdisjoint(positions[key]):
             found.setdefault(ours, positions[key])
+    for ours in FLAGS.keys() & known:
+        flags = {place for key, places in positions.items() if re.fullmatch(FLAGS[ours], key) for place in places}
+        if flags := (flags - taken) | set(found.get(ours, [])):
+            found[ours] = sorted(flags)
     if "amenities" in known:
         for position, cell in enumerate(header):
             name = re.sub(r"[\W_]+", "_", cell.casefold()).strip("_")
             if name.startswith(AMENITY_PREFIX) and position not in taken:
                 found.setdefault(name, []).append(position)
     return found
+
+
+def likely_meant(table: str, heading: str, candidates: Collection[str]) -> str | None:
+    """The column of which ``heading`` is a misspelling. One that only looks alike would do harm if it were mapped."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+    for name in sorted(candidates):
+        ours, theirs = name.split("_"), words
+        if column_of(table, name).type in ("date", "timestamp") and words and words[-1] in DATE_WORDS:
+            ours, theirs = ([word for word in each if word not in DATE_WORDS] for each in (ours, theirs))
+        if theirs and len(ours) == len(theirs) and all(map(_is_same_word, ours, theirs)):
+            return name
+    return None
+
+
+def _is_same_word(ours: str, theirs: str) -> bool:
+    return ours == theirs or (len(ours) > 4 and theirs not in OTHER_WORDS and OSA.distance(ours, theirs) == 1)

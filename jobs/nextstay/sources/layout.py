@@ -3,100 +3,77 @@
 import csv
 import io
 import re
-import zlib
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile
+from urllib.parse import unquote
 
-import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError
 
-from nextstay.encoding import open_text
 from nextstay.errors import NextstayError
 from nextstay.settings.base import suggestion
 from nextstay.settings.inputs import TableSettings
-from nextstay.sources.columns import is_id, lacking, match_header, name_key
-from nextstay.sources.locate import file_format
+from nextstay.sources.columns import FLAGS, is_id, lacking, match_header, name_key
+from nextstay.sources.files import InputFile, files_at, reading
+from nextstay.sources.formats.json_records import json_records
+from nextstay.sources.formats.workbooks import sheet_names, sheet_rows
 from nextstay.sources.values import masked
-from nextstay.sources.workbooks import sheet_names, sheet_rows
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 30
 SAMPLE_CHARACTERS = 2**16
+SAMPLE_RECORDS = 20_000
 
 
 @dataclass(frozen=True)
 class Layout:
     table: str
-    path: Path
+    file: InputFile
     format: str
     header: list[str]
     positions: dict[str, int]  # Our name -> its place in the header.
     width: int  # Cells in a well-formed row.
+    partitions: dict[str, str | None] = field(default_factory=dict)  # Our name -> its value in a folder's name.
     title_rows: int = 0
+    header_lines: int = 0  # Lines of text in front of the first row.
     separator: str = ""
     encoding: str = ""
     sheet: str = ""
+
+    @property
+    def columns(self) -> set[str]:
+        return {*self.positions, *self.partitions}
 
     @property
     def ignored(self) -> list[str]:
         return [name for place, name in enumerate(self.header) if name.strip() and place not in self.positions.values()]
 
 
-def find_layout(table: str, path: Path, settings: TableSettings) -> Layout:
-    with reading(table, path):
-        if not path.stat().st_size:
-            raise NextstayError(f"{path} is empty, as a failed export leaves it. Export {table} again.")
-        finders = {"csv": _text_layout, "xlsx": _workbook_layout, "parquet": _parquet_layout}
-        layout = finders[file_format(path) or "csv"](table, path, settings)
-    partitions = [folder.partition("=")[0] for folder in path.parent.parts if "=" in folder]
-    if lost := sorted(match_header(table, partitions, settings.columns).keys() - layout.positions.keys()):
-        raise NextstayError(
-            f"{path} has {lost[0]} only in the name of its folder, which is not read. Keep the column in the files too."
-        )
-    return layout
+def find_layouts(table: str, path: Path, settings: TableSettings) -> list[Layout]:
+    """One for the file, or for each file in a ZIP file."""
+    finders = {"csv": _text_layout, "json": _json_layout, "workbook": _workbook_layout, "parquet": _parquet_layout}
+    layouts = []
+    for file in files_at(table, path):
+        with reading(table, file):
+            if file.format == "zip":
+                raise NextstayError(f"{file} is a ZIP file inside another. Unzip it first.")
+            layouts.append(finders[file.format](table, file, settings))
+    return layouts
 
 
 def require_mapped_columns(table: str, layouts: list[Layout], settings: TableSettings) -> None:
     """A slip in the mapping of an optional column would otherwise drop the column unnoticed."""
     for ours, theirs in settings.columns.items():
-        if layouts and not any(ours in layout.positions for layout in layouts):
+        if theirs and layouts and not any(ours in layout.columns for layout in layouts):
             raise NextstayError(
-                f"{layouts[0].path} has no column {theirs!r}.{masked(suggestion(theirs, layouts[0].header))} "
+                f"{layouts[0].file} has no column {theirs!r}.{masked(suggestion(theirs, layouts[0].header))} "
                 f"Correct inputs.tables.{table}.columns.{ours}."
             )
 
 
-@contextmanager
-def reading(table: str, path: Path) -> Iterator[None]:
-    """Turn a library's complaint, which can quote a row, into ours."""
-    try:
-        yield
-    except UnicodeError:
-        raise NextstayError(
-            f"{path} is not text in the expected encoding. Save it as UTF-8, or name its encoding in the setting "
-            f'inputs.encoding or inputs.tables.{table}.encoding, such as "cp1252" for Excel on Windows.'
-        ) from None
-    except (OSError, EOFError, zlib.error, pa.ArrowInvalid, BadZipFile, CalamineError) as error:
-        if isinstance(error, OSError) and error.errno:
-            raise NextstayError(f"Cannot read {path}: {error.strerror}.") from None
-        raise damaged_file(table, path) from None
-
-
-def damaged_file(table: str, path: Path) -> NextstayError:
-    return NextstayError(
-        f"{path} is cut short, damaged, locked by a password or not in the format that its name says. "
-        f"Export {table} again."
-    )
-
-
-def _text_layout(table: str, path: Path, settings: TableSettings) -> Layout:
-    with open_text(path, settings.encoding) as text:
+def _text_layout(table: str, file: InputFile, settings: TableSettings) -> Layout:
+    with file.open_text(settings.encoding) as text:
         sample, encoding = text.read(SAMPLE_CHARACTERS), text.encoding
     readings = {
         separator: list(islice(csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True), 200))
@@ -109,7 +86,10 @@ def _text_layout(table: str, path: Path, settings: TableSettings) -> Layout:
         return of_header, len(readings[separator][place]) if readings[separator] else 0
 
     separator = max(readings, key=merit)
-    layout = _layout(table, path, "csv", readings[separator], settings)
+    layout = _layout(table, file, "csv", readings[separator], settings)
+    above = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+    list(islice(above, layout.title_rows + 1))
+    layout = replace(layout, header_lines=above.line_num)
     if len(layout.header) == 1 and not any(is_id(name) or name == "email" for name in layout.positions):
         # In a bare list of names, a comma belongs to the name: Earth, Wind & Fire.
         return replace(layout, separator="\t", encoding=encoding)
@@ -125,32 +105,42 @@ def _row_width(header: list[str], rows: list[list[str]]) -> int:
     return max(sorted(widths, key=lambda width: width != len(header)), key=widths.__getitem__, default=len(header))
 
 
-def _workbook_layout(table: str, path: Path, settings: TableSettings) -> Layout:
-    names = sheet_names(path)
+def _workbook_layout(table: str, file: InputFile, settings: TableSettings) -> Layout:
+    names = sheet_names(file)
     chosen = [name for name in names if name_key(name) == name_key(settings.sheet or table)]
     if settings.sheet and not chosen:
         raise NextstayError(
-            f"{path} has no sheet {settings.sheet!r}. Set inputs.tables.{table}.sheet to one of {names}."
+            f"{file} has no sheet {settings.sheet!r}. Set inputs.tables.{table}.sheet to one of {names}."
         )
     layouts, errors = [], []
     for name in chosen or names:
-        rows = list(islice(sheet_rows(path, name), MAX_TITLE_ROWS + 1))
+        rows = list(islice(sheet_rows(file, name), MAX_TITLE_ROWS + 1))
         try:
-            layouts.append(replace(_layout(table, path, "xlsx", rows, settings), sheet=name))
+            layouts.append(replace(_layout(table, file, "workbook", rows, settings), sheet=name))
         except NextstayError as error:
             errors.append(error)
     if not layouts:
         raise errors[0]
     if len(layouts) > 1:
         raise NextstayError(
-            f"{path} has the columns of {table} on several sheets: {', '.join(layout.sheet for layout in layouts)}. "
+            f"{file} has the columns of {table} on several sheets: {', '.join(layout.sheet for layout in layouts)}. "
             f"Choose one with inputs.tables.{table}.sheet, or save each as a file in a folder {table}/."
         )
     return layouts[0]
 
 
-def _parquet_layout(table: str, path: Path, settings: TableSettings) -> Layout:
-    return _layout(table, path, "parquet", [pq.read_schema(path).names], settings)
+def _parquet_layout(table: str, file: InputFile, settings: TableSettings) -> Layout:
+    with file.open_seekable() as content:
+        return _layout(table, file, "parquet", [pq.read_schema(content).names], settings)
+
+
+def _json_layout(table: str, file: InputFile, settings: TableSettings) -> Layout:
+    records = islice(json_records(file, settings.encoding), SAMPLE_RECORDS)
+    names = list(dict.fromkeys(name for record in records for name in record))
+    with file.open_text(settings.encoding) as text:
+        if not names:  # An empty list is a table without rows.
+            return Layout(table, file, "json", [], {}, 0, encoding=text.encoding)
+        return replace(_layout(table, file, "json", [names], settings), encoding=text.encoding)
 
 
 def _best_header(table: str, rows: list[list[str]], settings: TableSettings) -> tuple[tuple[int, int], int]:
@@ -162,19 +152,35 @@ def _best_header(table: str, rows: list[list[str]], settings: TableSettings) -> 
     return max(merits), merits.index(max(merits))
 
 
-def _layout(table: str, path: Path, kind: str, rows: list[list[str]], settings: TableSettings) -> Layout:
+def column_positions(table: str, source: object, header: list[str], settings: TableSettings) -> dict[str, int]:
+    """Our name -> its place. A table can have several flags of one meaning, and the later ones are numbered."""
+    positions = {}
+    for name, places in match_header(table, header, settings.columns).items():
+        if len(places) > 1 and name not in FLAGS:
+            raise NextstayError(f"{source} has the column {name} more than once. Remove or rename all but one.")
+        positions |= {f"{name} {number}" if number else name: place for number, place in enumerate(places)}
+    return positions
+
+
+def _partitions(table: str, file: InputFile, settings: TableSettings) -> dict[str, str | None]:
+    """The columns in folders' names such as hotel_id=H1, as Hive, Spark and data warehouses write them."""
+    pairs = [folder.partition("=") for folder in Path(str(file)).parent.parts if "=" in folder]
+    found = match_header(table, [unquote(name) for name, _, _ in pairs], settings.columns)
+    values = {name: unquote(pairs[places[-1]][2]) for name, places in found.items()}
+    return {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, value in values.items()}
+
+
+def _layout(table: str, file: InputFile, kind: str, rows: list[list[str]], settings: TableSettings) -> Layout:
     _, title_rows = _best_header(table, rows, settings)
     header = rows[title_rows] if rows else []
-    found = match_header(table, header, settings.columns)
-    if repeated := [name for name, places in found.items() if len(places) > 1]:
-        raise NextstayError(f"{path} has the column {repeated[0]} more than once. Remove or rename all but one.")
-    positions = {name: places[0] for name, places in found.items()}
-    if missing := lacking(table, positions):
+    positions = column_positions(table, file, header, settings)
+    partitions = {name: value for name, value in _partitions(table, file, settings).items() if name not in positions}
+    if missing := lacking(table, {*positions, *partitions} if positions else set()):
         # A file without a header starts with somebody's data, which no message may show.
-        is_header = header and (found or kind == "parquet" or not re.search(r"[@\d]", "".join(header)))
+        is_header = header and (positions or kind == "parquet" or not re.search(r"[@\d]", "".join(header)))
         seen = f"Its columns: {masked(', '.join(header))[:400]}." if is_header else "No header row was found."
         raise NextstayError(
-            f"{path} has no column {', '.join(missing)}. {seen} Name the columns in a header row, or map yours to "
+            f"{file} has no column {', '.join(missing)}. {seen} Name the columns in a header row, or map yours to "
             f'ours under [inputs.tables.{table}.columns], as in {missing[0].split()[0]} = "Your Name".'
         )
-    return Layout(table, path, kind, header, positions, len(header), title_rows)
+    return Layout(table, file, kind, header, positions, len(header), partitions, title_rows)

@@ -1,5 +1,6 @@
 """Finding each input table's files."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,18 +10,37 @@ from nextstay.settings.base import suggestion
 from nextstay.settings.inputs import InputSettings
 from nextstay.sources.columns import name_key
 
-FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".parquet": "parquet", ".xlsx": "xlsx"}
-READABLE = ".csv, .tsv, .txt, .csv.gz, .parquet or .xlsx"
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".psv", ".tab", ".dat"), "csv"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+    ".zip": "zip",
+}
+COMPRESSED_ENDINGS = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".lz4", ".xz")
+READABLE = ".csv, .json, .jsonl, .parquet or .xlsx"
+# Table formats whose folders keep the files of earlier versions, and what gives each away.
+VERSIONED_TABLES = {"a Delta": "_delta_log", "a Hudi": ".hoodie", "an Iceberg": "metadata/*.metadata.json*"}
 REQUIRED_TABLES = ("bookings", "hotels")
 # Notes and checksums, which can lie beside a table without being a part of it.
-COMPANIONS = (".md", ".crc", ".md5", ".sha256", ".bak")
+COMPANIONS = (".md", ".crc", ".md5", ".sha256", ".bak", ".metadata", "manifest", "manifest.json", "manifest.csv")
 SYSTEM_FILES = ("thumbs.db", "desktop.ini", "readme", "readme.txt")
 
 
 def file_format(path: Path) -> str | None:
-    """csv, parquet or xlsx, or None for a file that we cannot read."""
+    """A value of FORMATS, or None if the name does not say."""
+    return FORMATS.get(_ending(path))
+
+
+def require_readable(path: Path) -> None:
+    """Data warehouses write files with no ending, or with a number for one."""
+    if not file_format(path) and re.search(r"^\.[a-z]\w{0,8}$|^\.7z$", _ending(path)):
+        raise NextstayError(f"{path} is in a format that cannot be read. Save it as {READABLE}, or move it away.")
+
+
+def _ending(path: Path) -> str:
     name = Path(path.name.lower())
-    return FORMATS.get(name.with_suffix("").suffix or ".csv") if name.suffix == ".gz" else FORMATS.get(name.suffix)
+    return (name.with_suffix("") if name.suffix in COMPRESSED_ENDINGS else name).suffix
 
 
 def ingested_tables() -> list[str]:
@@ -53,6 +73,8 @@ def locate_table(input_dir: Path, table: str, settings: InputSettings) -> list[P
         place = input_dir / Path(given).expanduser()
         if not place.exists():
             raise NextstayError(f"{place} does not exist. Put {table} there, or correct inputs.tables.{table}.path.")
+        for parent in place.parents:
+            _require_plain_folder(parent)
         return _files(place)
     named = [entry for entry in visible_entries(input_dir) if name_key(entry.name.split(".")[0]) == name_key(table)]
     # A file in another format is an error only where it would leave the table out unnoticed.
@@ -81,17 +103,26 @@ def unused_entries(input_dir: Path, used: list[Path]) -> list[Path]:
 
 def _files(place: Path) -> list[Path]:
     if place.is_dir():
-        if (place / "_delta_log").exists():
-            raise NextstayError(f"{place} is a Delta table, which keeps deleted rows. Export it as plain Parquet.")
+        _require_plain_folder(place)
         return [file for entry in visible_entries(place) for file in _files(entry)]
-    if not file_format(place):
-        raise NextstayError(f"{place} is in a format that cannot be read. Save it as {READABLE}, or move it away.")
+    require_readable(place)
     return [place]
 
 
+def _require_plain_folder(folder: Path) -> None:
+    for kind, marker in VERSIONED_TABLES.items():
+        if any(folder.glob(marker)):
+            raise NextstayError(
+                f"{folder} is {kind} table, which keeps deleted rows and old versions. Export it as plain Parquet."
+            )
+
+
 def visible_entries(folder: Path) -> Iterator[Path]:
-    """Leaves out hidden files, markers such as _SUCCESS, and the lock files of open workbooks."""
-    for entry in sorted(folder.iterdir()):
-        name = entry.name.lower()
-        if not (name.startswith((".", "_", "~")) or name.endswith((*COMPANIONS, "~")) or name in SYSTEM_FILES):
-            yield entry
+    return (entry for entry in sorted(folder.iterdir()) if not is_clutter(entry.name))
+
+
+def is_clutter(name: str) -> bool:
+    """Hidden files, markers such as _SUCCESS, and the lock files of open workbooks. _day=1 is a partition."""
+    name = name.lower()
+    is_hidden = name.startswith((".", "~")) or (name.startswith("_") and "=" not in name)
+    return is_hidden or name.endswith((*COMPANIONS, "~")) or name in SYSTEM_FILES

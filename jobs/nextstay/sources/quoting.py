@@ -1,25 +1,18 @@
-"""Putting text into Spark SQL, so that it stays text."""
+"""Putting text into DuckDB's SQL, so that it stays text."""
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 
 def literal(text: str) -> str:
-    # A dollar sign is escaped because Spark substitutes ${...} even inside a literal.
-    return "'" + re.sub(r"['\\$\x00-\x1f]", lambda found: f"\\u{ord(found[0]):04x}", text) + "'"
-
-
-def literals(texts: Iterable[str]) -> str:
-    return ", ".join(map(literal, texts))
+    return "'" + text.replace("'", "''").replace("\x00", "' || chr(0) || '") + "'"
 
 
 def identifier(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
+    return '"' + name.replace('"', '""') + '"'
 
 
-def replaced(text: str, pattern: str, replacement: str) -> str:
-    return f"regexp_replace({text}, {literal(pattern)}, {literal(replacement)})"
-
-
-def matches(text: str, pattern: str) -> str:
-    return f"({text} RLIKE {literal(pattern)})"
+def path_list(paths: Iterable[Path | str]) -> str:
+    """DuckDB takes every path for a pattern, so its wildcards are bracketed."""
+    return "[" + ", ".join(literal(re.sub(r"([*?\[])", r"[\1]", str(path))) for path in paths) + "]"

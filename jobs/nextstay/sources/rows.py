@@ -1,164 +1,73 @@
-"""Reading a file's rows. Spark and DuckDB read a plain file themselves; any other goes through Arrow batches."""
+"""The form of validated rows, and the few things that DuckDB works out for them."""
 
-import csv
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+import threading
+from collections.abc import Sequence
+from functools import cache
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from nextstay.encoding import open_bytes, open_text
-from nextstay.errors import NextstayError
-from nextstay.sources.columns import column_of
-from nextstay.sources.layout import Layout, reading
-from nextstay.sources.values import BLANKS
-from nextstay.sources.workbooks import sheet_rows
+from nextstay.contracts import contract, file_columns
+from nextstay.sources.quoting import identifier, literal
+from nextstay.warehouse.tables import connect
 
-MAX_FIELD_CHARACTERS = 131_072  # The csv module's own limit.
-LONG_VALUE = f"a value over the limit of {MAX_FIELD_CHARACTERS:,} characters"
-MAX_LINE_CHARACTERS = 32 * MAX_FIELD_CHARACTERS
-BATCH_ROWS = 20_000
-SCAN_BYTES = 8 * 2**20
-# The column of a batch that says whether the row has more or fewer cells than the header.
-IS_RAGGED = "_is_ragged"
+SPELLED_DATE = r"(?:^|\D)(?:\d\d?|\d{4})[-/. ]+(?:\d\d?|[A-Za-z]{3,})[-/., ]+\d"
+HOLDS_A_YEAR = r"(?:^|\D)(?:19|20)\d\d(?:\d{4})?(?:\D|$)"
+
+_thread = threading.local()
 
 
-@dataclass(frozen=True)
-class LineCount:
-    rows: int
-    ragged: int
-
-
-def count_plain_lines(layout: Layout) -> LineCount | None:
-    """Count the rows of a plain CSV file: UTF-8, the header first, then one row on each line. None for any other.
-
-    Such a file can be split at any line end, and every CSV parser reads it alike.
-    """
-    if layout.format != "csv" or layout.encoding not in ("utf-8", "utf-8-sig") or layout.title_rows:
-        return None
-    separator = f"\\x{ord(layout.separator):02x}"
-    cell = rf'(?:"(?:[^"\r]|"")*"|[^"\r{separator}]*)'
-    rows = ragged = 0
-    with reading(layout.table, layout.path), open_bytes(layout.path) as file:
-        header = file.readline(MAX_FIELD_CHARACTERS)
-        line_end = b"\r\n" if header.endswith(b"\r\n") else b"\n"
-        if not header.endswith(b"\n") or b"\r" in header.removesuffix(line_end) or header.count(b'"') % 2:
-            return None
-        while chunk := file.read(SCAN_BYTES) + file.readline(MAX_LINE_CHARACTERS):
-            lines = pc.split_pattern(pa.array([chunk.decode()]), "\n").flatten()
-            if line_end == b"\r\n":
-                if chunk.count(b"\n") != chunk.count(line_end):
-                    return None
-                lines = pc.ascii_rtrim(lines, "\r")
-            lengths = pc.binary_length(lines)
-            lines = lines.filter(pc.greater(lengths, 0))
-            if pc.max(lengths).as_py() > MAX_FIELD_CHARACTERS or b"\x00" in chunk or b"\r\r" in chunk:
-                return None
-            if pc.any(pc.equal(pc.utf8_ltrim(lines, f'{BLANKS}"{layout.separator}'), "")).as_py():
-                return None
-            fits = pc.match_substring_regex(lines, f"^{cell}(?:{separator}{cell}){{{layout.width - 1}}}$")
-            others = lines.filter(pc.invert(fits))
-            if pc.match_substring_regex(others, f"^{cell}(?:{separator}{cell})*$").false_count:
-                return None
-            rows, ragged = rows + len(lines), ragged + len(others)
-    return LineCount(rows, ragged)
-
-
-def read_batches(layout: Layout) -> Iterator[pa.Table]:
-    """At least one batch of the file's rows under our names, with IS_RAGGED. Empty rows of text are left out."""
-    with reading(layout.table, layout.path):
-        if layout.format == "parquet":
-            yield from _parquet_batches(layout)
-            return
-        rows = _csv_rows(layout) if layout.format == "csv" else sheet_rows(layout.path, layout.sheet)
-        rows = islice(rows, layout.title_rows + 1, None)
-        while True:
-            batch = list(islice(rows, BATCH_ROWS))
-            yield _text_batch(layout, pa.array(batch, pa.list_(pa.string())))
-            if len(batch) < BATCH_ROWS:
-                return
-
-
-def _csv_rows(layout: Layout) -> Iterator[list[str]]:
-    with open_text(layout.path, layout.encoding) as text:
-        lines = iter(partial(text.readline, MAX_LINE_CHARACTERS), "")
-        # A title may quote as it likes. Below it, a stray quote could swallow the rows that follow.
-        above = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
-        reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
-        try:
-            yield from islice(above, layout.title_rows + 1)
-            yield from reader
-        except csv.Error as error:
-            cause = "a quote is not closed, or text follows a closing quote"
-            if "field limit" in str(error):
-                cause = f"{LONG_VALUE}, or a quote that is not closed"
-            raise NextstayError(
-                f"{layout.path}, line {above.line_num + reader.line_num:,} or above: {cause}. "
-                'Correct the value. One that holds a quote goes in quotes, with its own doubled: "the ""Ritz"" bar". '
-                "A backslash does not escape it, so a file from Spark needs the write option escape='\"'."
-            ) from None
-
-
-def _text_batch(layout: Layout, rows: pa.Array) -> pa.Table:
-    rows = rows.filter(pc.not_equal(pc.utf8_ltrim(pc.binary_join(rows, ""), BLANKS), ""))
-    starts, widths = rows.offsets.to_numpy()[:-1], np.diff(rows.offsets.to_numpy())
-    columns = {
-        name: rows.values.take(pa.array(starts + place, mask=widths <= place))
-        for name, place in layout.positions.items()
+@cache
+def row_schema(table: str) -> pa.Schema:
+    """The table's columns and the reader's own. To save memory, a column that is all null can have the type null."""
+    own = {
+        "_file": pa.dictionary(pa.int32(), pa.string()),
+        "_reason": pa.string(),  # Why the row is rejected, or null.
+        "_cells": pa.string(),  # A rejected row's cells, as JSON.
+        "_loses_ties": pa.bool_(),  # A row from a crawl or from the warehouse gives way to the user's own.
+        "_key": pa.uint64(),  # A hash of the table's key or, if it has none, of the row.
     }
-    return pa.table(columns | {IS_RAGGED: widths != layout.width})
+    if table == "bookings":
+        # The times of changes that the run must not know of, which still order the rows of a booking.
+        own |= dict.fromkeys(("_updated_later_at", "_changed_later_at"), pa.timestamp("us"))
+    return pa.schema([*contract(table).arrow_schema, *own.items()])
 
 
-def _parquet_batches(layout: Layout) -> Iterator[pa.Table]:
-    names = {ours: layout.header[place] for ours, place in layout.positions.items()}
-    with pq.ParquetFile(layout.path, coerce_int96_timestamp_unit="us") as file:
-        batches = file.iter_batches(10 * BATCH_ROWS, columns=sorted(set(names.values())))
-        for batch in batches if file.metadata.num_rows else [pa.RecordBatch.from_pylist([], file.schema_arrow)]:
-            columns = {ours: _usable(layout, ours, batch[theirs]) for ours, theirs in names.items()}
-            yield pa.table(columns | {IS_RAGGED: np.zeros(len(batch), bool)})
+def with_schema(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The schema's columns in its types. Those that ``rows`` lacks are null."""
+    columns = [rows[name] if name in rows.column_names else pa.nulls(len(rows)) for name in schema.names]
+    return pa.table(columns, schema.names).cast(schema)
 
 
-def usable_type(table: str, name: str, stored: pa.DataType) -> pa.DataType:
-    """The type in which a Parquet column is handed on: its own if that suits our column, or else text."""
-    wanted, types = column_of(table, name).type, pa.types
-    if wanted in ("date", "timestamp") and types.is_timestamp(stored):
-        return pa.timestamp("us", None if is_local_time(table, name) else stored.tz and "UTC")
-    if wanted.startswith("list") and (types.is_list(stored) or types.is_large_list(stored)):
-        return pa.list_(pa.string())
-    is_number = types.is_signed_integer(stored) or stored in (pa.float32(), pa.float64()) or types.is_decimal128(stored)
-    suits = {
-        "text": types.is_signed_integer(stored),
-        "date": types.is_date32(stored),
-        "timestamp": types.is_date32(stored),
-    }
-    return stored if suits.get(wanted, is_number and wanted in ("int", "long", "float", "double")) else pa.string()
+def concatenated(table: str, batches: Sequence[pa.Table]) -> pa.Table:
+    return pa.concat_tables(batches, promote_options="default") if batches else row_schema(table).empty_table()
 
 
-def is_local_time(table: str, name: str) -> bool:
-    """Days, and the times of events, are kept as the clock on the spot shows them."""
-    return table == "events" or column_of(table, name).type == "date"
-
-
-def _usable(layout: Layout, name: str, values: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
-    wanted = usable_type(layout.table, name, values.type)
+def query(sql: str, rows: pa.Table) -> pa.Table:
+    """Run ``sql`` over the view ``given``, on this thread alone."""
+    if not hasattr(_thread, "connection"):
+        _thread.connection = connect().execute("SET threads = 1")
     try:
-        if pa.types.is_timestamp(wanted):
-            return (values if wanted.tz else pc.local_timestamp(values)).cast(wanted, safe=False)
-        if pa.types.is_floating(values.type) and wanted == pa.string():
-            # A data frame turns whole-number ids into floats as soon as one is missing.
-            exact = 2.0 ** (53 if values.type == pa.float64() else 24)
-            values = values.cast(pa.float64())
-            is_whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), exact))
-            return pc.if_else(is_whole, values.cast(pa.int64(), safe=False).cast(wanted), values.cast(wanted))
-        return values.cast(wanted)
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-        raise NextstayError(
-            f"{layout.path}: {name} has the type {values.type}, which cannot be read as "
-            f"{column_of(layout.table, name).type}. Export it as text."
-        ) from None
+        return _thread.connection.register("given", rows).sql(sql).to_arrow_table()
+    finally:
+        _thread.connection.unregister("given")
+
+
+def computed(expression: str, columns: dict[str, pa.Array]) -> pa.Array:
+    return query(f"SELECT {expression} FROM given", pa.table(columns))[0].combine_chunks()
+
+
+def hashed(columns: dict[str, pa.Array]) -> pa.Array:
+    return computed(f"hash({', '.join(map(identifier, columns))})", columns)
+
+
+def as_json(table: str, columns: dict[str, pa.Array]) -> pa.Array:
+    """Rows as rejected_rows shows them. In a broken row, a birth date can have slipped into any column."""
+    cells = {name: f"{identifier(name)}::TEXT" for name in columns}
+    if "birth_date" in file_columns(table):
+        for name, cell in cells.items():
+            # A number of eight digits is a likely id, and a person who is erased must be found by it.
+            pattern = SPELLED_DATE if name == "member_id" else f"{SPELLED_DATE}|{HOLDS_A_YEAR}"
+            is_hidden = f"{cell} IS NOT NULL" if name == "birth_date" else f"regexp_matches({cell}, {literal(pattern)})"
+            cells[name] = f"if({is_hidden}, '[date]', {cell})"
+    fields = (f"{literal(identifier(name) + ':')} || to_json({cell})::TEXT" for name, cell in cells.items())
+    return computed(f"'{{' || concat_ws(',', {', '.join(fields)}) || '}}'", columns)

@@ -1,4 +1,4 @@
-"""How single values are spelled. The patterns mean the same to Java (Spark) and RE2 (DuckDB and Arrow)."""
+"""How single values are spelled. The patterns mean the same to Python and to RE2, which Arrow uses."""
 
 import re
 import unicodedata
@@ -11,6 +11,7 @@ import pycountry
 # In lower case.
 TRUE_WORDS = ("true", "t", "yes", "y", "1", "1.0")
 FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0")
+NO_CONSENT_WORDS = (*FALSE_WORDS, "unsubscribed", "cleaned", "opted_out", "opted out", "opted-out")
 # What databases and data frames write for no value. Letter case matters (Nan is a city), and NA is Namibia.
 NULL_WORDS = ("", "NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "<NA>")
 # Trimmed from both ends of every value: spaces of all kinds, and what old exports pad with.
@@ -18,8 +19,16 @@ BLANKS = " \t\r\n\x00\x1a\u00a0\u200b\u202f\u3000\ufeff"
 
 # A spreadsheet writes the id 123 as 123.0, and guards leading zeros as ="007". The id is one of the two groups.
 WRAPPED_ID = r'^(?:([0-9]+)[.,]0+|="(.*)")$'
-# A long id after a spreadsheet has rounded it, which cannot be undone.
-ROUNDED_ID = r"^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+$"
+# A long id after a spreadsheet has rounded it, or a float above 2**53, which cannot hold every whole number.
+ROUNDED_ID = (
+    r"^[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+$|^[0-9][.,][0-9]+[eE][0-9]+$"
+    r"|^(?:[0-9]{17,}|9(?:00[7-9]|0[1-9][0-9]|[1-9][0-9][0-9])[0-9]{12})[.,]0+$"
+)
+
+MAX_FIELD_CHARACTERS = 131_072
+LONG_VALUE = f"a value over the limit of {MAX_FIELD_CHARACTERS:,} characters"
+# A batch has this column if its rows have more or fewer cells than the header.
+IS_RAGGED = "_is_ragged"
 
 _LETTER = r"[^\x00-\x2c./:-@\[-^`{-\x7f]"
 # The first label is anything but a digit and an x, so that picture@2x.png stays.

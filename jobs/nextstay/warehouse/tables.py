@@ -89,6 +89,15 @@ class Tables:
         read, found = partial(connection.read_parquet, hive_partitioning=False), []
         for piece in self.pieces(table):
             rows = read(piece.files)
+            if (schema := contract(table).arrow_schema).names != rows.columns and {*rows.columns} < {*schema.names}:
+                # Files from an earlier release lack the columns that were added since.
+                types = connection.from_arrow(schema.empty_table()).types
+                columns = zip(schema.names, types, strict=True)
+                rows = rows.select(
+                    ", ".join(
+                        f'"{name}"' if name in rows.columns else f'NULL::{kind} AS "{name}"' for name, kind in columns
+                    )
+                )
             found.append(rows.join(read(piece.hidden), piece.key, how="anti") if piece.hidden else rows)
         if not found:
             return connection.from_arrow(contract(table).arrow_schema.empty_table())

@@ -1,73 +1,63 @@
-"""What the input holds that the live run does not, read by the ingest's own rules."""
+"""What the input holds that the live run does not, by the night's own reader. Its tasks are threads."""
 
-from dataclasses import dataclass
+import shutil
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from nextstay.contracts import contract
 from nextstay.errors import NextstayError
 from nextstay.night.job import Job
-from nextstay.operations.update.unsettled import unknown_rows, unsettled_bookings
 from nextstay.resources import read_sql
-from nextstay.steps.ingest.cells import CellReader
-from nextstay.steps.ingest.faults import NOT_FAULTS, WRONG_FIELD_COUNT
-from nextstay.steps.ingest.findings import Finding, find_faults
-from nextstay.steps.ingest.judge import judge_table
-from nextstay.steps.ingest.prepare import prepare_table
-from nextstay.steps.ingest.rules import number_hotels
-from nextstay.steps.ingest.sources import Source
-from nextstay.steps.ingest.storing import Judged
+from nextstay.sources.currencies import UNNAMED, converted_amount, exchange_rates, missing_rates
+from nextstay.sources.quoting import path_list
+from nextstay.sources.reader import read_split, read_table, scan_table
+from nextstay.sources.repeats import choose_rows, is_contender
+from nextstay.sources.rows import row_schema, with_schema
+from nextstay.sources.splits import InputTable, Split, open_table
+from nextstay.sources.summary import NOT_FAULTS, Summary
+from nextstay.sources.validate import Context
+from nextstay.steps.ingest.findings import describe_statuses
 
 
-@dataclass(frozen=True)
-class Unsettled:
-    """The rows of one input table that have to go through Spark."""
-
-    table: str
-    sources: list[Source]
-    cells: CellReader
-    file_rows: int
-    ragged_rows: int = 0
-
-    @property
-    def size(self) -> int:
-        return sum(path.stat().st_size for source in self.sources for path in source.paths)
-
-
-def find_unsettled(job: Job, connection: duckdb.DuckDBPyConnection, table: str) -> Unsettled | None:
-    if table not in job.given.inputs.files:
-        return None
-    sources, cells = prepare_table(job, connection, table, job.folder / f"{table}-staged")
-    places = (job.given.inputs.folder, job.folder / f"{table}-unsettled")
-    if table == "bookings":
-        narrowed, ragged = unsettled_bookings(connection, sources, cells, *places)
-    else:
-        narrowed, ragged = unknown_rows(connection, table, contract(table).key[0], sources, *places), 0
-    return Unsettled(table, narrowed, cells, sum(source.rows for source in sources), ragged)
-
-
-def new_hotels(job: Job, connection: duckdb.DuckDBPyConnection, unsettled: Unsettled | None) -> pa.Table:
+def new_hotels(job: Job) -> pa.Table:
     """They are numbered after the run's hotels, whose numbers the stored models hold."""
-    schema = contract("hotels").arrow_schema
-    if not (judged := _judge(job, connection, unsettled)):
-        return schema.empty_table()
     known = job.tables.arrow("hotels", ["hotel_id"])["hotel_id"]
-    hotels = number_hotels(judged)
-    hotels = hotels.filter(~pc.field("hotel_id").isin(known)).drop_columns("hotel_index")
+    hotels = _used_rows(job, "hotels", ~pc.field("hotel_id").isin(known)).sort_by("hotel_id")
     numbers = pa.array(range(len(known), len(known) + len(hotels)), pa.int32())
-    return hotels.append_column("hotel_index", numbers).select(schema.names).cast(schema)
+    return with_schema(hotels.drop_columns("hotel_index").append_column("hotel_index", numbers), hotels.schema)
 
 
-def changed_bookings(job: Job, connection: duckdb.DuckDBPyConnection, unsettled: Unsettled | None) -> pa.Table:
+def changed_bookings(job: Job, connection: duckdb.DuckDBPyConnection, is_night_folder: bool) -> pa.Table:
     """With ``former_member_id``, since a booking can move to another account."""
-    schema = contract("bookings").arrow_schema
-    if _judge(job, connection, unsettled):
-        columns = ", ".join(schema.names)
-        connection.execute(f"CREATE TEMPORARY VIEW arrived AS SELECT {columns} FROM judged WHERE _reason IS NULL")
-    else:
-        connection.register("arrived", schema.empty_table())
+    source, schema = _open(job, "bookings"), contract("bookings").arrow_schema
+    summary, folder = _stage_bookings(job, source), job.folder / "arrived"
+    found = summary.tallied("currency")
+    # Without rates, new amounts must be in the currency that the night's are in.
+    stored = "SELECT DISTINCT coalesce(currency, ?) FROM bookings WHERE coalesce(amount, original_amount) != 0"
+    night = {code for (code,) in connection.execute(stored, [UNNAMED]).fetchall()}
+    rates = exchange_rates({*found, *night}, source.settings) or exchange_rates(night, source.settings)
+    for warning in missing_rates(found, rates):
+        job.warn(warning)
+    _define_arrived(connection, folder, rates)
+
+    connection.execute(f"CREATE TEMP TABLE differing AS {read_sql('updating/differing_bookings')}")
+    connection.execute("""
+        CREATE TEMP TABLE stored AS
+        SELECT *, if(contains(booking_id, '~'), regexp_replace(booking_id, '~[0-9a-f]{8}$', ''), booking_id) AS given_id
+        FROM bookings WHERE given_id IN (FROM differing)
+    """)
+    contenders = connection.sql(
+        read_sql("updating/contenders"), params={"is_night_folder": is_night_folder}
+    ).to_arrow_table()
+    chosen = choose_rows("bookings", contenders, Summary())
+    is_used = pc.field("_reason").is_null()
+    summary.count_rejects(chosen.filter(~is_used & ~pc.field("_loses_ties")))
+    _report_rejects(job, "bookings", summary)
+    connection.register("chosen", with_schema(chosen.filter(is_used), schema))
     return connection.sql(read_sql("updating/changed_bookings")).to_arrow_table()
 
 
@@ -76,34 +66,67 @@ def new_members(job: Job, connection: duckdb.DuckDBPyConnection, bookings: pa.Ta
     schema = contract("members").arrow_schema
     connection.register("booked", bookings.select(["member_id"]))
     strangers = connection.sql("SELECT DISTINCT member_id FROM booked ANTI JOIN members USING (member_id)")
-    ids = strangers.to_arrow_table()
-    judged = _judge(job, connection, find_unsettled(job, connection, "members")) if len(ids) else None
-    listed = judged.used_arrow() if judged else schema.empty_table()
-    listed = listed.select([name for name in schema.names if name != "is_listed"])
-    rows = ids.cast(pa.schema([schema.field("member_id")])).join(listed, "member_id", join_type="left outer")
+    ids = strangers.to_arrow_table().cast(pa.schema([schema.field("member_id")]))
+    listed = _used_rows(job, "members", pc.field("member_id").isin(ids[0])) if len(ids) else schema.empty_table()
+    rows = ids.join(listed.drop_columns("is_listed"), "member_id", join_type="left outer")
     return rows.append_column("is_listed", pc.is_in(rows["member_id"], listed["member_id"]))
 
 
-def _judge(job: Job, connection: duckdb.DuckDBPyConnection, unsettled: Unsettled | None) -> Judged | None:
-    """Also leaves the rows in the view ``judged``."""
-    if not unsettled:
-        return None
-    table, judged, faults = unsettled.table, None, []
-    if unsettled.sources:
-        judged = judge_table(job, table, unsettled.sources, unsettled.cells, job.folder / f"{table}-judged")
-        connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW judged AS FROM {judged.for_duckdb}")
-        is_faulty = f"_reason NOT IN {NOT_FAULTS}"
-        faults = find_faults(connection, f"(SELECT _reason AS code, _file, _cells FROM judged WHERE {is_faulty})")
-    if unsettled.ragged_rows:
-        faults.append(Finding(WRONG_FIELD_COUNT, unsettled.ragged_rows, table, None))
+def _open(job: Job, table: str) -> InputTable:
+    return open_table(table, job.given.inputs.files.get(table, []), job.settings.inputs, job.given.inputs.folder)
+
+
+def _context(job: Job, table: str) -> Context:
+    inputs, hotels = job.given.inputs, job.tables.arrow("hotels", ["hotel_id"])["hotel_id"].combine_chunks()
+    known_ids = {"hotel_id": hotels} if table == "bookings" else {}
+    return Context(table, job.settings.inputs, job.as_of, inputs.known_until, inputs.erasures, known_ids)
+
+
+def _used_rows(job: Job, table: str, is_wanted: pc.Expression) -> pa.Table:
+    rows = read_table(_open(job, table), context=_context(job, table), where=is_wanted)
+    is_used = pc.field("_reason").is_null()
+    summary = Summary(read=len(rows))
+    summary.count_rejects(rows.filter(~is_used))
+    _report_rejects(job, table, summary)
+    return rows.filter(is_used).select(contract(table).arrow_schema.names)
+
+
+def _stage_bookings(job: Job, source: InputTable) -> Summary:
+    """Write the rows that can be versions of a booking to the folder ``arrived``, and count the others."""
+    folder, schema = job.folder / "arrived", row_schema("bookings")
+
+    def run(splits: list[Split], context: Context) -> list[Summary]:
+        def stage(number: int) -> Summary:
+            summary = Summary()
+            with pq.ParquetWriter(folder / f"{number}.parquet", schema, use_dictionary=["_file"]) as writer:
+                for rows in read_split(splits[number], context, summary):
+                    takes_part = is_contender("bookings", rows)
+                    summary.count_rejects(rows.filter(pc.invert(takes_part)))
+                    writer.write_table(with_schema(rows.filter(takes_part), schema))
+            return summary
+
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        return job.map(stage, range(len(splits)))
+
+    return scan_table(source, _context(job, "bookings"), run)
+
+
+def _define_arrived(connection: duckdb.DuckDBPyConnection, folder: Path, rates: dict[str, float]) -> None:
+    files = f"read_parquet({path_list(sorted(folder.iterdir()))}, hive_partitioning = false)"
+    connection.execute(
+        f"CREATE TEMP VIEW arrived AS SELECT * REPLACE ({converted_amount(rates)} AS amount) FROM {files}"
+    )
+
+
+def _report_rejects(job: Job, table: str, summary: Summary) -> None:
+    faults = [finding for finding in summary.rejects.by_size() if finding.code not in NOT_FAULTS]
     if rejected := sum(fault.rows for fault in faults):
-        summary = (
-            f"{table}: {rejected:,} of {unsettled.file_rows:,} rows are rejected: {'; '.join(map(str, faults[:5]))}."
-        )
-        if table == "bookings" and rejected > job.settings.inputs.max_rejected_share * unsettled.file_rows:
+        causes = f"{'; '.join(map(str, faults[:5]))}. {describe_statuses(summary)}".strip()
+        message = f"{table}: {rejected:,} of {summary.read:,} rows are rejected: {causes}"
+        if table == "bookings" and rejected > job.settings.inputs.max_rejected_share * summary.read:
             raise NextstayError(
-                f"{summary} That is over the live run's inputs.max_rejected_share, so nothing was changed. "
+                f"{message} That is over the live run's inputs.max_rejected_share, so nothing was changed. "
                 "Correct the rows; `nextstay check` says more."
             )
-        job.warn(f"{summary} They are left out.")
-    return judged
+        job.warn(f"{message} They are left out.")

@@ -68,7 +68,7 @@ def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: dateti
     reading = live.model_copy(update={"update": update, "input_dir": str(input_dir.resolve()), "inputs": given})
     pending = PendingUpdate(warehouse, reading, settings, folder)
 
-    record, counts = _fold_in(pending)
+    record, counts = _fold_in(pending, is_night_folder=reading.input_dir == live.input_dir)
     if not pending.overlays:
         return f"Nothing to do: run {live.run_id} has every booking, cancellation and hotel from before {until}."
     record.checks = pending.check()
@@ -91,18 +91,14 @@ def _optional_files(input_dir: Path, table: str, settings: Settings) -> list[Pat
     return [] if is_absent else locate_table(input_dir, table, settings.inputs)
 
 
-def _fold_in(pending: PendingUpdate) -> tuple[StepRecord, str]:
+def _fold_in(pending: PendingUpdate, is_night_folder: bool) -> tuple[StepRecord, str]:
     """The update's record, and its counts in words."""
     job = pending.job(replace(NIGHT["ingest"], reads=("hotels",)))
     with pending.tables.connect() as connection:
-        hotel_rows, booking_rows = (batch.find_unsettled(job, connection, table) for table in ("hotels", "bookings"))
-        if size := sum(rows.size for rows in (hotel_rows, booking_rows) if rows):
-            log.info("update: reading the rows that differ from the live run's")
-            job.workers = replace(job.workers, input_bytes=size)
-        hotels = batch.new_hotels(job, connection, hotel_rows)
+        hotels = batch.new_hotels(job)
         pending.add_hotels(hotels)
-        job.record.tables["hotels"] = pending.tables.records["hotels"]  # Bookings are judged against these.
-        bookings = batch.changed_bookings(job, connection, booking_rows)
+        job.record.tables["hotels"] = pending.tables.records["hotels"]  # Bookings are checked against these.
+        bookings = batch.changed_bookings(job, connection, is_night_folder)
         owners = pa.chunked_array([*bookings["member_id"].chunks, *bookings["former_member_id"].chunks], pa.string())
         member_ids = pc.unique(owners).drop_null().sort()
         if len(member_ids) > MAX_MEMBERS:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy.spatial import KDTree
 
 from nextstay.errors import NextstayError
 from nextstay.geo import EARTH_RADIUS_KM, distance_km, unit_vectors
 from nextstay.settings.inputs import InputSettings
-from nextstay.sources.coordinates import swap_condition
 from nextstay.sources.locate import locate_table, missing_table
-from nextstay.sources.text import read_text_table
-from nextstay.warehouse.tables import connect
+from nextstay.sources.reader import read_table
+from nextstay.sources.splits import open_table
 
 
 @dataclass(frozen=True)
@@ -31,18 +31,11 @@ def hotel_points(input_dir: Path, settings: InputSettings) -> np.ndarray:
     """The (latitude, longitude) of each hotel that has a real one."""
     if not (paths := locate_table(input_dir, "hotels", settings)):
         raise missing_table(input_dir, "hotels")
-    with connect() as connection:
-        hotels = read_text_table(connection, "hotels", paths, settings)
-        # Degrees have no thousands, so a comma in them can only be a decimal mark.
-        degrees = f"SELECT try_cast(replace(COLUMNS(['latitude', 'longitude']), ',', '.') AS DOUBLE) FROM {hotels}"
-        points = connection.sql(
-            f"SELECT if(is_swapped, longitude, latitude) AS north, if(is_swapped, latitude, longitude) AS east "
-            f"FROM (SELECT *, {swap_condition([])} AS is_swapped FROM ({degrees})) "
-            "WHERE abs(north) <= 90 AND abs(east) <= 180 AND (north <> 0 OR east <> 0)"
-        ).fetchall()
-    if not points:
+    hotels = read_table(open_table("hotels", paths, settings), ["hotel_id", "latitude", "longitude", "country"])
+    hotels = hotels.filter(pc.field("_reason").is_null() & pc.field("latitude").is_valid())
+    if not len(hotels):
         raise NextstayError(f"no hotel in {paths[0]} has a latitude and a longitude to search around. Add them")
-    return np.array(points)
+    return np.column_stack([hotels["latitude"].to_numpy(), hotels["longitude"].to_numpy()])
 
 
 def cover(points: np.ndarray, hotel_radius_km: int, area_radius_km: int) -> list[Area]:

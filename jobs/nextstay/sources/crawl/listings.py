@@ -14,7 +14,7 @@ from nextstay.geo import EARTH_RADIUS_KM
 from nextstay.resources import read_sql
 from nextstay.sources.crawl.source import LISTING
 from nextstay.sources.crawl.store import Store
-from nextstay.sources.text import path_list
+from nextstay.sources.quoting import path_list
 from nextstay.warehouse.tables import connect
 
 SPAN = pa.schema(

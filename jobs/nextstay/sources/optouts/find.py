@@ -10,7 +10,14 @@ from zipfile import BadZipFile, ZipFile
 from nextstay.errors import NextstayError
 from nextstay.settings.inputs import InputSettings
 from nextstay.sources.columns import name_key
-from nextstay.sources.locate import FORMATS, file_format, ingested_tables, locate_table, visible_entries
+from nextstay.sources.locate import (
+    COMPRESSED_ENDINGS,
+    FORMATS,
+    file_format,
+    ingested_tables,
+    locate_table,
+    visible_entries,
+)
 from nextstay.sources.optouts.read import MAILCHIMP_OPTOUTS, OPTOUT_WORD, header_of
 
 # A suppression lasts, so a name must leave no doubt. One like members_without_unsubscribes is not enough.
@@ -67,7 +74,7 @@ def files_in(place: Path) -> list[Path]:
 
 def without_ending(path: Path) -> Path:
     """What stays the same when a file is saved in another format."""
-    while path.suffix.lower() in (".gz", ".zip", ".xls", ".ods", ".json", ".jsonl", ".xml", *FORMATS):
+    while path.suffix.lower() in (".xml", *COMPRESSED_ENDINGS, *FORMATS):
         path = path.with_suffix("")
     return path
 

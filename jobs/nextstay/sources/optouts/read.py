@@ -11,14 +11,15 @@ from zipfile import BadZipFile, ZipFile
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from nextstay.encoding import open_text
 from nextstay.errors import NextstayError
 from nextstay.settings.inputs import InputSettings
 from nextstay.sources.columns import name_key
-from nextstay.sources.layout import find_layout
-from nextstay.sources.locate import READABLE, file_format
+from nextstay.sources.files import InputFile, reading
+from nextstay.sources.layout import find_layouts
+from nextstay.sources.locate import file_format, require_readable
+from nextstay.sources.parsing.text import clean_ids
 from nextstay.sources.text import read_text_table
-from nextstay.sources.values import BLANKS, ROUNDED_ID, WRAPPED_ID
+from nextstay.sources.values import BLANKS, ROUNDED_ID
 
 OPTOUT_WORD = re.compile(r"suppress|unsub|opt(ed)?out|bounce|complaint|donot(e?mail|contact)|b(lo|la)cklist")
 MAILCHIMP_OPTOUTS = re.compile(r"(unsubscribed|cleaned)_(members|segment|(email_)?audience)(_export|\.)", re.IGNORECASE)
@@ -37,13 +38,13 @@ _OPTED_OUT = """
 
 def columns_of(table: str, path: Path, settings: InputSettings) -> set[str]:
     """Those of the table's columns that the file has."""
-    return set(find_layout(table, path, settings.of(table)).positions)
+    return {name for layout in find_layouts(table, path, settings.of(table)) for name in layout.columns}
 
 
 def header_of(path: Path, settings: InputSettings) -> list[str]:
     """The file's own column names, or none unless it has a column of members or addresses."""
     try:
-        return find_layout("suppressions", path, general(settings).of("suppressions")).header
+        return find_layouts("suppressions", path, general(settings).of("suppressions"))[0].header
     except NextstayError:
         return []
 
@@ -72,8 +73,10 @@ def read_optouts(db: DuckDBPyConnection, path: Path, settings: InputSettings) ->
 def _read_file(db: DuckDBPyConnection, path: Path, settings: InputSettings) -> Iterator[str]:
     if _MAILCHIMP_OTHERS.match(path.name) and not OPTOUT_WORD.search(name_key(path.name)):
         return
-    if not file_format(path):
-        yield f"{path} is in a format that cannot be read. Save it as {READABLE}."
+    try:
+        require_readable(path)
+    except NextstayError as error:
+        yield str(error)
         return
     try:
         columns = columns_of("suppressions", path, settings)
@@ -120,13 +123,14 @@ def _read_zip(db: DuckDBPyConnection, path: Path, settings: InputSettings) -> It
 
 def read_plain_list(path: Path, settings: InputSettings) -> pa.Table | None:
     """A list with no header and one id or address on each line, or None if the file is not one."""
+    file = InputFile(path)
     try:
-        with open_text(path, settings.of("suppressions").encoding) as file:
-            text = file.read() if file_format(path) in ("csv", None) else ""
-    except (UnicodeError, OSError, EOFError, zlib.error):
+        with reading("suppressions", file), file.open_text(settings.of("suppressions").encoding) as opened:
+            text = opened.read() if file_format(path) in ("csv", None) else ""
+    except NextstayError:
         return None
-    cells = [line.strip(f'{BLANKS},;"') for line in text.splitlines()]
-    ids = [re.sub(WRAPPED_ID, r"\1\2", cell) for cell in cells if cell]
-    if not ids or any(re.search(rf"[,;\t|\x00]|{ROUNDED_ID}", member_id) for member_id in ids):
+    cells = [cell for line in text.splitlines() if (cell := line.strip(f'{BLANKS},;"'))]
+    ids = clean_ids(pa.array(cells, pa.string())).drop_null()
+    if not len(ids) or any(re.search(rf"[,;\t|\x00]|{ROUNDED_ID}", member_id) for member_id in ids.to_pylist()):
         return None
     return pa.table({"member_id": ids, "email": pa.nulls(len(ids), pa.string())})

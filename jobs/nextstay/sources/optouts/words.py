@@ -2,11 +2,10 @@
 
 from duckdb import DuckDBPyConnection
 
-from nextstay.sources.values import FALSE_WORDS, TRUE_WORDS
+from nextstay.sources.values import NO_CONSENT_WORDS, TRUE_WORDS
 
 _OPTED_IN = ("opted_in", "opted in", "opted-in")
 _YES = (*TRUE_WORDS, *_OPTED_IN)
-_NO = (*FALSE_WORDS, "unsubscribed", "cleaned", "opted_out", "opted out", "opted-out")
 _NEVER_ASKED = ("never_subscribed", "nonsubscribed", "non-subscribed")
 
 
@@ -19,7 +18,7 @@ def define_consent_words(db: DuckDBPyConnection) -> None:
     query = f"SELECT count(*) FROM input_members WHERE lower(email_consent) IN {_OPTED_IN}"
     klaviyo = "" if db.execute(query).fetchall()[0][0] else "OR word = 'SUBSCRIBED'"
     db.execute(f"CREATE OR REPLACE MACRO says_yes(word) AS coalesce(lower(word) IN {_YES} {klaviyo}, false)")
-    db.execute(f"CREATE OR REPLACE MACRO says_no(word) AS lower(word) IN {_NO}")
+    db.execute(f"CREATE OR REPLACE MACRO says_no(word) AS lower(word) IN {NO_CONSENT_WORDS}")
 
 
 def unclear_consent(db: DuckDBPyConnection) -> list[str]:

@@ -1,105 +1,93 @@
-"""Reading a table's judged rows: the counts, what deserves a warning, and what stops the run."""
+"""What reading a table has shown: the counts, what deserves a warning, and what stops the run."""
 
-import json
-from dataclasses import dataclass
 from datetime import timedelta
-
-import duckdb
+from typing import Any
 
 from nextstay.contracts import contract
-from nextstay.errors import NextstayError
 from nextstay.night.job import Job
-from nextstay.sources.rows import LONG_VALUE
-from nextstay.sources.text import literal, path_list
-from nextstay.steps.ingest.faults import (
+from nextstay.resources import read_sql
+from nextstay.sources.currencies import exchange_rates, missing_rates
+from nextstay.sources.splits import InputTable
+from nextstay.sources.summary import (
     ADDRESS_AS_MEMBER_ID,
+    AFTER_AS_OF,
     DUPLICATE,
     NOT_FAULTS,
     SHARED_ID,
     SWAPPED,
     TOO_LONG,
+    UNKNOWN_HOTEL,
+    UNKNOWN_STATUS,
+    UNKNOWN_ZONE,
     WRONG_FIELD_COUNT,
+    Finding,
+    Summary,
 )
-from nextstay.steps.ingest.rules import cancelled_pattern
+from nextstay.sources.values import LONG_VALUE
 from nextstay.warehouse.manifest import InputCounts
 
 # Beyond this share of rejects, a table other than bookings is taken to be misread as a whole.
 MAX_REJECTED_SHARE_ELSEWHERE = 0.5
-STAY_STATUSES = (
-    "confirm|book|reserv|complet|check|stay|arriv|depart|house|paid|pend|modif|amend|chang|guarant|"
-    "^(?:ok|new|active|open|closed|done|valid)$"
-)
-UNKNOWN_HOTEL = "unknown_hotel"
+# More bookings than both of these with an unknown status are a kind of booking, not a few slips.
+FEW_UNKNOWN_STATUSES, FEW_UNKNOWN_SHARE = 5, 0.01
 ACCENT_REMEDY = "An é can be one character or, as on macOS, two. Export the ids of every file as Unicode NFC."
 REMEDIES = {
     WRONG_FIELD_COUNT: "Put values that hold the separator in quotes.",
     UNKNOWN_HOTEL: "List every hotel in hotels, closed ones too, with the same ids: 007 is not 7.",
     SHARED_ID: "If each hotel numbers its own bookings, put the hotel id in front of booking_id.",
+    UNKNOWN_ZONE: "Give times in UTC a latitude and a longitude, or set inputs.tables.events.time_zone.",
+    "unreadable_is_": "Write yes or no, or the time since when it holds.",
     "unreadable": "Write dates as 2026-03-31 18:30:00 and numbers as 1234.5, or leave the cell empty.",
     "rounded": "A spreadsheet has rounded long ids. Export them as text.",
     "missing": "Fill in the column, or check its mapping in the settings.",
 }
 
 
-@dataclass(frozen=True)
-class Finding:
-    code: str
-    rows: int
-    file: str
-    cells: str | None
-
-    def __str__(self) -> str:
-        cells = json.loads(self.cells or "{}")
-        values = [value for name, value in cells.items() if self.code.endswith(f"_{name}")]
-        example = f", such as {values[0][:40]!r}" if values else ""
-        return f"{self.rows:,} {self.code} (in {self.file}{example})"
-
-
-def review_table(job: Job, connection: duckdb.DuckDBPyConnection, table: str, expected_rows: int) -> list[str]:
-    """Record the counts of the view ``judged``, warn, and return the reasons to stop."""
-    rejects = find_faults(connection, "(SELECT _reason AS code, _file, _cells FROM judged WHERE _reason IS NOT NULL)")
-    [(read,)] = connection.execute("SELECT count(*) FROM judged").fetchall()
-    if read != expected_rows:
-        raise NextstayError(
-            f"{table} has {expected_rows:,} rows, but Spark read {read:,}. "
-            "If its files were being written during the run, run again when they are complete."
-        )
+def review_table(job: Job, source: InputTable, summary: Summary) -> list[str]:
+    """Record the counts of a table that has been written, warn, and return the reasons to stop."""
+    table, rejects = source.name, summary.rejects.by_size()
     reasons = {finding.code: finding.rows for finding in rejects}
-    used = read - sum(reasons.values())
-    counts = job.record.inputs.setdefault(table, InputCounts())
-    counts.read, counts.used, counts.rejected_by_reason = read, used, reasons
-
-    stops = _judge_kept_rows(job, connection, table)
+    job.record.inputs[table] = InputCounts(
+        read=summary.read, used=summary.used, rejected_by_reason=reasons, ignored_columns=source.ignored_columns
+    )
+    for warning in source.warnings:
+        job.warn(warning)
+    if names := sorted(summary.tallied("country")):
+        job.warn(f"{table}: {len(names):,} country name(s) are not known, and stay as written: {', '.join(names[:5])}.")
+    stops = _review_kept_rows(job, table, summary)
     if table in ("hotels", "members") and DUPLICATE in reasons:
         job.warn(f"{table}: {reasons[DUPLICATE]:,} row(s) repeat an id. The fullest row of each id is used.")
-    faulty = [finding for finding in rejects if finding.code not in NOT_FAULTS]
-    stops += _judge_rejects(job, table, faulty, used)
-    if UNKNOWN_HOTEL in reasons:
-        _explain_unknown_hotels(job, connection, table)
-    if not used and not stops:
-        stops = _judge_empty(job, table, read)
-    if table == "bookings" and used:
-        stops = stops or _judge_stays(job, connection)
-        stops += _judge_bookings(job, connection)
+    stops += _review_rejects(job, table, [finding for finding in rejects if finding.code not in NOT_FAULTS], summary)
+    if rows := summary.tallies["accents", ""]:
+        job.warn(f"{table}: in {rows:,} row(s), hotel_id differs from a hotel's only in its accents. {ACCENT_REMEDY}")
+    if not summary.used and not stops:
+        stops = _review_empty(job, table, reasons)
+    if table == "bookings" and summary.used:
+        stops += _review_bookings(job, summary)
     return stops
 
 
-def review_member_ids(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:
+def describe_statuses(summary: Summary) -> str:
+    if not (statuses := summary.tallied(UNKNOWN_STATUS)):
+        return ""
+    listed = ", ".join(f"{status[:30]!r} ({count:,})" for status, count in list(statuses.items())[:20])
+    return (
+        f"These statuses are not known, so they do not count as stays: {listed}. "
+        "Add each to inputs.stay_statuses or inputs.cancelled_statuses."
+    )
+
+
+def _query(job: Job, table: str, sql: str) -> tuple[Any, ...]:
+    with job.tables.only([table]).connect() as connection:
+        return connection.execute(sql).fetchall()[0]
+
+
+def review_member_ids(job: Job) -> list[str]:
     """A member is split in two where one file has lost the zeros of 007, or stores accents in another way.
 
     Ids are not rewritten to match, because they go back to the user's systems, and erasures are kept as their hashes.
     """
-    members = _stored(job, "members")
-    [(split, booked)] = connection.execute(f"""
-        WITH padded AS (SELECT ltrim(member_id, '0') AS member_id, is_listed FROM {members} WHERE member_id ^@ '0')
-        SELECT (SELECT count(*) FROM {members} AS bare JOIN padded USING (member_id)
-                WHERE bare.is_listed != padded.is_listed), count(*)
-        FROM {members} WHERE is_listed
-    """).fetchall()
-    [(accented,)] = connection.execute(f"""
-        SELECT count(*) - count(DISTINCT nfc_normalize(member_id)) FROM {members}
-        WHERE strlen(member_id) != length(member_id)
-    """).fetchall()
+    split, booked, accented = _query(job, "members", read_sql("ingest/split_members"))
     splits = {
         "leading zeros, like 007 and 7, and would count as two people. Export the ids of both as text.": split,
         f"their accents, and would count as two people. {ACCENT_REMEDY}": accented,
@@ -114,22 +102,13 @@ def review_member_ids(job: Job, connection: duckdb.DuckDBPyConnection) -> list[s
     return stops
 
 
-def find_faults(connection: duckdb.DuckDBPyConnection, rows: str) -> list[Finding]:
-    """Count the subquery ``rows`` by its ``code``, with an example from its ``_file`` and ``_cells``."""
-    query = f"SELECT code, count(*), min([_file, _cells]) FROM {rows} GROUP BY code ORDER BY 2 DESC, 1"
-    return [Finding(code, count, *example) for code, count, example in connection.execute(query).fetchall()]
-
-
-def _judge_kept_rows(job: Job, connection: duckdb.DuckDBPyConnection, table: str) -> list[str]:
+def _review_kept_rows(job: Job, table: str, summary: Summary) -> list[str]:
     stops = []
-    noted = (
-        "SELECT unnest(split(_notes, ' ')) AS code, _file, _cells FROM judged WHERE _reason IS NULL AND _notes != ''"
-    )
-    for finding in find_faults(connection, f"({noted})"):
+    for finding in summary.notes.by_size():
         if finding.code != SWAPPED:
             job.warn(f"{table}: {finding}. The rows are used without that value. {_remedy(finding)}".strip())
             continue
-        [(located,)] = connection.execute("SELECT count(latitude) FROM judged WHERE _reason IS NULL").fetchall()
+        [located] = _query(job, table, f"SELECT count(latitude) FROM {table}")
         if located / 2 < finding.rows < located:
             stops.append(
                 f"{table}: {finding}, of {located:,} rows. The others are likely swapped too, but do not show it. "
@@ -144,7 +123,7 @@ def _remedy(finding: Finding) -> str:
     return next((remedy for start, remedy in REMEDIES.items() if finding.code.startswith(start)), "")
 
 
-def _judge_rejects(job: Job, table: str, faulty: list[Finding], used: int) -> list[str]:
+def _review_rejects(job: Job, table: str, faulty: list[Finding], summary: Summary) -> list[str]:
     for finding in faulty:
         if finding.code.startswith(TOO_LONG):
             column = finding.code.removeprefix(TOO_LONG)
@@ -156,69 +135,53 @@ def _judge_rejects(job: Job, table: str, faulty: list[Finding], used: int) -> li
             ]
     if not (rejected := sum(finding.rows for finding in faulty)):
         return []
-    share = rejected / (rejected + used)
-    summary = f"{table}: {rejected:,} of {rejected + used:,} rows ({share:.1%}) are rejected"
-    causes = f"{'; '.join(map(str, faulty[:5]))}. {_remedy(faulty[0])}".strip()
-    limit = job.settings.inputs.max_rejected_share
+    total = rejected + summary.used
+    share, limit = rejected / total, job.settings.inputs.max_rejected_share
+    count = f"{table}: {rejected:,} of {total:,} rows ({share:.1%}) are rejected"
+    causes = " ".join(
+        filter(None, [f"{'; '.join(map(str, faulty[:5]))}.", _remedy(faulty[0]), describe_statuses(summary)])
+    )
+    if sum(summary.tallied(UNKNOWN_STATUS).values()) > max(FEW_UNKNOWN_STATUSES, FEW_UNKNOWN_SHARE * total):
+        return [f"{count}: {causes}"]
     if table == "bookings" and share > limit:
         remedy = "Correct the rows, or raise inputs.max_rejected_share."
-        return [f"{summary}, over the limit of {100 * limit:g}%: {causes} {remedy}"]
+        return [f"{count}, over the limit of {100 * limit:g}%: {causes} {remedy}"]
     if share > max(limit, MAX_REJECTED_SHARE_ELSEWHERE):
-        return [f"{summary}: {causes} Correct the rows, or their columns' mapping."]
-    job.warn(f"{summary}: {causes} The table rejected_rows lists them.")
+        return [f"{count}: {causes} Correct the rows, or their columns' mapping."]
+    job.warn(f"{count}: {causes} The table rejected_rows lists them.")
     return []
 
 
-def _explain_unknown_hotels(job: Job, connection: duckdb.DuckDBPyConnection, table: str) -> None:
-    """Ids that differ only in how their accents are stored look the same to whoever searches for them."""
-    [(rows,)] = connection.execute(f"""
-        SELECT count(*) FROM judged
-        WHERE _reason = '{UNKNOWN_HOTEL}'
-            AND nfc_normalize(hotel_id) IN (SELECT nfc_normalize(hotel_id) FROM {_stored(job, "hotels")})
-    """).fetchall()
-    if rows:
-        job.warn(f"{table}: in {rows:,} row(s), hotel_id differs from a hotel's only in its accents. {ACCENT_REMEDY}")
-
-
-def _stored(job: Job, table: str) -> str:
-    return f"read_parquet({path_list(job.tables.files(table))}, hive_partitioning = false)"
-
-
-def _judge_empty(job: Job, table: str, read: int) -> list[str]:
+def _review_empty(job: Job, table: str, reasons: dict[str, int]) -> list[str]:
     if not contract(table).not_empty:
-        job.warn(f"{table} has no rows" + (f" from before {job.as_of}." if read else "."))
+        job.warn(f"{table} has no rows" + (f" from before {job.as_of}." if AFTER_AS_OF in reasons else "."))
         return []
-    if read:
-        return [f"All {read:,} {table} are dated {job.as_of} or later. Pass a later --as-of, or check the dates."]
+    if later := reasons.get(AFTER_AS_OF):
+        return [f"All {later:,} {table} are dated {job.as_of} or later. Pass a later --as-of, or check the dates."]
+    if reasons:
+        return [f"Every row of {table} is {' or '.join(reasons)}. Check the column that is read as is_deleted."]
     return [f"{table} is empty: {job.given.inputs.files[table][0]} has no rows. Export it again."]
 
 
-def _judge_stays(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:
-    [(stays,)] = connection.execute("SELECT count(*) FROM judged WHERE _reason IS NULL AND NOT is_cancelled").fetchall()
-    if not stays:
-        return ["Every booking is cancelled. Leave cancelled_at empty for those that stand, and check their status."]
-    return []
-
-
-def _judge_bookings(job: Job, connection: duckdb.DuckDBPyConnection) -> list[str]:
-    settings = job.settings.inputs
-    statuses = connection.execute(f"""
-        WITH statuses AS MATERIALIZED (
-            SELECT DISTINCT lower(status) AS status FROM judged WHERE _reason IS NULL AND NOT is_cancelled
-        )
-        SELECT status FROM statuses
-        WHERE NOT regexp_matches(status, {literal(f"{STAY_STATUSES}|{cancelled_pattern(settings.cancelled_statuses)}")})
-        ORDER BY status LIMIT 8
-    """).fetchall()
-    if statuses:
+def _review_bookings(job: Job, summary: Summary) -> list[str]:
+    settings, currencies, stops = job.settings.inputs, summary.tallied("currency"), []
+    for warning in missing_rates(currencies, exchange_rates(currencies, settings)):
+        job.warn(warning)
+    if rows := summary.tallies["unordered", ""]:
         job.warn(
-            f"bookings: these statuses count as stays: {', '.join(repr(status[:30]) for (status,) in statuses)}. "
-            "Add any that should not to inputs.cancelled_statuses."
+            f"bookings: {rows:,} row(s) repeat the id, member and hotel of another, and could be either a further room "
+            "or a change of status. They are left out as duplicates, and a cancellation wins. If they are rooms, map "
+            "the room's column to room_id. If they are changes, add updated_at."
         )
-    [(newest,)] = connection.execute("SELECT max(booked_at)::DATE FROM judged WHERE _reason IS NULL").fetchall()
-    if (age := (job.as_of - newest).days) <= settings.max_booking_age_days:
-        return []
-    return [
-        f"The bookings are stale: the newest is from {newest}, {age:,} days before the as-of date {job.as_of}. Export "
-        f"them again, pass --as-of {newest + timedelta(1)} to run on old data, or raise inputs.max_booking_age_days."
-    ]
+    has_stays, newest = _query(job, "bookings", "SELECT NOT min(is_cancelled), max(booked_at)::DATE FROM bookings")
+    if not has_stays:
+        stops.append(
+            "Every booking is cancelled. Leave cancelled_at empty for those that stand, and check their status."
+        )
+    if (age := (job.as_of - newest).days) > settings.max_booking_age_days:
+        stops.append(
+            f"The bookings are stale: the newest is from {newest}, {age:,} days before the as-of date {job.as_of}. "
+            f"Export them again, pass --as-of {newest + timedelta(1)} to run on old data, or raise "
+            "inputs.max_booking_age_days."
+        )
+    return stops

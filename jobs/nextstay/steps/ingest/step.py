@@ -2,31 +2,25 @@
 
 import logging
 import shutil
-from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 
-import duckdb
-
-from nextstay.contracts import contract
+from nextstay.contracts import contract, file_columns
 from nextstay.errors import NextstayError
 from nextstay.night.job import Job
+from nextstay.sources.splits import InputTable, open_table
+from nextstay.sources.summary import Summary
+from nextstay.sources.validate import Context
+from nextstay.sources.values import masked
 from nextstay.steps.graph import INPUTS, REQUIRED_INPUTS
-from nextstay.steps.ingest.cells import CellReader
 from nextstay.steps.ingest.findings import review_member_ids, review_table
-from nextstay.steps.ingest.judge import judge_table, referenced_tables
-from nextstay.steps.ingest.prepare import prepare_table
-from nextstay.steps.ingest.rules import RULES, Rules, write_members
-from nextstay.steps.ingest.sources import Source
-from nextstay.steps.ingest.storing import Judged
+from nextstay.steps.ingest.tasks import ingest_table
 from nextstay.warehouse.parts import divide_members
-from nextstay.warehouse.tables import connect
 
 log = logging.getLogger(__name__)
 
-# One table is planned on the driver while another runs.
-TABLES_AT_ONCE = 2
-
-Prepared = tuple[list[Source], CellReader]
+# A smaller table is read by the driver's threads, which have it done by the time that Spark has started.
+MIN_BYTES_FOR_SPARK = 64 * 2**20
 
 
 def ingest(job: Job) -> None:
@@ -45,61 +39,69 @@ def ingest(job: Job) -> None:
 
 def ingest_tables(job: Job, stop_early: bool) -> dict[str, list[str]]:
     """Write the tables, and return the reasons for which a run cannot use each of the others."""
-    tables, scratch = list(INPUTS), job.folder / "scratch"
-    prepared, problems = {}, {table: [error] for table, error in job.given.inputs.errors.items()}
-    try:
-        with connect() as connection:
-            for table in filter(job.given.inputs.files.get, tables):
-                try:
-                    prepared[table] = prepare_table(job, connection, table, scratch / f"{table}-staged")
-                except NextstayError as error:
-                    problems[table] = [str(error)]
-            if prepared and not (stop_early and problems.keys() & REQUIRED_INPUTS):
-                problems |= _ingest_in_spark(job, connection, tables, prepared, scratch, stop_early)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-    return problems
+    inputs, sources = job.given.inputs, {}
+    problems = {table: [error] for table, error in inputs.errors.items()}
+    for table in filter(inputs.files.get, INPUTS):
+        try:
+            sources[table] = open_table(table, inputs.files[table], job.settings.inputs, inputs.folder, inputs.crawled)
+        except Exception as error:
+            problems[table] = [_describe(table, error)]
+    if stop_early and problems.keys() & REQUIRED_INPUTS:
+        return problems
+    if "bookings" in sources and "members" not in inputs.files:
+        sources["members"] = InputTable("members", job.settings.inputs, [])
 
-
-def _ingest_in_spark(
-    job: Job,
-    connection: duckdb.DuckDBPyConnection,
-    tables: list[str],
-    prepared: dict[str, Prepared],
-    scratch: Path,
-    stop_early: bool,
-) -> dict[str, list[str]]:
-    """A table is judged as soon as those that it refers to are written. Findings come in a fixed order."""
-    problems: dict[str, list[str]] = {}
-    judging: dict[str, Future[Judged]] = {}
-    pool = ThreadPoolExecutor(TABLES_AT_ONCE)
-    try:
-        for part, table in enumerate(tables):
-            for name in prepared:
-                if name not in judging and (name == table or referenced_tables(name).isdisjoint(tables[part:])):
-                    judging[name] = pool.submit(judge_table, job, name, *prepared[name], scratch / name)
-            if table in prepared:
-                rows = sum(source.rows for source in prepared[table][0])
-                log.info("ingest: reading %s rows of %s", f"{rows:,}", table)
-                try:
-                    if stops := _write(job, connection, judging[table].result(), rows, part):
-                        problems[table] = stops
-                except NextstayError as error:
-                    problems[table] = [str(error)]
-            elif table == "members" and "bookings" in job.record.tables:
-                write_members(job, None)
+    # Tables are read side by side, each after those that it needs. Their findings come in a fixed order.
+    reading: dict[str, Future[Summary]] = {}
+    with ThreadPoolExecutor(len(INPUTS)) as pool:
+        for table in filter(sources.get, INPUTS):
+            reading[table] = pool.submit(_ingest, job, sources[table], dict(reading))
+        for table, summary in reading.items():
+            try:
+                stops = review_table(job, sources[table], summary.result()) if sources[table].splits else []
+                stops += review_member_ids(job) if table == "members" and summary.result().used else []
+            except Exception as error:
+                stops = [_describe(table, error)]
+            if stops:
+                problems[table] = stops
             if stop_early and problems.keys() & REQUIRED_INPUTS:
                 break
-    finally:
-        pool.shutdown(cancel_futures=True)
+    job.add_written("rejected_rows")
     return problems
 
 
-def _write(job: Job, connection: duckdb.DuckDBPyConnection, judged: Judged, rows: int, part: int) -> list[str]:
-    table = judged.table
-    connection.execute(f"CREATE OR REPLACE VIEW judged AS FROM {judged.for_duckdb}")
-    problems = review_table(job, connection, table, rows)
-    RULES.get(table, Rules()).write(job, judged)
-    if job.record.inputs[table].rejected_by_reason:
-        judged.write_rejects(job, part)
-    return problems + (review_member_ids(job, connection) if table == "members" else [])
+def _describe(table: str, error: Exception) -> str:
+    """An optional table is given up whatever went wrong. With a required one, a fault of ours is raised as it is."""
+    if isinstance(error, NextstayError):
+        return str(error)
+    if table in REQUIRED_INPUTS or isinstance(error, CancelledError):
+        raise error
+    return masked(f"{table} could not be read: {type(error).__name__}: {str(error)[:300]}")
+
+
+def _ingest(job: Job, source: InputTable, earlier: dict[str, Future[Summary]]) -> Summary:
+    table, inputs = source.name, job.given.inputs
+    references = {
+        name: column.references.split(".") for name, column in file_columns(table).items() if column.references
+    }
+    if table == "bookings":
+        del references["member_id"]  # Whoever books is a member.
+    needed = {other for other, _ in references.values()} | ({"bookings"} if table == "members" else set())
+    is_small = source.size < MIN_BYTES_FOR_SPARK
+    if not (is_small or job.workers.are_threads):
+        job.workers.spark()  # It starts while this table waits for others.
+    wait([earlier[other] for other in needed & earlier.keys()])
+    known_ids = {
+        name: job.tables.arrow(other, [key])[key].combine_chunks()
+        for name, (other, key) in references.items()
+        if other in job.record.tables
+    }
+    is_after_bookings = table == "members" and "bookings" in job.record.tables
+    # A member has several bookings, so a part of their sample stands for the members.
+    bookers = sorted(earlier["bookings"].result().sampled_members)[::4] if is_after_bookings else []
+    context = Context(table, source.settings, job.as_of, inputs.known_until, inputs.erasures, known_ids)
+    here = replace(job, workers=replace(job.workers, are_threads=True)) if is_small else job
+    summary = ingest_table(here, source, context, INPUTS.index(table), bookers)
+    log.info("ingest: read %s rows of %s", f"{summary.read:,}", table)
+    job.add_written(table)
+    return summary

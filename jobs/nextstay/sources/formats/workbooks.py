@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from zipfile import ZipFile
+from typing import Any
+from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from nextstay.errors import NextstayError
+from nextstay.sources.files import InputFile
 
 # A sheet is held in memory whole.
 MAX_WORKBOOK_ROWS = 250_000
@@ -15,26 +16,33 @@ MAX_WORKBOOK_MEGABYTES = 200
 MAX_WORKBOOK_CELLS = 100_000_000
 
 
-def sheet_names(path: Path) -> list[str]:
-    with ZipFile(path) as archive:
+def sheet_names(file: InputFile) -> list[str]:
+    with file.open_seekable() as content:
+        if is_zipfile(content):
+            _require_small(file, content)
+        content.seek(0)
+        with CalamineWorkbook.from_filelike(content) as workbook:
+            visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+            return visible or workbook.sheet_names
+
+
+def _require_small(file: InputFile, content: Any) -> None:
+    with ZipFile(content) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_MEGABYTES * 2**20:
-            raise _too_large(path, f"{MAX_WORKBOOK_MEGABYTES} MB when unzipped")
+            raise _too_large(file, f"{MAX_WORKBOOK_MEGABYTES} MB when unzipped")
         for sheet in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            with archive.open(sheet) as file:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(4096))
+            with archive.open(sheet) as xml:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(4096))
             # Memory is taken for every cell up to the farthest, however empty the sheet is.
             if corner and _column_number(corner[1]) * int(corner[2]) > MAX_WORKBOOK_CELLS:
-                raise _too_large(path, f"{MAX_WORKBOOK_CELLS:,} cells from A1 to the last one used")
-    with CalamineWorkbook.from_path(path) as workbook:
-        visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        return visible or workbook.sheet_names
+                raise _too_large(file, f"{MAX_WORKBOOK_CELLS:,} cells from A1 to the last one used")
 
 
-def sheet_rows(path: Path, name: str) -> Iterator[list[str]]:
-    with CalamineWorkbook.from_path(path) as workbook:
+def sheet_rows(file: InputFile, name: str) -> Iterator[list[str]]:
+    with file.open_seekable() as content, CalamineWorkbook.from_filelike(content) as workbook:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.height > MAX_WORKBOOK_ROWS:
-        raise _too_large(path, f"{MAX_WORKBOOK_ROWS:,} rows")
+        raise _too_large(file, f"{MAX_WORKBOOK_ROWS:,} rows")
     if sheet.height:
         for row in sheet.iter_rows(preserve_errors=True):
             yield [_text(cell) for cell in row]
@@ -53,5 +61,5 @@ def _text(cell: object) -> str:
     return str(cell)
 
 
-def _too_large(path: Path, limit: str) -> NextstayError:
-    return NextstayError(f"{path} is over the limit for a workbook, which is {limit}. Save it as CSV or Parquet.")
+def _too_large(file: InputFile, limit: str) -> NextstayError:
+    return NextstayError(f"{file} is over the limit for a workbook, which is {limit}. Save it as CSV or Parquet.")

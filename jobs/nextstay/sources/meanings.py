@@ -1,0 +1,144 @@
+"""A batch while it is validated, and what is particular to one table. Any other table needs only its schema."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextstay.settings.inputs import InputSettings
+from nextstay.sources.coordinates import time_zone_at
+from nextstay.sources.currencies import UNNAMED
+from nextstay.sources.parsing.dates import TIME, Times
+from nextstay.sources.parsing.numbers import currency_code
+from nextstay.sources.parsing.statuses import CANCELLED, UNKNOWN, status_meaning
+from nextstay.sources.parsing.text import emptied, map_distinct
+from nextstay.sources.rows import computed
+from nextstay.sources.summary import UNKNOWN_STATUS, UNKNOWN_ZONE, Summary
+
+# Stored warehouses hold these ids, so the recipe must not change.
+DERIVED_ID = "left(md5(concat_ws(chr(31), member_id, hotel_id, booked_at::TEXT, check_in::DATE::TEXT)), 20)"
+
+
+@dataclass
+class ParsedRows:
+    count: int
+    settings: InputSettings
+    known_until: datetime
+    written: dict[str, pa.Array] = field(default_factory=dict)  # Each column's cleaned cells.
+    values: dict[str, pa.Array] = field(default_factory=dict)
+    times: dict[str, Times] = field(default_factory=dict)
+    currencies: dict[str, pa.Array | None] = field(default_factory=dict)  # Written beside each column's numbers.
+    flags: dict[str, tuple[pa.Array, pa.Array]] = field(default_factory=dict)  # Whether it is set, and since when.
+    unreadable_flags: list[tuple[str, pa.Array]] = field(default_factory=list)
+    notes: list[tuple[str, pa.Array]] = field(default_factory=list)  # Faults that do not reject a row.
+    other_accents: int = 0  # Rows that refer to an id whose accents are stored in another way.
+
+    def __post_init__(self) -> None:
+        self.reasons = pa.nulls(self.count, pa.string())
+
+    @property
+    def is_sound(self) -> pa.Array:
+        return self.reasons.is_null()
+
+    def get(self, name: str, kind: pa.DataType) -> pa.Array:
+        return self.values[name] if name in self.values else pa.nulls(self.count, kind)
+
+    def flag(self, name: str) -> tuple[pa.Array, pa.Array]:
+        return self.flags.get(name) or (pa.repeat(False, self.count), pa.nulls(self.count, TIME))
+
+    def is_later(self, times: pa.Array) -> pa.Array:
+        return pc.greater_equal(times, self.known_until).fill_null(False)
+
+    def is_known_to_be(self, name: str) -> pa.Array:
+        """A flag with no time of its own is dated by the row's change. With neither, it was always known."""
+        is_set, since = self.flag(name)
+        return pc.and_not(is_set, self.is_later(pc.coalesce(since, self.get("updated_at", TIME))))
+
+    def reject(self, code: str, where: pa.Array) -> None:
+        """A row keeps the first reason that it is given."""
+        if where.true_count:
+            self.reasons = pc.if_else(pc.and_(where.fill_null(False), self.is_sound), code, self.reasons)
+
+    def note(self, code: str, where: pa.Array) -> None:
+        if where.true_count:
+            self.notes.append((code, where.fill_null(False)))
+
+    def fault(self, code: str, where: pa.Array, rejects: bool, empties: tuple[str, ...]) -> None:
+        """Reject the rows, or else keep them without their values in ``empties``."""
+        if rejects:
+            self.reject(code, where)
+        else:
+            self.note(code, where)
+            self.values |= {name: emptied(self.values[name], where) for name in empties if name in self.values}
+
+
+def _bookings(rows: ParsedRows, summary: Summary) -> None:
+    """Each row as it was known at the time that the run stands on."""
+    status, updated_at = rows.get("status", pa.string()), rows.get("updated_at", TIME)
+    meaning = map_distinct(status, lambda text: status_meaning(text, rows.settings), pa.string())
+    is_flagged, since = rows.flag("is_cancelled")
+    cancelled_at = pc.coalesce(rows.get("cancelled_at", TIME), since)
+    says_cancelled = pc.or_(pc.or_(is_flagged, cancelled_at.is_valid()), pc.equal(meaning, CANCELLED).fill_null(False))
+    rows.flags["is_cancelled"] = says_cancelled, cancelled_at
+    is_cancelled = rows.is_known_to_be("is_cancelled")
+    rows.reject(UNKNOWN_STATUS, pc.and_not(pc.equal(meaning, UNKNOWN), says_cancelled))
+
+    deleted_at = rows.flag("is_deleted")[1]
+    updated_at = pc.max_element_wise(updated_at, emptied(deleted_at, rows.is_later(deleted_at)))
+    changed_at = pc.max_element_wise(updated_at, cancelled_at)
+    is_changed_later, is_updated_later = rows.is_later(changed_at), rows.is_later(updated_at)
+    ids = rows.get("booking_id", pa.string())
+    if ids.null_count:
+        parts = {name: rows.get(name, pa.string()) for name in ("member_id", "hotel_id", "booked_at", "check_in")}
+        ids = pc.coalesce(ids, computed(DERIVED_ID, parts))
+    rows.values |= {
+        "booking_id": ids,
+        "is_cancelled": is_cancelled,
+        "status": emptied(status, pc.and_(pc.and_not(is_changed_later, is_cancelled), rows.is_sound)),
+        "cancelled_at": emptied(cancelled_at, pc.invert(is_cancelled)),
+        "updated_at": emptied(updated_at, is_updated_later),
+        "_updated_later_at": emptied(updated_at, pc.invert(is_updated_later)),
+        "_changed_later_at": emptied(changed_at, pc.invert(is_changed_later)),
+    }
+    _name_currencies(rows, summary)
+
+
+def _name_currencies(rows: ParsedRows, summary: Summary) -> None:
+    amounts = rows.get("amount", pa.float64())
+    currencies = map_distinct(rows.get("currency", pa.string()), currency_code, pa.string())
+    if (beside := rows.currencies.get("amount")) is not None:
+        # A code beside the number comes first, then the column, then a sign such as $.
+        codes = emptied(beside, pc.not_equal(pc.utf8_length(beside), 3))
+        currencies = pc.coalesce(codes, currencies, beside)
+    rows.values |= {"currency": currencies, "original_amount": emptied(amounts, currencies.is_null())}
+    is_priced = pc.and_(rows.is_sound, pc.not_equal(amounts, 0.0))
+    summary.tally("currency", currencies.fill_null(UNNAMED).filter(is_priced))
+
+
+def _events(rows: ParsedRows, _summary: Summary) -> None:
+    if (is_cancelled := rows.flag("is_cancelled")[0]).true_count:
+        rows.values["status"] = pc.if_else(is_cancelled, "cancelled", rows.get("status", pa.string()))
+    zoned = {name: times for name, times in rows.times.items() if times.offset.null_count < rows.count}
+    if not zoned:
+        return
+    columns = [rows.get(name, pa.string()).to_pylist() for name in ("latitude", "longitude", "city", "country")]
+    places = list(zip(*columns, strict=True))
+    own = rows.settings.tables.get("events")
+    found = {place: time_zone_at(*place) or (own and own.time_zone) for place in set(places)}
+    zones = pa.array([found[place] for place in places], pa.string())
+    for name, times in zoned.items():
+        values = rows.values[name]
+        instants = pc.subtract(values, times.offset)
+        for zone in pc.unique(zones).drop_null().to_pylist():
+            is_there = pc.and_(pc.equal(zones, zone).fill_null(False), instants.is_valid())
+            local = pc.local_timestamp(instants.filter(is_there).cast(pa.timestamp("us", zone)))
+            values = pc.replace_with_mask(values, is_there, local)
+        rows.values[name] = values
+        # Where the place is not known, any other offset is taken for the venue's own.
+        is_utc = pc.equal(times.offset.cast(pa.int64()), 0)
+        rows.fault(UNKNOWN_ZONE, pc.and_(is_utc, zones.is_null()), name == "starts_at", (name,))
+
+
+MEANINGS: dict[str, Callable[[ParsedRows, Summary], None]] = {"bookings": _bookings, "events": _events}

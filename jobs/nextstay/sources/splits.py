@@ -1,0 +1,205 @@
+"""An input table as splits: streams of Arrow batches under our column names, each of which one task reads."""
+
+import json
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice, pairwise
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from nextstay.contracts import file_columns
+from nextstay.errors import NextstayError
+from nextstay.settings.inputs import InputSettings, TableSettings
+from nextstay.sources.columns import FLAGS, column_of, likely_meant
+from nextstay.sources.files import reading
+from nextstay.sources.formats.delimited import MAX_ROW_BYTES, csv_batches, rows_as_batch
+from nextstay.sources.formats.json_records import has_record_lines, json_records
+from nextstay.sources.formats.workbooks import sheet_rows
+from nextstay.sources.layout import Layout, column_positions, find_layouts, require_mapped_columns
+from nextstay.sources.locate import file_stamps
+from nextstay.sources.values import BLANKS, masked
+
+SPLIT_BYTES = 48 * 2**20
+BATCH_ROWS = 65_536
+COMPRESSION_RATIO = 5  # A guess, by which the work on Parquet and packed files is divided.
+MAX_FILES_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Split:
+    file: str  # What messages and rejected_rows call it.
+    batches: Callable[[], Iterator[pa.Table]]  # Sent to a task, and called again if the task is retried.
+    size: int  # About how many bytes its rows would take as CSV.
+    headings: dict[str, str] = field(default_factory=dict)  # Our name -> the header's, if rows are lines of text.
+    is_crawled: bool = False
+    whole: "Split | None" = None  # To read instead of all pieces of its file, if one was cut inside a quoted value.
+
+
+@dataclass(frozen=True)
+class InputTable:
+    name: str
+    settings: InputSettings
+    splits: list[Split]
+    has_semicolons: bool = False
+    ignored_columns: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    stamps: list[tuple[str, int, int]] = field(default_factory=list)  # Of its files, before they were read.
+
+    @property
+    def size(self) -> int:
+        return sum(split.size for split in self.splits)
+
+
+def open_table(
+    table: str, paths: list[Path], settings: InputSettings, folder: Path | None = None, crawled: Collection[Path] = ()
+) -> InputTable:
+    """Reads only the headers. Files are named relative to ``folder``."""
+    # What a crawl stored has our own column names, which the mapping of the user's files must not touch.
+    mapped, unmapped = settings.of(table), settings.of(table).model_copy(update={"columns": {}})
+    stamps, own, splits, errors = file_stamps(paths), [], [], []
+    for path in paths:
+        its_settings = unmapped if path in crawled else mapped
+        try:
+            for layout in find_layouts(table, path, its_settings):
+                own += [] if path in crawled else [layout]
+                name = str(layout.file).removeprefix(f"{folder}/" if folder else "")
+                with reading(table, layout.file):
+                    splits += _splits(layout, its_settings, name, path in crawled)
+        except NextstayError as error:
+            errors.append(str(error))
+    if len(errors) > MAX_FILES_NAMED:
+        errors[MAX_FILES_NAMED:] = [f"{len(errors) - MAX_FILES_NAMED:,} more file(s) of {table} cannot be read."]
+    if errors:
+        raise NextstayError("\n".join(errors))
+    require_mapped_columns(table, own, mapped)
+    ignored = {heading: layout for layout in own for heading in layout.ignored}
+    hints = [
+        f"{table}: the column {masked(heading)!r} is ignored. Did you mean {meant!r}? "
+        f"If so, map it in inputs.tables.{table}.columns."
+        for heading, layout in ignored.items()
+        if (meant := likely_meant(table, heading, file_columns(table).keys() - layout.columns - mapped.columns.keys()))
+    ]
+    has_semicolons = any(layout.separator == ";" for layout in own)
+    return InputTable(table, settings, splits, has_semicolons, sorted(map(masked, ignored)), hints, stamps)
+
+
+def named_batch(table: str, source: object, batch: pa.RecordBatch | pa.Table, settings: TableSettings) -> pa.Table:
+    """Any batch of typed columns, as a split hands it on. ``source`` is what a message calls it."""
+    columns = {}
+    for name, place in column_positions(table, source, batch.column_names, settings).items():
+        values = pa.chunked_array(batch[place]).combine_chunks() if isinstance(batch, pa.Table) else batch[place]
+        try:
+            columns[name] = _usable(values, "timestamp" if name.split()[0] in FLAGS else column_of(table, name).type)
+        except (pa.ArrowNotImplementedError, pa.ArrowInvalid, TypeError):
+            raise NextstayError(
+                f"{source}: {name} has the type {values.type}, which cannot be read as "
+                f"{column_of(table, name).type}. Export it as text."
+            ) from None
+    return pa.table(columns)
+
+
+def _usable(values: pa.Array, wanted: str) -> pa.Array:
+    """The column in its own type if that suits ours, or else as text."""
+    types = pa.types
+    if types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if wanted in ("date", "timestamp") and (types.is_timestamp(values.type) or types.is_date(values.type)):
+        return values.cast(pa.timestamp("us", getattr(values.type, "tz", None)), safe=False)
+    if wanted in ("int", "long", "float", "double"):
+        if types.is_decimal(values.type):
+            return values.cast(pa.string()).cast(pa.float64())
+        if types.is_integer(values.type) or types.is_floating(values.type):
+            return values.cast(pa.float64(), safe=False)
+    if types.is_nested(values.type) and wanted.startswith("list"):
+        texts = [
+            None if each is None else json.dumps(each, ensure_ascii=False, default=str) for each in values.tolist()
+        ]
+        return pa.array(texts, pa.string())
+    if types.is_floating(values.type):
+        # A data frame turns whole-number ids into floats as soon as one is missing. Large ones have lost digits.
+        exact = 2.0 ** (53 if values.type == pa.float64() else 24)
+        values = values.cast(pa.float64())
+        is_whole, is_large = pc.equal(pc.floor(values), values), pc.greater_equal(pc.abs(values), exact)
+        texts = pc.if_else(is_whole, values.cast(pa.int64(), safe=False).cast(pa.string()), values.cast(pa.string()))
+        rounded = [f"{value:.15E}" for value in values.filter(is_large).to_pylist()]
+        return pc.replace_with_mask(texts, is_large, pa.array(rounded, pa.string()))
+    return values.cast(pa.string())
+
+
+def _splits(layout: Layout, settings: TableSettings, name: str, is_crawled: bool) -> list[Split]:
+    file, is_text = layout.file, layout.format in ("csv", "json")
+    size = file.size * (1 if is_text and not file.is_packed else COMPRESSION_RATIO)
+    has_lines = layout.format in ("csv", "workbook")
+    headings = {ours: layout.header[place].strip() for ours, place in layout.positions.items() if has_lines}
+    whole = Split(name, partial(_batches, layout, settings, None), size, headings, is_crawled)
+    if size <= SPLIT_BYTES or file.is_packed:
+        return [whole]
+    if layout.format == "parquet":
+        with file.open_seekable() as content:
+            groups = pq.read_metadata(content).num_row_groups
+        bounds = [*range(0, groups, 1 + groups * SPLIT_BYTES // size), groups]
+    elif layout.encoding in ("utf-8", "utf-8-sig") and (has_lines or has_record_lines(file, layout.encoding)):
+        bounds = _line_starts(layout, size)
+    else:
+        bounds = []
+    pieces = [partial(_batches, layout, settings, span) for span in pairwise(bounds)]
+    return [replace(whole, batches=piece, size=size // len(pieces), whole=whole) for piece in pieces] or [whole]
+
+
+def _line_starts(layout: Layout, size: int) -> list[int]:
+    """Offsets that divide the rows evenly, or none if the lines do not end in line feeds."""
+    with layout.file.open() as file:
+        header = b"".join(file.readline(MAX_ROW_BYTES) for _ in range(layout.header_lines))
+        if b"\r" in header.replace(b"\r\n", b""):
+            return []
+        starts, count = {len(header), size}, 1 + size // SPLIT_BYTES
+        for number in range(1, count):
+            file.seek(max(len(header), number * size // count))
+            if file.readline(MAX_ROW_BYTES).endswith(b"\n"):
+                starts.add(file.tell())
+    return sorted(starts)
+
+
+def _batches(layout: Layout, settings: TableSettings, span: tuple[int, int] | None) -> Iterator[pa.Table]:
+    """``span`` is a range of bytes or, for Parquet, of row groups."""
+    with reading(layout.table, layout.file):
+        if layout.format == "csv":
+            batches = csv_batches(layout, span)
+        else:
+            readers = {"json": _json_batches, "parquet": _parquet_batches, "workbook": _workbook_batches}
+            batches = readers[layout.format](layout, settings, span)
+        for batch in filter(len, batches):
+            for name in layout.partitions.keys() - batch.column_names:
+                batch = batch.append_column(
+                    name, pa.repeat(pa.scalar(layout.partitions[name], pa.string()), len(batch))
+                )
+            yield batch
+
+
+def _parquet_batches(layout: Layout, settings: TableSettings, span: tuple[int, int] | None) -> Iterator[pa.Table]:
+    names = [layout.header[place] for place in sorted(set(layout.positions.values()))]
+    with layout.file.open_seekable() as content, pq.ParquetFile(content, coerce_int96_timestamp_unit="us") as file:
+        for batch in file.iter_batches(BATCH_ROWS, span and list(range(*span)), names, use_threads=False):
+            yield named_batch(layout.table, layout.file, batch, settings)
+
+
+def _json_batches(layout: Layout, settings: TableSettings, span: tuple[int, int] | None) -> Iterator[pa.Table]:
+    """Writers leave out fields that are null, so a column can first appear in any record."""
+    records = json_records(layout.file, layout.encoding, span)
+    while batch := list(islice(records, BATCH_ROWS)):
+        names = list(dict.fromkeys([*layout.header, *(name for record in batch for name in record)]))
+        positions = column_positions(layout.table, layout.file, names, settings)
+        yield pa.table(
+            {ours: pa.array([row.get(names[place]) for row in batch], pa.string()) for ours, place in positions.items()}
+        )
+
+
+def _workbook_batches(layout: Layout, _settings: TableSettings, _span: object) -> Iterator[pa.Table]:
+    rows = islice(sheet_rows(layout.file, layout.sheet), layout.title_rows + 1, None)
+    filled = (row for row in rows if "".join(row).strip(BLANKS))
+    while batch := list(islice(filled, BATCH_ROWS)):
+        yield rows_as_batch(batch, layout)

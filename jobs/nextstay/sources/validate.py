@@ -1,0 +1,264 @@
+"""Giving each row of a batch its typed values, or a reason to reject it. Most rules follow from the table's schema."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nextstay.contracts import contract, file_columns
+from nextstay.settings.inputs import InputSettings
+from nextstay.sources.columns import AMENITY_PREFIX, FLAGS, column_of, is_id
+from nextstay.sources.coordinates import is_swapped
+from nextstay.sources.meanings import MEANINGS, ParsedRows
+from nextstay.sources.parsing.dates import parse_times
+from nextstay.sources.parsing.formats import Clues, Formats
+from nextstay.sources.parsing.numbers import parse_numbers
+from nextstay.sources.parsing.statuses import parse_flag
+from nextstay.sources.parsing.text import (
+    NO_NUMBER_OR_DATE,
+    clean_ids,
+    clean_text,
+    emptied,
+    is_rounded,
+    is_too_long,
+    map_distinct,
+    may_hold,
+    parse_list,
+    without_addresses,
+)
+from nextstay.sources.rows import as_json, computed, hashed, row_schema
+from nextstay.sources.splits import Split
+from nextstay.sources.summary import (
+    AFTER_AS_OF,
+    DELETED,
+    ERASED,
+    SWAPPED,
+    TOO_LONG,
+    UNKNOWN_STATUS,
+    WRONG_FIELD_COUNT,
+    Finding,
+    Summary,
+)
+from nextstay.sources.values import ADDRESS_MASK, IS_RAGGED, country_code, is_unknown_country_name, plain_names
+
+# The columns that say when a row became known.
+KNOWN_AT = ("booked_at", "reviewed_at", "checked_in_at", "searched_at")
+# Left empty, these would let a run see the future, count a cancelled booking as a stay, or take praise for blame.
+MUST_BE_READABLE = (*KNOWN_AT, "cancelled_at", "rating")
+# Systems write 1900-01-01 or 9999-12-31 for "never".
+FIRST_DAY, LAST_DAY = datetime(1900, 1, 2), datetime(2199, 12, 31)
+# Their names are compared with each other, so an accent must be stored one way.
+NAMED_TABLES = ("hotels", "events", "venues", "artists")
+TOTALS = ["total", "totals", "grand total", "total:"]
+COORDINATES = ("latitude", "longitude")
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that the rows of a table are read by. It is sent to each task."""
+
+    table: str
+    settings: InputSettings
+    as_of: date
+    known_until: datetime
+    erasures: list[str] = field(default_factory=list)  # SHA-256 of the ids of erased members.
+    known_ids: dict[str, pa.Array] = field(default_factory=dict)  # Column -> the values that it may refer to.
+    formats: Formats = field(default_factory=Formats)
+    has_semicolons: bool = False
+
+
+def validate_rows(batch: pa.Table, split: Split, context: Context, summary: Summary) -> pa.Table:
+    """Every row of the batch, with the columns of ``row_schema``. What the rows show is added to ``summary``."""
+    table, is_ragged = context.table, IS_RAGGED in batch.column_names
+    rows = ParsedRows(len(batch), context.settings, context.known_until)
+    names = sorted(name for name in batch.column_names if name != IS_RAGGED and not column_of(table, name).private)
+    # The cells of a ragged row can be in the wrong columns, so they say nothing about the table's formats.
+    clues = Clues() if is_ragged else summary.clues
+    for name in names:
+        parse = read_flag if name.split()[0] in FLAGS else _parse_column
+        parse(rows, name, batch[name].combine_chunks(), context, clues)
+    _put_coordinates_right(rows)
+
+    # In order of precedence. A row from after the as-of date has no other fault, so that it cannot affect the run.
+    if context.erasures and "member_id" in rows.values:
+        hashes = computed("sha256(member_id)", {"member_id": rows.values["member_id"]})
+        rows.reject(ERASED, pc.is_in(hashes, pa.array(context.erasures)))
+    for name in rows.values.keys() & KNOWN_AT:
+        rows.reject(AFTER_AS_OF, pc.greater_equal(rows.values[name], context.known_until))
+    if is_ragged:
+        rows.reject(WRONG_FIELD_COUNT, pa.repeat(True, len(batch)))
+    _reject_what_is_no_data(rows, table, split)
+    rows.reject(DELETED, rows.is_known_to_be("is_deleted"))
+    _check_cells(rows, context)
+    if meaning := MEANINGS.get(table):
+        meaning(rows, summary)
+    summary.read += len(batch)
+    return _finished(rows, table, split, summary)
+
+
+def _parse_column(rows: ParsedRows, name: str, cells: pa.Array, context: Context, clues: Clues) -> None:
+    table, column = context.table, column_of(context.table, name)
+    if column.type in ("date", "timestamp"):
+        times = rows.times[name] = parse_times(cells, name, context.formats.date_order, context.as_of, clues)
+        if column.type == "date":
+            values = pc.floor_temporal(times.clock, unit="day")
+        else:
+            values = times.clock if table == "events" else times.in_utc(context.settings.of(table).time_zone or "UTC")
+        written = times.written
+    elif column.type in ("int", "long", "float", "double"):
+        numbers = parse_numbers(cells, name, column, context.formats.decimal_mark, context.has_semicolons, clues)
+        written, values, rows.currencies[name] = numbers.written, numbers.values, numbers.currencies
+    else:
+        written = values = without_addresses(clean_text(cells))
+        if is_id(name):
+            values = clean_ids(values)
+        elif (table in NAMED_TABLES or name == "tier") and pc.string_is_ascii(values).false_count:
+            values = plain_names(values)
+        if column.type == "bool":
+            values = map_distinct(values, partial(parse_flag, name=name), pa.bool_())
+        elif column.type == "list of text":
+            values = map_distinct(values, partial(parse_list, is_amenities=name == "amenities"), column.arrow_type)
+            # JSON can spell an accent or an @ as an escape.
+            items = without_addresses(plain_names(values.values))
+            values = pa.ListArray.from_arrays(values.offsets, items, mask=values.is_null())
+        elif name == "country":
+            values = map_distinct(values, country_code, pa.string())
+        elif name == "gender" or column.values:
+            values = map_distinct(values, str.lower, pa.string())
+    rows.written[name], rows.values[name] = written, values
+
+
+def read_flag(rows: ParsedRows, name: str, cells: pa.Array, context: Context, clues: Clues) -> None:
+    """A flag is a yes or a no, or the time since when it holds. Any of several columns can set it."""
+    flag, says = name.split()[0], pa.nulls(len(cells), pa.bool_())
+    if cells.type == pa.string():
+        cells = without_addresses(clean_text(cells, NO_NUMBER_OR_DATE))
+        says = map_distinct(cells, partial(parse_flag, name=flag), pa.bool_())
+    times = parse_times(emptied(cells, says.is_valid()), flag, context.formats.date_order, context.as_of, clues)
+    since = times.in_utc(context.settings.of(context.table).time_zone or "UTC")
+    is_a_time = pc.and_(pc.greater(since, datetime(1970, 1, 2)), pc.less(since, LAST_DAY))
+    is_set, since = pc.coalesce(says, is_a_time), emptied(since, pc.invert(is_a_time))
+    rows.written[name] = cells
+    rows.unreadable_flags.append((flag, pc.and_(cells.is_valid(), is_set.is_null())))
+    was_set, was_since = rows.flag(flag)
+    rows.flags[flag] = pc.or_(was_set, is_set.fill_null(False)), pc.min_element_wise(was_since, since)
+
+
+def _put_coordinates_right(rows: ParsedRows) -> None:
+    if rows.values.keys() >= {*COORDINATES}:
+        north, east = (rows.values[name] for name in COORDINATES)
+        if (swapped := is_swapped(north, east, rows.values.get("country"))).true_count:
+            rows.values |= {"latitude": pc.if_else(swapped, east, north), "longitude": pc.if_else(swapped, north, east)}
+            rows.note(SWAPPED, swapped)
+
+
+def _reject_what_is_no_data(rows: ParsedRows, table: str, split: Split) -> None:
+    # A crawl has its own limit on replies, and must not stop a night.
+    for name, cells in rows.written.items() if not split.is_crawled else ():
+        if cells.type == pa.string():
+            rows.reject(TOO_LONG + name, is_too_long(cells))
+    # A header repeated where files were joined, or a totals row, would pass for a hotel, a member or a venue.
+    labels = [name for name in split.headings if column_of(table, name).required and (is_id(name) or name == "name")]
+    if labels and (values := rows.values.get(labels[0])) is not None:
+        rows.reject("repeated_header", pc.equal(values, split.headings[labels[0]]))
+        # Artists have nothing to add up, and Total is a band.
+        if table != "artists" and may_hold(values, b"T", b"t"):
+            rows.reject("totals_row", pc.is_in(pc.ascii_lower(values), pa.array(TOTALS)))
+
+
+def _check_cells(rows: ParsedRows, context: Context) -> None:
+    table, values, written = context.table, dict(rows.values), rows.written
+    for name in sorted(values, key=lambda name: not column_of(table, name).required):
+        column, value = column_of(table, name), values[name]
+        fault = partial(rows.fault, empties=COORDINATES if name in COORDINATES else (name,))
+        if column.required:
+            rows.reject(f"missing_{name}", (value if column.type == "text" else written[name]).is_null())
+        if column.type != "text" and value.null_count > written[name].null_count:
+            is_unreadable = pc.and_(value.is_null(), written[name].is_valid())
+            fault(f"unreadable_{name}", is_unreadable, column.required or name in MUST_BE_READABLE)
+        if is_id(name):
+            fault(f"rounded_{name}", is_rounded(value), column.required)
+        if (is_allowed := _is_allowed(table, name, value)) is not None:
+            fault(f"out_of_range_{name}", pc.invert(is_allowed), column.required or name == "rating")
+    for flag, is_unreadable in rows.unreadable_flags:
+        rows.reject(f"unreadable_{flag}", is_unreadable)
+    if values.keys() >= {*COORDINATES}:
+        fault = partial(rows.fault, rejects=column_of(table, "latitude").required, empties=COORDINATES)
+        fault("zero_coordinates", pc.and_(*(pc.equal(values[name], 0.0) for name in COORDINATES)))
+        fault("half_of_coordinates", pc.xor(*(written[name].is_null() for name in COORDINATES)))
+    if values.keys() >= {"check_in", "check_out"}:
+        is_early = pc.less(values["check_out"], values["check_in"])
+        rows.fault("check_out_before_check_in", is_early, False, ("check_out",))
+    if "cancelled_at" in values:
+        # Such as 1970-01-01 for "never". The slack allows for a date without a time, or in another zone.
+        is_early = pc.less(values["cancelled_at"], pc.subtract(values["booked_at"], timedelta(2)))
+        rows.fault("before_booking_cancelled_at", is_early, False, ("cancelled_at",))
+    # These come late, because a row that is broken anyway does not show that addresses serve as ids.
+    for name in filter(is_id, values):
+        if may_hold(values[name], b"["):
+            rows.reject(f"address_as_{name}", pc.match_substring(values[name], ADDRESS_MASK))
+    for name in context.known_ids.keys() & values.keys():
+        is_unknown = pc.and_not(values[name].is_valid(), pc.is_in(values[name], context.known_ids[name]))
+        rows.reject(f"unknown_{name.removesuffix('_id')}", is_unknown)
+        if is_unknown.true_count:
+            known = pc.utf8_normalize(context.known_ids[name], "NFC")
+            rows.other_accents += pc.is_in(pc.utf8_normalize(values[name].filter(is_unknown), "NFC"), known).true_count
+
+
+def _is_allowed(table: str, name: str, values: pa.Array) -> pa.Array | None:
+    column = column_of(table, name)
+    if column.type in ("date", "timestamp"):
+        return pc.and_(pc.greater_equal(values, FIRST_DAY), pc.less_equal(values, LAST_DAY))
+    if column.type in ("int", "long", "float", "double"):
+        limit = 2.0**31 - 1 if column.type == "int" else 1e15
+        low, high = -limit if column.min is None else column.min, limit if column.max is None else column.max
+        is_allowed = pc.and_(pc.greater_equal(values, low), pc.less_equal(values, high))
+        return pc.and_(is_allowed, pc.equal(values, pc.floor(values))) if column.type in ("int", "long") else is_allowed
+    return pc.or_(values.is_null(), pc.is_in(values, pa.array(column.values))) if column.values else None
+
+
+def _finished(rows: ParsedRows, table: str, split: Split, summary: Summary) -> pa.Table:
+    count, is_sound = rows.count, rows.is_sound
+    written = {name: rows.written[name] for name in [*file_columns(table), *rows.written] if name in rows.written}
+    for code, has_fault in rows.notes:
+        if found := (has_fault := pc.and_(has_fault, is_sound)).true_count:
+            first = {name: cells.slice(pc.index(has_fault, True).as_py(), 1) for name, cells in written.items()}
+            summary.notes.add(Finding(code, found, split.file, as_json(table, first)[0].as_py()))
+    summary.tallies["accents", ""] += rows.other_accents
+    if "country" in rows.values:
+        names = pc.unique(rows.values["country"]).drop_null().to_pylist()
+        summary.tallies.update(("country", name) for name in names if is_unknown_country_name(name))
+
+    schema, columns = row_schema(table), {}
+    if amenities := [name for name in rows.values if name.startswith(AMENITY_PREFIX)]:
+        rows.values["amenity_values"] = _amenity_values({name: rows.values[name] for name in amenities})
+    elif "amenity_values" in schema.names:
+        rows.values["amenity_values"] = pa.array([[]] * count, schema.field("amenity_values").type)
+    for name, wanted in zip(schema.names, schema.types, strict=True):
+        values = rows.values.get(name, pa.nulls(count))
+        # Only a rejected row can have a value that does not fit.
+        columns[name] = pa.nulls(count) if values.null_count == count else values.cast(wanted, safe=False)
+    columns["_file"] = pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), [split.file])
+    columns["_loses_ties"] = pa.repeat(split.is_crawled, count)
+    key = contract(table).key or contract(table).arrow_schema.names
+    columns["_key"] = hashed({name: columns[name] for name in key})
+    if is_sound.false_count:
+        is_rejected, reasons = pc.invert(is_sound), rows.reasons
+        cells = as_json(table, {name: cells.filter(is_rejected) for name, cells in written.items()})
+        cells = pc.if_else(pc.equal(reasons.filter(is_rejected), ERASED), "{}", cells)
+        columns["_reason"], columns["_cells"] = reasons, pc.replace_with_mask(reasons, is_rejected, cells)
+        # Broken rows can all lack their key, and must not all go to one task.
+        keeps_key = pc.or_(is_sound, pc.is_in(reasons, pa.array([DELETED, UNKNOWN_STATUS])))
+        columns["_key"] = pc.if_else(keeps_key, columns["_key"], hashed({"cells": columns["_cells"]}))
+    return pa.table(columns)
+
+
+def _amenity_values(columns: dict[str, pa.Array]) -> pa.Array:
+    values = np.column_stack([each.to_numpy(zero_copy_only=False) for each in columns.values()])
+    is_given = ~np.isnan(values)
+    keys = pa.array([name.removeprefix(AMENITY_PREFIX) for name in columns]).take(is_given.nonzero()[1])
+    offsets = np.concatenate([[0], is_given.sum(axis=1).cumsum()])
+    return pa.MapArray.from_arrays(offsets, keys, pa.array(values[is_given]))
