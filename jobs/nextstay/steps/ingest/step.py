@@ -15,7 +15,7 @@ from nextstay.sources.values import masked
 from nextstay.steps.graph import INPUTS, REQUIRED_INPUTS
 from nextstay.steps.ingest.findings import review_member_ids, review_table
 from nextstay.steps.ingest.tasks import ingest_table
-from nextstay.warehouse.parts import divide_members
+from nextstay.warehouse.parts import WEIGHTS, divide_members
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +32,8 @@ def ingest(job: Job) -> None:
         job.failed_inputs[table] = " ".join(reasons)
         job.record.tables.pop(table, None)
         shutil.rmtree(job.folder / table, ignore_errors=True)
-    if "searches" not in job.record.tables:
-        job.write("searches", contract("searches").arrow_schema.empty_table())
+    for table in WEIGHTS.keys() - job.record.tables.keys():
+        job.write(table, contract(table).arrow_schema.empty_table())
     job.write("member_parts", divide_members(job.tables))
 
 
