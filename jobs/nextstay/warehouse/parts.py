@@ -1,6 +1,6 @@
 """Dividing the members into ranges of ids, each the work of one task.
 
-The ingest sorts each file by member, so a task finds its rows by the row groups' statistics and nothing is shuffled.
+The ingest sorts the rows by member, so a task finds its own by the row groups' statistics, without a shuffle.
 """
 
 import pyarrow as pa
