@@ -114,7 +114,7 @@ def test_opt_outs_that_could_not_be_read_stop_exports_even_when_the_file_is_gone
     other = shutil.copytree(group.publish().input, group.root / "other")
     (other / "unsubscribes.xls").write_text("?")
     for options in (["--input", other], []):
-        with pytest.raises(NextstayError, match="cannot be read"):
+        with pytest.raises(NextstayError, match="not in the format that its name says"):
             group.mailed(*options)
     shutil.rmtree(other)
     with pytest.raises(NextstayError, match="were never stored"):

@@ -68,7 +68,7 @@ class InputFile:
             file: Any = stack.enter_context(self.path.open("rb"))
             if self.entry:
                 try:
-                    file = io.BufferedReader(stack.enter_context(ZipFile(file)).open(self.entry))  # type: ignore[arg-type]
+                    file = io.BufferedReader(stack.enter_context(ZipFile(file)).open(self.entry))
                 except RuntimeError:  # It has a password.
                     raise BadZipFile from None
             if compression := _compression(file):

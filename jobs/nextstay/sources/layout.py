@@ -154,7 +154,7 @@ def _best_header(table: str, rows: list[list[str]], settings: TableSettings) -> 
 
 def column_positions(table: str, source: object, header: list[str], settings: TableSettings) -> dict[str, int]:
     """Our name -> its place. A table can have several flags of one meaning, and the later ones are numbered."""
-    positions = {}
+    positions: dict[str, int] = {}
     for name, places in match_header(table, header, settings.columns).items():
         if len(places) > 1 and name not in FLAGS:
             raise NextstayError(f"{source} has the column {name} more than once. Remove or rename all but one.")

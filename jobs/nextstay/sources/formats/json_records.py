@@ -21,6 +21,7 @@ def json_records(
     limit = MAX_DOCUMENT_MEGABYTES * 2**20
     with file.open_text("utf-8-sig" if span else encoding, span) as text:
         first = text.readline(limit)
+        records: Iterator[Any]
         if span or _is_record(first):
             lines = enumerate(chain([first], iter(lambda: text.readline(limit), "")), 1)
             records = (_decode(line, file, None if span else number) for number, line in lines if line.strip())

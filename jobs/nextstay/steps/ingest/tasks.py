@@ -49,10 +49,10 @@ def ingest_table(job: Job, source: InputTable, context: Context, number: int, mo
     table, names = source.name, contract(source.name).arrow_schema.names
     # A power of two, so that a table keeps its files while it grows a little. Hotels are numbered in one piece.
     group_count = 1 if table == "hotels" else 1 << (source.size // GROUP_BYTES).bit_length()
-    stages = []
+    stages: list[Stage] = []
 
     def read(splits: list[Split], context: Context) -> list[Summary]:
-        stages[:] = [Stage.run(job, partial(_read, context, group_count), splits, group_count)]
+        stages[:] = [Stage.run(job, partial(_read, context, group_count, SAMPLE_STRIDE), splits, group_count)]
         return stages[0].results
 
     scanned = scan_table(source, context, read)
@@ -77,12 +77,12 @@ def ingest_table(job: Job, source: InputTable, context: Context, number: int, mo
     return summary
 
 
-def _read(context: Context, group_count: int, split: Split) -> Sent:
+def _read(context: Context, group_count: int, stride: int, split: Split) -> Sent:
     summary = Summary()
     for rows in read_split(split, context, summary):
         keys = rows["_key"].to_numpy()
         if "member_id" in rows.column_names:
-            sampled = rows.select(["member_id", "_reason"]).filter(keys % SAMPLE_STRIDE == 0)
+            sampled = rows.select(["member_id", "_reason"]).filter(keys % stride == 0)
             summary.sampled_members += sampled["member_id"].filter(pc.is_null(sampled["_reason"])).to_pylist()
         yield from divided(rows, (keys % group_count).astype(int))
     yield None, summary
