@@ -27,13 +27,6 @@ SMALL_INPUT_BYTES = 30 * 2**20
 SMALL_INPUT_ROWS = 500_000
 MEMORY_MB_PER_CORE = 2048
 INPUT_BYTES_PER_PARTITION = 32 * 2**20
-# Left alone, the JVM spends a tenth of the ingest optimising the query planner, which is soon done with.
-LATE_OPTIMISING = [
-    "-XX:Tier4InvocationThreshold=100000",
-    "-XX:Tier4MinInvocationThreshold=20000",
-    "-XX:Tier4CompileThreshold=150000",
-    "-XX:Tier4BackEdgeThreshold=200000",
-]
 _STARTING = threading.Lock()
 
 
@@ -76,10 +69,10 @@ def core_count() -> int:
 
 def start_spark(settings: SparkSettings, input_bytes: int) -> "SparkSession":
     """The process's one session, whichever thread asks."""
-    from pyspark.errors import PySparkRuntimeError
-    from pyspark.sql import SparkSession
+    with _STARTING:  # PySpark's modules import each other, which fails if two threads begin at once.
+        from pyspark.errors import PySparkRuntimeError
+        from pyspark.sql import SparkSession
 
-    with _STARTING:
         try:
             return SparkSession.active()
         except PySparkRuntimeError:
@@ -153,9 +146,8 @@ def _embedded_conf(input_bytes: int) -> dict[str, str]:
     memory_mb, cores = _memory_mb(), core_count()
     is_small = input_bytes < SMALL_INPUT_BYTES
     java_options = [f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
-    java_options += (
-        ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"] if is_small else ["-XX:+UseParallelGC", *LATE_OPTIMISING]
-    )
+    # The JVM only hands out tasks and moves their bytes, so its optimising compiler would cost more than it saves.
+    java_options += ["-XX:+UseSerialGC" if is_small else "-XX:+UseParallelGC", "-XX:TieredStopAtLevel=1"]
     return {
         "spark.master": f"local[{cores}]",
         "spark.driver.host": "127.0.0.1",

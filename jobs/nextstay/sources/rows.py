@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import pyarrow as pa
+import pyarrow.dataset  # DuckDB would import it on first use, which can be in several threads at once.
 
 from nextstay.contracts import contract, file_columns
 from nextstay.sources.quoting import identifier, literal
