@@ -153,6 +153,9 @@ def _embedded_conf(input_bytes: int) -> dict[str, str]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
+        # On one machine the shuffle crosses no network, and is mostly read back from the page cache.
+        "spark.shuffle.compress": "false",
+        "spark.shuffle.checksum.enabled": "false",
         "spark.driver.memory": f"{max(1024, min(memory_mb // 4, 2048 * cores))}m",
         "spark.driver.extraJavaOptions": " ".join(java_options),
         "spark.sql.shuffle.partitions": str(cores * (1 + input_bytes // (cores * INPUT_BYTES_PER_PARTITION))),
