@@ -74,7 +74,8 @@ def _in_spark(job: Job, sent: Any, group_count: int) -> Stage:
 
 
 def _on_partition(task: Callable[[int, list[pa.Table]], Sent], count: int, group: int, blobs: Iterable[bytes]) -> Sent:
-    return task(group, list(map(_unpacked, blobs))) if group < count else iter(())
+    received = list(blobs)  # Spark replaces a Python worker that leaves some of its input unread.
+    return task(group, list(map(_unpacked, received))) if group < count else iter(())
 
 
 def _packed(results_group: int, sent: tuple[int | None, Any]) -> tuple[int, Any]:

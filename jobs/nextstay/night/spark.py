@@ -147,7 +147,8 @@ def _embedded_conf(input_bytes: int) -> dict[str, str]:
     is_small = input_bytes < SMALL_INPUT_BYTES
     java_options = [f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
     # The JVM only hands out tasks and moves their bytes, so its optimising compiler would cost more than it saves.
-    java_options += ["-XX:+UseSerialGC" if is_small else "-XX:+UseParallelGC", "-XX:TieredStopAtLevel=1"]
+    # Those bytes are soon garbage, and a small young generation keeps reusing the same pages for them.
+    java_options += ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xmn128m"]
     return {
         "spark.master": f"local[{cores}]",
         "spark.driver.host": "127.0.0.1",
