@@ -1,13 +1,21 @@
 -- DuckDB. The ids of the bookings that have a row in `arrived` which is not simply the stored one.
-SELECT DISTINCT booking_id
-FROM arrived
-WHERE _reason IS NOT NULL OR hash(
-    booking_id, member_id, hotel_id, booked_at, check_in, check_out, adults, children, amount, original_amount, room_id,
-    rooms, status, cancelled_at, updated_at, is_cancelled
-) NOT IN (
-    SELECT hash(
-        booking_id, member_id, hotel_id, booked_at, check_in, check_out, adults, children, amount, original_amount, room_id,
-        rooms, status, cancelled_at, updated_at, is_cancelled
-    )
+WITH known AS MATERIALIZED (
+    SELECT room_id, hash(
+        booking_id, member_id, hotel_id, booked_at, check_in, check_out, adults, children, amount, rooms, status,
+        cancelled_at, updated_at, is_cancelled
+    ) AS digest
     FROM bookings
 )
+
+SELECT booking_id FROM arrived WHERE _reason IS NOT NULL
+UNION
+SELECT booking_id
+FROM (
+    SELECT booking_id, room_id, hash(
+        booking_id, member_id, hotel_id, booked_at, check_in, check_out, adults, children, amount, rooms, status,
+        cancelled_at, updated_at, is_cancelled
+    ) AS digest
+    FROM arrived
+) AS new
+-- A booking that only gains a room has not changed. Earlier releases stored no rooms.
+ANTI JOIN known ON new.digest = known.digest AND (known.room_id IS NULL OR known.room_id = new.room_id)

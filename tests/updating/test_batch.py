@@ -44,7 +44,7 @@ def test_the_nights_own_rows_are_no_change_however_they_are_spelled(changes):
         (["one,,a,h1,100,NoShow,,"], [("a", 100, True, "a")]),
         (["one,,a,h1,100,ok,,true"], [("a", 100, True, "a")]),
         (["one,,z,h1,100,ok,,"], [("z", 100, False, "a")]),
-        (["one,12,a,h1,100,ok,,"], [("a", 100, False, "a")]),
+        (["one,12,a,h1,110,ok,,"], [("a", 110, False, "a")]),
         (["rooms,2,b,h1,150,cancelled,,"], [("b", 200, False, "b")]),
         (["rooms,3,b,h1,50,ok,,"], [("b", 400, False, "b")]),
         (["pair,,d,h1,6,cancelled,,"], [("d", 6, True, "d")]),
@@ -58,3 +58,7 @@ def test_a_batch_of_only_the_changed_rows_leaves_the_rest_of_their_booking(chang
 
 def test_in_the_nights_folder_a_room_that_is_gone_no_longer_counts(changes):
     assert changes([line.replace("rooms,2", "rooms,9") for line in NIGHT], True) == [("b", 350, False, "b")]
+
+
+def test_rooms_and_currencies_that_the_night_did_not_store_are_no_change(changes):
+    assert changes(["one,12,a,h1,100 EUR,ok,,"], True) == []

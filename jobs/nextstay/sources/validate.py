@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from nextstay.contracts import contract, file_columns
 from nextstay.settings.inputs import InputSettings
-from nextstay.sources.columns import AMENITY_PREFIX, FLAGS, column_of, is_id
+from nextstay.sources.columns import AMENITY_PREFIX, FLAGS, column_of, is_id, name_key
 from nextstay.sources.coordinates import is_swapped
 from nextstay.sources.meanings import MEANINGS, ParsedRows
 from nextstay.sources.parsing.dates import parse_times
@@ -126,7 +126,10 @@ def _parse_column(rows: ParsedRows, name: str, cells: pa.Array, context: Context
             values = pa.ListArray.from_arrays(values.offsets, items, mask=values.is_null())
         elif name == "country":
             values = map_distinct(values, country_code, pa.string())
-        elif name == "gender" or column.values:
+        elif column.values:
+            allowed = {name_key(each): each for each in column.values}
+            values = map_distinct(values, lambda text: allowed.get(name_key(text), text), pa.string())
+        elif name == "gender":
             values = map_distinct(values, str.lower, pa.string())
     rows.written[name], rows.values[name] = written, values
 

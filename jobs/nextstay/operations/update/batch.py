@@ -39,6 +39,8 @@ def changed_bookings(job: Job, connection: duckdb.DuckDBPyConnection, is_night_f
     # Without rates, new amounts must be in the currency that the night's are in.
     stored = "SELECT DISTINCT coalesce(currency, ?) FROM bookings WHERE coalesce(amount, original_amount) != 0"
     night = {code for (code,) in connection.execute(stored, [UNNAMED]).fetchall()}
+    if is_night_folder and UNNAMED not in found:
+        night.discard(UNNAMED)  # Earlier releases did not store the currency that these same files name.
     rates = exchange_rates({*found, *night}, source.settings) or exchange_rates(night, source.settings)
     for warning in missing_rates(found, rates):
         job.warn(warning)
