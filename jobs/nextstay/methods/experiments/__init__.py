@@ -1,0 +1,1 @@
+"""Randomised sends: what they earned, what they could detect, and whom they move."""
