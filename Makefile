@@ -22,12 +22,13 @@ java:
 	@"$(JAVA)" -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' \
 		|| { echo "Java 17 or later was not found. Install it, or point JAVA_HOME at it." >&2; exit 1; }
 
-demo: java install ## Simulate a small hotel group, run its night and export a campaign
+demo: java install ## Simulate a small hotel group, run its night, show results and export a campaign
 	@rm -rf demo
-	$(NEXTSTAY) simulate --members 2000 --out demo/input
+	$(NEXTSTAY) simulate --members 2000 --out demo/input --past-sends 4 --warehouse demo/warehouse
 	$(NEXTSTAY) run --input demo/input --warehouse demo/warehouse --config examples/demo.toml
 	$(NEXTSTAY) sql --warehouse demo/warehouse sample_recommendations
 	$(NEXTSTAY) sql --warehouse demo/warehouse sample_packages
+	$(NEXTSTAY) campaign results newsletter --pooled --warehouse demo/warehouse
 	$(NEXTSTAY) campaign export examples/campaigns/hotels.toml --warehouse demo/warehouse --out demo/outbox
 
 test: java install ## Run the tests that need only Python and Java

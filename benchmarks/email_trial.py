@@ -45,9 +45,12 @@ def compare_arms(arm: np.ndarray, features: np.ndarray, outcomes: np.ndarray) ->
         for number, name in enumerate(OUTCOMES):
             plain = outcomes[arm == email, number].mean() - outcomes[arm == 0, number].mean()
             ours, unadjusted = (sums.compare(number, [email], [0], adjust) for adjust in (True, False))
+            assert ours and unadjusted
             interval = f"{ours.estimate:.4f} ({ours.low:.4f} to {ours.high:.4f})"
             is_inside = "yes" if ours.low <= plain <= ours.high else "no"
-            rows.append([ARMS[email], name, f"{plain:.4f}", interval, is_inside, f"{ours.error / unadjusted.error:.3f}"])
+            rows.append(
+                [ARMS[email], name, f"{plain:.4f}", interval, is_inside, f"{ours.error / unadjusted.error:.3f}"]
+            )
     print_table("Against no email", ["Email", "Outcome", "Plain", "Ours", "Plain is inside", "Relative width"], rows)
 
 

@@ -1,7 +1,7 @@
 -- Those whom this campaign mailed lately go to the back, so that a repeated audience reaches new members.
 CREATE TABLE best_members AS
 SELECT member
-FROM member_values
+FROM audience_values
 JOIN eligible USING (member)
 LEFT JOIN (
     SELECT inbox, max(send_date) AS last_sent

@@ -86,7 +86,7 @@ def test_every_stored_table_has_one_writer_and_a_schema():
 
 
 def test_an_update_reruns_the_steps_that_make_each_member_s_lists():
-    assert [step.name for step in steps_to_rerun(NIGHT)] == ["score", "packages", "destinations"]
+    assert [step.name for step in steps_to_rerun(NIGHT)] == ["score", "packages", "destinations", "values"]
 
 
 @pytest.mark.parametrize(

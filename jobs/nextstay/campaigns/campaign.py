@@ -115,6 +115,11 @@ class MemberFilters(Ranges):
     segments: Names = []
     min_days_since_stay: Days | None = None
     max_days_since_stay: Days | None = None
+    min_booking_chance: Share | None = None
+    max_booking_chance: Share | None = None
+    min_expected_revenue: Amount | None = None
+    max_expected_revenue: Amount | None = None
+    is_lapsing: bool | None = None
     include_file: Path | None = None
     exclude_file: Path | None = None
 
@@ -206,6 +211,7 @@ class Campaign(Section):
     slots: SlotCount = 3
     holdout: Share = 0.0
     size: Count | None = None
+    rank_by: Annotated[str, AfterValidator(lambda word: _one_of(word, ("bookings", "uplift")))] = "bookings"
     rotate_days: Annotated[Days, Field(le=365)] = 28
     once: Annotated[str, AfterValidator(lambda word: _one_of(word, ("per_stay", "ever", "no")))] | None = None
     priority: int = Field(0, ge=-1000, le=1000)
@@ -267,6 +273,12 @@ class Campaign(Section):
             except ValidationError as error:
                 problem = error.errors()[0]["msg"].removeprefix("Value error, ")
                 raise ValueError(f"variants.{name}.hotels, together with [hotels]: {problem}") from None
+        return self
+
+    @model_validator(mode="after")
+    def _check_there_is_a_cut(self) -> Self:
+        if self.rank_by == "uplift" and not (self.size or self.behaviour.is_audience):
+            raise ValueError("rank_by chooses who makes the cut, and without a size everyone does. Add a size")
         return self
 
     @model_validator(mode="after")

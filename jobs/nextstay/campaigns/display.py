@@ -1,17 +1,14 @@
-"""Previews and results as tables for the terminal."""
+"""Previews as tables for the terminal."""
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
 from nextstay.campaigns.preview import Preview
-from nextstay.campaigns.results import CONFIDENCE, Measure, Result
-
-_STYLES = {"share_who_booked": ".2%", "bookings_per_member": ".4f", "revenue_per_member": ",.2f"}
 
 
 def show_preview(preview: Preview) -> None:
-    console, campaign = _console(), preview.campaign
+    console, campaign = plain_console(), preview.campaign
     console.print(f"{campaign.name}: {campaign.kind} for {preview.send_date}, in the format {campaign.format}")
     console.print(_funnel("Hotels", preview.hotels, {rule: n for rule, n in preview.hotels_removed.items() if n}))
     console.print(_funnel("Members", preview.members, preview.members_removed))
@@ -43,57 +40,30 @@ def show_preview(preview: Preview) -> None:
             f"audience share. Left out: {left_out}. Choose others with columns.",
             soft_wrap=True,
         )
+    for line in filter(None, [preview.ranking, preview.power]):
+        console.print(str(line), soft_wrap=True)
     for warning in preview.warnings:
         console.print(f"Note: {warning}", soft_wrap=True)
-
-
-def show_result(result: Result) -> None:
-    console = _console()
-    console.print(
-        f"{result.campaign}, sent on {result.send_date}: {result.treated_members:,} treated, "
-        f"{result.holdout_members:,} held out.\n"
-        f"Bookings made from {result.send_date} to {result.window_end} at any hotel, less those since cancelled."
-    )
-    table = _table("", "Treated", "Holdout", "Difference", f"{CONFIDENCE:.0%} interval")
-    for name in result.measures:
-        table.add_row(name.replace("_", " "), *_cells(result.measures[name], _STYLES[name]))
-    if result.measures:
-        console.print(table)
-    for name in ("bookings", "revenue"):
-        measure = result.measures.get(f"{name}_per_member")
-        if measure and measure.difference is not None and measure.low is not None and measure.high is not None:
-            total, low, high = (result.treated_members * x for x in (measure.difference, measure.low, measure.high))
-            verdict = ", which could be chance" if low <= 0 <= high else ""
-            console.print(f"Added {name}: {total:+,.0f} ({low:+,.0f} to {high:+,.0f}){verdict}.")
-    for note in result.notes:
-        console.print(f"Note: {note}", soft_wrap=True)
 
 
 def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
 
 
-def _console() -> Console:
+def plain_console() -> Console:
     # Names of hotels and events are text, whatever brackets and colons they hold.
     return Console(markup=False, emoji=False, highlight=False)
 
 
-def _table(first: str, *numbers: str) -> Table:
+def table_of_numbers(first: str, *numbers: str) -> Table:
     return Table(first, *(Column(name, justify="right") for name in numbers), box=box.SIMPLE_HEAD)
 
 
 def _funnel(title: str, left: int, removed: dict[str, int]) -> Table:
-    table = _table(title, "Removed", "Left")
+    table = table_of_numbers(title, "Removed", "Left")
     left += sum(removed.values())
     table.add_row("all", "", f"{left:,}")
     for rule, count in removed.items():
         left -= count
         table.add_row(rule, f"{count:,}", f"{left:,}")
     return table
-
-
-def _cells(measure: Measure, style: str) -> list[str]:
-    holdout = "" if measure.holdout is None else f"{measure.holdout:{style}}"
-    difference = "" if measure.difference is None else f"{measure.difference:+{style}}"
-    interval = "" if measure.low is None else f"{measure.low:+{style}} to {measure.high:+{style}}"
-    return [f"{measure.treated:{style}}", holdout, difference, interval]

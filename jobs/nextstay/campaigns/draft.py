@@ -20,6 +20,7 @@ from nextstay.warehouse.store import Warehouse
 
 if TYPE_CHECKING:
     from nextstay.campaigns.campaign import Campaign
+    from nextstay.campaigns.values import Ranking
     from nextstay.scoring.packages import Packages
     from nextstay.scoring.scorer import Scorer
 
@@ -64,6 +65,7 @@ class Draft:
     intake: Intake  # Its connection has the run's tables, the input's members and the opt-outs.
     warnings: list[str] = field(default_factory=list)
     packages: "Packages | None" = None
+    ranking: "Ranking | None" = None
 
     def __post_init__(self) -> None:
         self.tables = self.warehouse.tables(self.run)

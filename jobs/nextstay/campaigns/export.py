@@ -125,6 +125,8 @@ def _export(draft: Draft, out: Path) -> Exported:
         selection.draw(draft)
     if draft.send_date < draft.today:
         draft.warnings.append(f"This list counts as sent on {draft.send_date}. To send it today, export it anew.")
+    if draft.ranking and draft.ranking.used != campaign.rank_by:
+        draft.warnings.append(str(draft.ranking))
     cells = make_cells(draft, campaign.fields)
 
     send = earlier or _new_send(draft)

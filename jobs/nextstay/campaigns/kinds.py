@@ -64,8 +64,8 @@ class Kind:
         return scored
 
     def value_members(self, draft: Draft) -> None:
-        """Make ``member_values``, by which the best members are chosen."""
-        draft.sql("member_values")
+        """Make ``audience_values``, by which the best members are chosen."""
+        draft.sql("audience_values")
 
     def size(self, draft: Draft) -> int | None:
         return draft.campaign.size or (math.ceil(AUDIENCE_SHARE * draft.members.left) if self.is_audience else None)

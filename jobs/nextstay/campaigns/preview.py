@@ -13,9 +13,11 @@ from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.export import Options, backdating, conflict, drafting
 from nextstay.campaigns.formats import FIELDS
 from nextstay.campaigns.freshness import staleness
+from nextstay.campaigns.power import Power, power
 from nextstay.campaigns.samples import Sample, sample_emails
 from nextstay.campaigns.signoff import describe_rules
 from nextstay.campaigns.templates import email_template
+from nextstay.campaigns.values import Ranking
 from nextstay.pages import render_page
 from nextstay.sources.values import masked
 from nextstay.warehouse import ledger
@@ -36,6 +38,8 @@ class Preview:
     rules: dict[str, str]  # In words, under headings.
     samples: list[Sample]
     warnings: list[str]
+    ranking: Ranking | None  # None if there is no cut, or the send was drawn earlier.
+    power: Power | None  # None if the send was drawn earlier.
 
     def html(self) -> str:
         """The mock email. It holds no member's id or address, and fetches nothing but the hotels' photos."""
@@ -78,6 +82,8 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
             rules=describe_rules(draft),
             samples=sample_emails(draft),
             warnings=list(map(masked, dict.fromkeys(draft.warnings))),
+            ranking=draft.ranking,
+            power=None if earlier and not problem else power(draft),
         )
 
 

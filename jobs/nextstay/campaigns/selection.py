@@ -6,6 +6,7 @@ from nextstay.campaigns import events, hotels, members
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.offers import start_offers
 from nextstay.campaigns.slots import Slots
+from nextstay.campaigns.values import filter_by_values, rank_audience
 from nextstay.campaigns.variants import fill_variants
 from nextstay.warehouse import ledger
 from nextstay.warehouse.ledger import Send
@@ -19,6 +20,7 @@ def draw(draft: Draft) -> None:
     hotels.filter_hotels(draft)
     members.require_permission(draft)
     members.filter_members(draft)
+    filter_by_values(draft)
     members.exclude_listed(draft)
     members.apply_ledger(draft)
     start_offers(draft)
@@ -92,7 +94,8 @@ def _keep_best_members(draft: Draft, size: int) -> None:
             "This run's scores do not compare across members (ranker.method), so the audience is rough."
         )
     draft.campaign.behaviour.value_members(draft)
-    draft.members.require("no hotel to show", "member IN (SELECT member FROM member_values)")
+    draft.members.require("no hotel to show", "member IN (SELECT member FROM audience_values)")
+    draft.ranking = rank_audience(draft, size)
     draft.sql("best_members", size=size)
     draft.members.require(f"not among the best {size:,}", "member IN (FROM best_members)")
     draft.db.execute("DELETE FROM offers WHERE member NOT IN (FROM best_members)")

@@ -26,6 +26,8 @@ def describe_rules(draft: Draft) -> dict[str, str]:
         rules["Searches"] = f"in the last {campaign.searches.max_days_ago} days, with no booking since"
     if campaign.size or campaign.behaviour.is_audience:
         rules["Size"] = f"the best {campaign.size:,} members" if campaign.size else "the best tenth of the members"
+        if draft.ranking and draft.ranking.used == "uplift":
+            rules["Size"] += ", by how much an email moves them"
     rules["Holdout"] = "none, so what the email earns cannot be measured"
     if campaign.holdout:
         rules["Holdout"] = f"{campaign.holdout * 100:g}% get no email: {removed.get(HOLDOUT, 0):,} members"

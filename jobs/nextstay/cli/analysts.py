@@ -1,7 +1,7 @@
 """Commands for analysts."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -50,6 +50,26 @@ def sql(
                 raise typer.Exit(1)
     except duckdb.Error as error:
         raise NextstayError(str(error)) from error
+
+
+@app.command()
+def explain(
+    warehouse: WarehouseDir,
+    member: Annotated[str, typer.Option(metavar="ID", help="The member's id.")],
+    hotel: Annotated[str, typer.Option(metavar="ID", help="The hotel's id or name.")],
+    run_id: RunId = None,
+    format: Annotated[Literal["table", "json"], typer.Option(help="How to print it.")] = "table",
+) -> None:
+    """Show why a member got a hotel, or did not: the stays, searches and scores behind it."""
+    import json
+    from dataclasses import asdict
+
+    from nextstay.analysts.explain import explain
+    from nextstay.analysts.explain_display import describe
+    from nextstay.warehouse.store import Warehouse
+
+    found = explain(Warehouse(warehouse), member, hotel, run_id)
+    print(json.dumps(asdict(found), indent=1, default=str) if format == "json" else describe(found))
 
 
 @app.command()

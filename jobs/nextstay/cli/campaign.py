@@ -114,20 +114,21 @@ def results(
     warehouse: WarehouseDir,
     send_date: Annotated[date | None, date_option("--send-date", "Which send. Default: each of them.")] = None,
     days: Annotated[int, typer.Option(min=1, max=365, help="The window's length, from the send date.")] = 14,
+    pooled: Annotated[bool, typer.Option("--pooled", help="Only the result of all the sends together.")] = False,
     format: Annotated[Literal["table", "json"], typer.Option(help="How to print them.")] = "table",
 ) -> None:
-    """Compare the bookings and revenue of those who were mailed with those of the holdout."""
+    """Compare the bookings and revenue of those who were mailed with those of the holdout, and of other variants."""
     import json
     from dataclasses import asdict
 
-    from nextstay.campaigns.display import show_result
     from nextstay.campaigns.export import campaign_name
     from nextstay.campaigns.results import results
+    from nextstay.campaigns.results_display import show_results
     from nextstay.warehouse.store import Warehouse
 
     found = results(Warehouse(warehouse), campaign_name(file), send_date, days)
+    chosen = [found.pooled] if pooled else found.sends
     if format == "json":
-        print(json.dumps([asdict(result) for result in found], indent=1, default=str))
+        print(json.dumps([asdict(result) for result in chosen], indent=1, default=str))
     else:
-        for result in found:
-            show_result(result)
+        show_results(chosen if pooled or found.pooled.send_count == 1 else [*chosen, found.pooled])

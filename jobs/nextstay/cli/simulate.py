@@ -20,10 +20,16 @@ def simulate(
     hotels: Annotated[int | None, typer.Option(help="How many hotels. Default: up to 4,574.", metavar="N")] = None,
     format: Annotated[Literal["csv", "parquet"], typer.Option(help="The files' format.")] = "csv",
     skew: Annotated[bool, typer.Option("--skew", help="Add one huge country, hotel and agency account.")] = False,
+    warehouse: Annotated[
+        Path | None, typer.Option(help="Members respond to the sends in this warehouse's ledger.", metavar="DIR")
+    ] = None,
+    past_sends: Annotated[
+        int, typer.Option(help="Make up this many weekly sends, and put them in a new --warehouse.", metavar="N")
+    ] = 0,
 ) -> None:
     """Write a made-up hotel group's input tables, to try nextstay or to time it."""
     from nextstay.simulate import folder
 
-    rows = folder.simulate(out, members, as_of or today(), seed, hotels, format, skew)
+    rows = folder.simulate(out, members, as_of or today(), seed, hotels, format, skew, warehouse, past_sends)
     for name, count in rows.items():
         print(f"{count:>12,}  {out / name}")

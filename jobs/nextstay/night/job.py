@@ -18,6 +18,7 @@ from nextstay.contracts import contract
 from nextstay.night.graph import Step
 from nextstay.night.spark import Workers, core_count
 from nextstay.settings import Settings
+from nextstay.warehouse import ledger
 from nextstay.warehouse.files import replacing
 from nextstay.warehouse.manifest import Manifest, NightSummary, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
@@ -71,6 +72,18 @@ class GivenRanker(BaseModel):
     path: Path = Field(exclude=True)
 
 
+class GivenLedger(BaseModel):
+    """The sends that counted when the run started. A send's members never change, so its id stands for them."""
+
+    send_ids: list[str]
+    root: Path = Field(exclude=True)
+
+    def sends(self) -> list[ledger.Send]:
+        """In order of date. One that has been voided since is left out, as its files may be gone."""
+        counted = {send.send_id: send for send in ledger.sends(Warehouse(self.root)) if not send.voided_at}
+        return [counted[send_id] for send_id in self.send_ids if send_id in counted]
+
+
 class Given(BaseModel):
     """What a step can ask for besides tables and settings."""
 
@@ -79,6 +92,7 @@ class Given(BaseModel):
     taken_down_events: list[str]
     rankers: dict[str, GivenRanker]
     recent_nights: list[NightSummary]
+    ledger: GivenLedger
 
     @classmethod
     def of(cls, warehouse: Warehouse, run: Manifest) -> Self:
@@ -104,6 +118,7 @@ class Given(BaseModel):
             taken_down_events=run.taken_down_events,
             rankers=rankers,
             recent_nights=run.pinned.recent_nights,
+            ledger=GivenLedger(send_ids=run.pinned.send_ids, root=warehouse.root),
         )
 
 

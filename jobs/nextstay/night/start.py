@@ -13,6 +13,7 @@ from nextstay.night.versions import loaded_code_version
 from nextstay.settings import Settings
 from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
 from nextstay.sources.locate import REQUIRED_TABLES, file_stamps, ingested_tables, locate_table, missing_table
+from nextstay.warehouse import ledger
 from nextstay.warehouse.manifest import Manifest, NightSummary, Pinned, PinnedRanker, PreviousTable
 from nextstay.warehouse.rankers import usable_rankers
 from nextstay.warehouse.store import Warehouse
@@ -99,4 +100,6 @@ def pin_earlier_runs(warehouse: Warehouse, as_of: date, settings: Settings) -> P
     for purpose, ranker in usable_rankers(warehouse, as_of, settings.ranker.max_age_days).items():
         file = warehouse.keep_copy("ranker.npz", ranker.path.read_bytes())
         pinned.rankers[purpose] = PinnedRanker(trained_as_of=ranker.trained_as_of, file=file)
+    sends = sorted(ledger.sends(warehouse), key=lambda send: (send.send_date, send.campaign))
+    pinned.send_ids = [send.send_id for send in sends if send.send_date <= as_of and not send.voided_at]
     return pinned

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
 DAGS = Path(__file__).parent / "dags"
@@ -18,6 +19,16 @@ def read_sql(name: str) -> str:
 
 def run_sql(db: "DuckDBPyConnection", name: str, **variables: Any) -> "DuckDBPyConnection":
     """Run ``sql/<name>.sql``, which reads a variable with ``getvariable``."""
+    _set(db, variables)
+    return db.execute(read_sql(name))
+
+
+def sql_rows(db: "DuckDBPyConnection", name: str, **variables: Any) -> "pa.Table":
+    """The same, for a file that is one query. Returns its rows."""
+    _set(db, variables)
+    return db.sql(read_sql(name)).to_arrow_table()
+
+
+def _set(db: "DuckDBPyConnection", variables: dict[str, Any]) -> None:
     for variable, value in variables.items():
         db.execute(f"SET VARIABLE {variable} = ?", [value])
-    return db.execute(read_sql(name))

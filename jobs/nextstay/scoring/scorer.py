@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextstay.errors import NextstayError
-from nextstay.methods.models.data import UNKNOWN, Bools, Ints, day_number
+from nextstay.methods.models.data import UNKNOWN, Bools, Ints, Members, day_number
 from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.ranking.explain import ScoreParts, score_parts
 from nextstay.methods.ranking.features import LocalModels
 from nextstay.methods.ranking.lists import Lists, Recommender
 from nextstay.methods.ranking.reasons import REASONS
@@ -48,9 +49,7 @@ class Scorer:
 
     def encoded(self, histories: pa.Table, hotels: Sequence[str] | None = None, depth: int | None = None) -> pa.Table:
         """The same, with repeated texts as dictionaries."""
-        members = to_members(histories, len(self._hotels))
-        members = self._new_hotels.as_now(members) if self._new_hotels else members
-        lists = self._recommender.lists(members, self._allowed(hotels), depth or self._list_length)
+        lists = self._recommender.lists(self._members(histories), self._allowed(hotels), depth or self._list_length)
         return pa.table(
             {
                 "member_id": histories["member_id"].take(lists.member),
@@ -63,6 +62,14 @@ class Scorer:
                 "is_repeat": lists.new_rank == 0,
             }
         )
+
+    def score_parts(self, history: pa.Table, hotel_index: int) -> ScoreParts:
+        """What lies behind the score of one member and hotel."""
+        return score_parts(self._recommender, self._members(history), hotel_index, self._list_length)
+
+    def _members(self, histories: pa.Table) -> Members:
+        members = to_members(histories, len(self._hotels))
+        return self._new_hotels.as_now(members) if self._new_hotels else members
 
     def _allowed(self, hotel_ids: Sequence[str] | None) -> Bools:
         context = self._recommender.context

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from nextstay.errors import NextstayError
 from nextstay.methods.models.data import day_number
+from nextstay.simulate.emails import Emails
 from nextstay.simulate.tables import EVENT_TRIPS, Pieces, default_hotel_count, simulated_tables
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 RECEIPT = ".simulated"  # A checksum and a name per file written, as sha256sum prints them.
 DRAFT = ".simulating"
 MAX_MEMBERS = 50_000_000
+MAX_PAST_SENDS = 52
 MIN_HOTELS, MAX_HOTELS = 10, 50_000
 
 
@@ -34,22 +36,35 @@ def simulate(
     hotels: int | None = None,
     format: Literal["csv", "parquet"] = "csv",
     skew: bool = False,
+    warehouse: Path | None = None,
+    past_sends: int = 0,
 ) -> dict[str, int]:
-    """Write every input table as it stood when ``as_of`` began, and return the number of rows in each file."""
+    """Write every input table as it stood when ``as_of`` began, and return the number of rows in each file.
+
+    Members respond to the sends in the ledger of ``warehouse``. With ``past_sends``, those are made up and put there.
+    """
     hotels = default_hotel_count(max(members, 1)) if hotels is None else hotels
     for option, value, least, most in [
         ("--members", members, 1, MAX_MEMBERS),
         ("--hotels", hotels, MIN_HOTELS, MAX_HOTELS),
         ("--seed", seed, 0, 2**31 - 1),
+        ("--past-sends", past_sends, 0, MAX_PAST_SENDS),
         ("The year of --as-of", as_of.year, 1980, 2200),
     ]:
         if not least <= value <= most:
             raise NextstayError(f"{option} must be from {least} to {most}, not {value}.")
+    if past_sends and not warehouse:
+        raise NextstayError("--past-sends needs --warehouse, a new folder for their ledger.")
+    emails = None
+    if warehouse and past_sends:
+        emails = Emails.of_newsletter(warehouse, as_of, seed, past_sends)
+    elif warehouse:
+        emails = Emails.of_ledger(warehouse, as_of, seed)
     _earlier_files(out)
     draft = out / DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        rows = _write(simulated_tables(members, hotels, day_number(as_of), seed, skew), draft, format)
+        rows = _write(simulated_tables(members, hotels, day_number(as_of), seed, skew, emails), draft, format)
         receipt = "".join(_receipt_line(draft, draft / name) + "\n" for name in rows)
         for file in _earlier_files(out):
             file.unlink()
@@ -59,6 +74,8 @@ def simulate(
             (draft / name).replace(out / name)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+    if emails:
+        emails.record()
     return rows
 
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from nextstay.methods.models.data import UNKNOWN
 from nextstay.simulate.checkins import CHECKINS_PER_VISITOR, checkins_table
-from nextstay.simulate.draws import DAY
+from nextstay.simulate.emails import Emails
 from nextstay.simulate.events import event_ids
 from nextstay.simulate.fans import Fandom
 from nextstay.simulate.hotels import availability, place_aliases
@@ -16,7 +16,7 @@ from nextstay.simulate.members import Travellers, make_travellers, members_table
 from nextstay.simulate.reviews import reviews_table
 from nextstay.simulate.scenario import Scenario, make_scenario
 from nextstay.simulate.searches import LONGEST_SEARCH_DAYS, searches_table
-from nextstay.simulate.trips import Trips, bookings_table, crowd_one_hotel, ordinary_trips
+from nextstay.simulate.trips import Trips, bookable, bookings_table, crowd_one_hotel, ordinary_trips
 
 DESIGN_MEMBERS = 7_800_000
 DESIGN_HOTELS = 4_574
@@ -33,7 +33,9 @@ def default_hotel_count(members: int) -> int:
     return int(np.clip(round(150 * (members / 2000) ** 0.573), 30, DESIGN_HOTELS))
 
 
-def simulated_tables(members: int, hotels: int, today: int, seed: int, is_skewed: bool) -> Pieces:
+def simulated_tables(
+    members: int, hotels: int, today: int, seed: int, is_skewed: bool, emails: Emails | None = None
+) -> Pieces:
     def scaled(at_design_size: int, at_demo_size: int) -> int:
         """In proportion to the members, but a small group keeps enough rows for every method to show."""
         return max(at_design_size * members // DESIGN_MEMBERS, at_demo_size * int(np.clip(members, 200, 2000)) // 2000)
@@ -49,25 +51,26 @@ def simulated_tables(members: int, hotels: int, today: int, seed: int, is_skewed
     for piece, first in enumerate(range(0, checkins, CHECKINS_PER_PIECE)):
         first_visitor = first // CHECKINS_PER_VISITOR + 2 * piece
         yield "checkins", checkins_table(rng, scenario, first_visitor, min(CHECKINS_PER_PIECE, checkins - first))
-    yield from _member_tables(rng, scenario, members)
+    yield from _member_tables(rng, scenario, members, emails)
 
 
-def _member_tables(rng: Generator, scenario: Scenario, members: int) -> Pieces:
+def _member_tables(rng: Generator, scenario: Scenario, members: int, emails: Emails | None) -> Pieces:
     fandom = Fandom(scenario)
     booking_count = 0
     for first in range(0, members, MEMBERS_PER_PIECE):
         travellers = make_travellers(rng, scenario, first, min(MEMBERS_PER_PIECE, members - first))
         listed = members_table(rng, scenario, travellers)
         yield "members", listed
-        yield "suppressions", suppressions(rng, listed, scenario.today)
+        suppressed = suppressions(rng, listed, scenario.today)
+        yield "suppressions", suppressed
 
         trips = ordinary_trips(rng, scenario, travellers, rng.poisson(travellers.pace)) + fandom.trips(rng, travellers)
         # Trips that will be booked in the coming days are being searched for already.
-        trips = _bookable(scenario, trips, before=scenario.today + LONGEST_SEARCH_DAYS)
+        trips = bookable(scenario, trips, before=scenario.today + LONGEST_SEARCH_DAYS)
         dropped = ordinary_trips(rng, scenario, travellers, rng.poisson(0.55 * np.sqrt(travellers.pace)))
         yield "searches", searches_table(rng, scenario, travellers, trips, dropped)
 
-        trips = _bookable(scenario, trips, before=scenario.today)
+        trips = bookable(scenario, trips, before=scenario.today)
         if scenario.is_skewed:
             if first == 0:
                 trips += _agency_trips(rng, scenario, travellers, min(AGENCY_BOOKINGS, members // 2))
@@ -76,20 +79,18 @@ def _member_tables(rng: Generator, scenario: Scenario, members: int) -> Pieces:
         bookings = bookings_table(rng, scenario, travellers, trips, booking_count)
         booking_count += len(bookings)
         yield "bookings", bookings
+        if emails:
+            tables = {"members": listed, "suppressions": suppressed, "bookings": bookings}
+            yield from (("bookings", rows) for rows in emails.bookings(scenario, travellers, tables))
         is_caused = trips.event != UNKNOWN
         caused = bookings.select(["booking_id", "member_id"]).filter(is_caused)
         yield EVENT_TRIPS, caused.append_column("event_id", event_ids(trips.event[is_caused]))
-
-
-def _bookable(scenario: Scenario, trips: Trips, before: int) -> Trips:
-    is_open = scenario.estate.is_open(trips.hotel, trips.check_in, trips.check_in + trips.nights)
-    return trips.take(is_open & (trips.booked_at < before * DAY))
 
 
 def _agency_trips(rng: Generator, scenario: Scenario, travellers: Travellers, count: int) -> Trips:
     """The first member books on behalf of all the others."""
     clients = rng.integers(len(travellers), size=2 * count)
     trips = ordinary_trips(rng, scenario, travellers, np.bincount(clients, minlength=len(travellers)))
-    trips = _bookable(scenario, trips, before=scenario.today)
+    trips = bookable(scenario, trips, before=scenario.today)
     trips.member[:] = 0
     return trips.take(rng.permutation(len(trips))[:count])

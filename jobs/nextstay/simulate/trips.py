@@ -118,6 +118,11 @@ def _origin(copied: Ints) -> Ints:
     return copied
 
 
+def bookable(scenario: Scenario, trips: Trips, before: int) -> Trips:
+    is_open = scenario.estate.is_open(trips.hotel, trips.check_in, trips.check_in + trips.nights)
+    return trips.take(is_open & (trips.booked_at < before * DAY))
+
+
 def crowd_one_hotel(rng: Generator, scenario: Scenario, trips: Trips) -> None:
     estate = scenario.estate
     was_always_open = (estate.opened_day < scenario.today - HISTORY_DAYS) & (estate.closed_day == NEVER)

@@ -20,6 +20,7 @@ from nextstay.errors import NextstayError
 from nextstay.settings.base import suggestion
 from nextstay.warehouse.files import replacing
 from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.tables import Part
 
 PER_SEND = ("ledger_members", "ledger_slots")
 WHOLE = ("ledger_sends", "ledger_suppression_files")
@@ -81,8 +82,10 @@ def require(warehouse: Warehouse, campaign: str, send_date: date | None) -> list
     raise NextstayError(f"{campaign} has no send on {send_date}. Pass one of its dates as --send-date: {dates}.")
 
 
-def attach(connection: DuckDBPyConnection, warehouse: Warehouse, only: list[Send] | None = None) -> None:
-    """Add the ledger's views, empty if nothing was exported. ``only`` limits members and slots to some sends."""
+def attach(
+    connection: DuckDBPyConnection, warehouse: Warehouse, only: list[Send] | None = None, part: Part | None = None
+) -> None:
+    """Add the ledger's views, empty if nothing was exported. ``only`` and ``part`` limit members and slots."""
     whole = {table: read(warehouse, table) for table in WHOLE}
     for table, rows in whole.items():
         connection.from_arrow(rows).create_view(table)
@@ -96,7 +99,7 @@ def attach(connection: DuckDBPyConnection, warehouse: Warehouse, only: list[Send
             view = stored.project(
                 ", ".join(name if name in stored.columns else f"NULL::{kind} AS {name}" for name, kind in columns)
             )
-        view.create_view(table)
+        (part.of(view) if part else view).create_view(table)
 
 
 def files(warehouse: Warehouse) -> dict[str, list[str]]:
@@ -119,7 +122,8 @@ def record(warehouse: Warehouse, send: Send, connection: DuckDBPyConnection, sou
         columns = ", ".join(name for name in contract(table).columns if name != "send_id")
         with replacing(_file(warehouse, table, send)) as temporary:
             rows = connection.sql(f"SELECT '{send.send_id}' AS send_id, {columns} FROM {sources[table]}")
-            rows.write_parquet(str(temporary), compression="zstd")
+            # Sorted, so that a task which reads one range of members skips the other row groups.
+            rows.order("member_id").write_parquet(str(temporary), compression="zstd")
     update(warehouse, send)
 
 

@@ -130,6 +130,7 @@ class Pinned(BaseModel):
     tables: dict[str, PreviousTable] = {}
     rankers: dict[str, PinnedRanker] = {}  # By the configuration that each was trained for.
     recent_nights: list[NightSummary] = []  # Oldest first.
+    send_ids: list[str] = []  # Of the ledger's sends up to the as-of date, oldest first.
     events_written_at: datetime | None = None  # The previous night's, which hold if its events are used again.
     events_crawled_at: datetime | None = None
 

@@ -33,6 +33,14 @@ class Part:
     first: str = ""
     end: str | None = None
 
+    def of(self, rows: "duckdb.DuckDBPyRelation") -> "duckdb.DuckDBPyRelation":
+        """These members' rows."""
+        from duckdb import ColumnExpression, ConstantExpression
+
+        member = ColumnExpression("member_id")
+        rows = rows.filter(member >= ConstantExpression(self.first))
+        return rows if self.end is None else rows.filter(member < ConstantExpression(self.end))
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -105,18 +113,12 @@ class Tables:
 
     def connect(self, part: Part | None = None) -> "duckdb.DuckDBPyConnection":
         """A DuckDB connection with a view for each table. A task passes its ``part``, and sees no other members."""
-        from duckdb import ColumnExpression, ConstantExpression
-
         connection = connect()
         if part:
             connection.execute("SET threads = 1; SET parquet_metadata_cache = true")
-        member = ColumnExpression("member_id")
         for table in self.records:
             rows = self.relation(connection, table)
-            if part and "member_id" in rows.columns:
-                rows = rows.filter(member >= ConstantExpression(part.first))
-                rows = rows if part.end is None else rows.filter(member < ConstantExpression(part.end))
-            rows.create_view(table)
+            (part.of(rows) if part and "member_id" in rows.columns else rows).create_view(table)
         return connection
 
     def as_trained(self, table: str) -> Self:

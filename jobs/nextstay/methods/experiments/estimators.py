@@ -71,7 +71,7 @@ class Sums:
             self.products[cell] = self.products.get(cell, 0) + own.T @ own
             members, position = np.unique(member[rows], return_inverse=True)
             totals[cell] = members, csr_matrix((own[:, 0], (position, np.arange(len(rows))))) @ own
-        for pair in product(totals, repeat=2):
+        for pair in product(totals, totals):
             (members, sums), (others, other_sums) = totals[pair[0]], totals[pair[1]]
             if pair[0] != pair[1]:
                 _, here, there = np.intersect1d(members, others, assume_unique=True, return_indices=True)
@@ -103,7 +103,7 @@ class Sums:
         shares /= shares.sum()
         means = [shares @ np.array([pair[number].mean for pair in strata]) for number in (0, 1)]
         # What an observation adds to the estimate's error is its values times its cell's influence.
-        influence = {}
+        influence: dict[Cell, Floats] = {}
         for share, pair in zip(shares, strata, strict=True):
             for sign, side in zip((1, -1), pair, strict=True):
                 centred = coefficients.copy()

@@ -90,7 +90,8 @@ class PendingUpdate:
         remade = ["member_profiles", "member_histories"]
         failed = {fallback.name for fallback in self.run.fallbacks if fallback.kind == "step"}
         for step in steps_to_rerun(NIGHT):
-            if step.name not in failed:  # Otherwise the night's tables stay as its fallback left them.
+            # A failed step's tables stay as its fallback left them, and a night of an earlier release lacks some steps.
+            if step.name not in failed and set(step.writes) <= self.run.tables.keys():
                 job = self.job(step)
                 call_function(job)
                 self.narrowed |= job.record.tables

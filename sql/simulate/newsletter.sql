@@ -1,0 +1,49 @@
+-- The made-up newsletter's members and slots, for one piece of the simulated members. Arms and variants last from send
+-- to send, as a campaign's do.
+CREATE OR REPLACE TABLE readers AS
+SELECT
+    member_id,
+    if(md5_number_lower('holdout:' || member_id) / 2 ** 64 < getvariable('holdout'), 'holdout', 'treated') AS arm,
+    if(md5_number_lower('variant:' || member_id) % 2 = 0, 'familiar', 'popular') AS variant
+FROM members
+WHERE
+    email_consent
+    AND email IS NOT NULL
+    AND NOT EXISTS (FROM suppressions AS s WHERE s.member_id = members.member_id)
+    AND NOT EXISTS (FROM suppressions AS s WHERE s.email = members.email);
+
+INSERT INTO ledger_members BY NAME SELECT send_id, readers.* FROM readers, sends;
+
+-- One variant starts with the member's own hotels, and the other shows only the most booked ones.
+INSERT INTO ledger_slots BY NAME
+WITH stays AS (
+    SELECT send_id, member_id, hotel_id, count(*) AS stays
+    FROM bookings
+    JOIN sends ON booked_at < send_date
+    JOIN hotels USING (hotel_id)
+    WHERE closed_on IS NULL AND coalesce(opened_on <= send_date, true)
+    GROUP BY ALL
+),
+popular AS (
+    SELECT send_id, hotel_id, sum(stays) AS bookings
+    FROM stays
+    GROUP BY send_id, hotel_id
+    QUALIFY row_number() OVER (PARTITION BY send_id ORDER BY bookings DESC, hotel_id) <= 3
+),
+options AS (
+    SELECT send_id, member_id, arm, hotel_id, stays, 0 AS bookings
+    FROM readers JOIN stays USING (member_id)
+    WHERE variant = 'familiar'
+    UNION ALL
+    SELECT send_id, member_id, arm, hotel_id, 0, bookings FROM readers, popular
+)
+SELECT
+    send_id,
+    member_id,
+    arm = 'holdout' AS is_holdout,
+    row_number() OVER (PARTITION BY send_id, member_id ORDER BY max(stays) DESC, max(bookings) DESC, hotel_id) AS slot,
+    hotel_id,
+    if(max(stays) > 0, 'booked_before', 'popular') AS reason_code
+FROM options
+GROUP BY send_id, member_id, arm, hotel_id
+QUALIFY slot <= 3;
