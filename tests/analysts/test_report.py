@@ -3,8 +3,8 @@ from datetime import timedelta
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
 from nextstay.analysts.map import draw_map
+
 from nextstay.analysts.report import write_report
 from tests.support.browser import open_page
 

@@ -83,4 +83,6 @@ def report(
     from nextstay.warehouse.store import Warehouse
 
     store = Warehouse(warehouse)
+    if not (run_id or store.live_run_id()) and (runs := store.runs()):  # The first night has failed, or is under way.
+        run_id = runs[-1].run_id
     print(write_report(store, store.run(run_id) if run_id else store.live_run(), out))

@@ -46,6 +46,7 @@ def step(
     """Run one step of a night, for a scheduler. Later steps keep the date, inputs and settings given to start."""
     from nextstay.night.runner import run_one_step
     from nextstay.operations.night import publish, start_night
+    from nextstay.operations.reports import updating_reports
     from nextstay.settings import Settings, load_settings
     from nextstay.warehouse.store import Warehouse
 
@@ -57,10 +58,13 @@ def step(
         return
     store = Warehouse(warehouse)
     manifest = store.run(run_id)
+    if "start" in store.attempts(run_id):  # Only a failed start leaves an attempt.
+        raise NextstayError(f"The step start of run {run_id} has not passed. Run it again first.")
     settings = Settings(**manifest.settings, spark=settings.spark)
     if name == "publish":
         publish(store, manifest, settings)
     elif name in NIGHT.names:
-        run_one_step(store, manifest, settings, NIGHT, name)
+        with updating_reports(store):
+            run_one_step(store, manifest, settings, NIGHT, name)
     else:
         raise NextstayError(f"There is no step {name!r}. The steps: start, {', '.join(NIGHT.names)}, publish.")

@@ -36,7 +36,8 @@ def status(
     """
     import json
 
-    from nextstay.operations.health import MAX_AGE_HOURS, health
+    from nextstay.analysts.health import MAX_AGE_HOURS
+    from nextstay.operations.health import health
     from nextstay.operations.status import describe
     from nextstay.warehouse.store import Warehouse
 
@@ -66,6 +67,7 @@ def deliver(
     from nextstay.operations.destinations import deliver as delivering
     from nextstay.settings import load_settings
     from nextstay.warehouse import database_file
+    from nextstay.warehouse.deliveries import standings
     from nextstay.warehouse.store import Warehouse
 
     store = Warehouse(warehouse)
@@ -77,7 +79,7 @@ def deliver(
         delivering.abandon(store, abandon)
         print(f"Abandoned {abandon}. Erasures no longer reach it, so drop its tables.")
     delivering.deliver(store, is_forced=force)
-    for standing in delivering.standings(store):
+    for standing in standings(store):
         print(f"{standing.delivery.destination.name}: {standing.state}.")
 
 
@@ -88,14 +90,16 @@ def rollback(
 ) -> None:
     """Make the previous night live again. The ledger, opt-outs, erasures, crawls and rankers stay as they are."""
     from nextstay.operations.destinations.deliver import deliver
+    from nextstay.operations.reports import updating_reports
     from nextstay.sources.optouts.store import store_for_live_run
     from nextstay.warehouse import database_file
     from nextstay.warehouse.store import Warehouse
 
     store = Warehouse(warehouse)
     store_for_live_run(store)  # Exports are about to stop reading this run's folder.
-    run = store.roll_back(run_id)
-    database_file.refresh(store)
+    with updating_reports(store):
+        run = store.roll_back(run_id)
+        database_file.refresh(store)
     print(f"Live run: {run.run_id}, as of {run.as_of}. The next run that is published replaces it.")
     deliver(store, "The warehouse is rolled back. Do not repeat this command, which would go back another night.")
 

@@ -14,7 +14,7 @@ from nextstay.settings import Settings
 from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
 from nextstay.sources.locate import REQUIRED_TABLES, file_stamps, ingested_tables, locate_table, missing_table
 from nextstay.warehouse import ledger
-from nextstay.warehouse.manifest import Manifest, NightSummary, Pinned, PinnedRanker, PreviousTable
+from nextstay.warehouse.manifest import Manifest, NightSummary, Pinned, PinnedRanker, PreviousTable, StepAttempt
 from nextstay.warehouse.rankers import usable_rankers
 from nextstay.warehouse.store import Warehouse
 
@@ -46,7 +46,7 @@ def start_run(
     identity = json.dumps([str(as_of), stamps, settings.stored(), loaded_code_version()], sort_keys=True)
     with warehouse.lock("runs"):  # Once the manifest is stored, retention spares what it pins.
         run = Manifest(
-            run_id=run_id or f"{as_of}-{uuid.uuid4().hex[:6]}",
+            run_id=run_id or _new_run_id(as_of),
             as_of=as_of,
             started_at=datetime.now(UTC),
             code_version=loaded_code_version(),
@@ -65,6 +65,28 @@ def start_run(
         )
         warehouse.add_run(run)
     return run
+
+
+def record_failed_start(
+    warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, run_id: str | None, reason: str
+) -> None:
+    """Store a run with no inputs, so that the status and the report know of a night that could not even start."""
+    run = Manifest(
+        run_id=run_id or _new_run_id(as_of),
+        as_of=as_of,
+        started_at=datetime.now(UTC),
+        code_version=loaded_code_version(),
+        fingerprint="",
+        input_dir=str(input_dir),
+        inputs={},
+        settings=settings.stored(),
+    )
+    warehouse.add_run(run)
+    warehouse.save_attempt(run.run_id, "start", StepAttempt(failure=reason))
+
+
+def _new_run_id(as_of: date) -> str:
+    return f"{as_of}-{uuid.uuid4().hex[:6]}"
 
 
 def _locate(

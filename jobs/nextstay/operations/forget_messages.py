@@ -16,14 +16,12 @@ def erase_from_messages(warehouse: Warehouse, member_ids: list[str]) -> None:
     """In manifests and reports."""
     warehouse.delete_old_step_records()
     for run in warehouse.runs():
-        report = warehouse.area("reports") / run.run_id
         if _erase_from_run(run, member_ids):
-            had_report = report.exists()
-            # The report goes first: once the manifest is saved, nothing shows that the report names them.
-            shutil.rmtree(report, ignore_errors=True)
             warehouse.save(run)
-            if had_report:
-                write_report(warehouse, run)
+        # Even if its own run names nobody, a report can quote the error of a later run, which is discarded by now.
+        if (report := warehouse.area("reports") / run.run_id).exists():
+            shutil.rmtree(report, ignore_errors=True)
+            write_report(warehouse, run)
 
 
 def without_ids(message: str, member_ids: list[str]) -> str:

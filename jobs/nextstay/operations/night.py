@@ -1,18 +1,19 @@
 """A whole night: start it, run its steps, and publish it."""
 
 import logging
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
-from nextstay.analysts.report import write_report
 from nextstay.errors import NextstayError
 from nextstay.night.runner import run_steps, settle_optional_steps
-from nextstay.night.start import start_run
+from nextstay.night.start import record_failed_start, start_run
+from nextstay.operations.reports import updating_reports
 from nextstay.settings import Settings
 from nextstay.sources.optouts.store import store_for_night
 from nextstay.steps.graph import NIGHT, OPTIONAL_INPUTS
 from nextstay.warehouse import database_file
-from nextstay.warehouse.manifest import Manifest
+from nextstay.warehouse.manifest import Manifest, StepAttempt
 from nextstay.warehouse.rankers import store_ranker
 from nextstay.warehouse.store import Warehouse
 
@@ -21,7 +22,8 @@ log = logging.getLogger(__name__)
 
 def run_night(warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings) -> Manifest:
     run = start_night(warehouse, input_dir, as_of, settings)
-    run_steps(warehouse, run, settings, NIGHT)
+    with updating_reports(warehouse):
+        run_steps(warehouse, run, settings, NIGHT)
     publish(warehouse, run, settings)
     return run
 
@@ -29,12 +31,29 @@ def run_night(warehouse: Warehouse, input_dir: Path, as_of: date, settings: Sett
 def start_night(
     warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, run_id: str | None = None
 ) -> Manifest:
-    # First of all, so that the opt-outs are stored even if the night cannot start.
-    warnings = store_for_night(warehouse, input_dir, settings.inputs, as_of)
-    return start_run(warehouse, input_dir, as_of, settings, run_id, OPTIONAL_INPUTS, warnings)
+    with updating_reports(warehouse):
+        try:
+            # First of all, so that the opt-outs are stored even if the night cannot start.
+            warnings = store_for_night(warehouse, input_dir, settings.inputs, as_of)
+            return start_run(warehouse, input_dir, as_of, settings, run_id, OPTIONAL_INPUTS, warnings)
+        except (NextstayError, OSError) as error:
+            with suppress(NextstayError, OSError):  # The id may be a published run's, or the disk may be full.
+                record_failed_start(warehouse, input_dir, as_of, settings, run_id, str(error))
+            raise
 
 
 def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
+    with updating_reports(warehouse, always=run.run_id):
+        try:
+            _publish(warehouse, run, settings)
+        except (NextstayError, OSError) as error:
+            with suppress(NextstayError, OSError):  # The run may have been discarded, or the disk may be full.
+                if not warehouse.run(run.run_id).published_at:
+                    warehouse.save_attempt(run.run_id, "publish", StepAttempt(failure=str(error)))
+            raise
+
+
+def _publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
     if not run.published_at:  # Otherwise an earlier try died just before it moved the pointer.
         _complete(warehouse, run, settings)
     is_live = warehouse.publish(run, settings.keep_runs)
@@ -42,10 +61,6 @@ def publish(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:
     _keep_new_ranker(warehouse, run)
     if not is_live:
         log.warning("Run %s is stored, but a run of a later date stays live.", run.run_id)
-    try:
-        log.info("Report: %s", write_report(warehouse, run))
-    except Exception as error:  # The tables are live, so the night has not failed.
-        log.warning("The report could not be written (%s). `nextstay report` tries again.", error)
 
 
 def _complete(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:

@@ -1,12 +1,12 @@
 """What the person on call wants to know of a warehouse."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
-from nextstay.operations.destinations.deliver import Standing, standings
-from nextstay.operations.health import failure_of, warnings
+from nextstay.analysts.health import age_hours, failure_of
+from nextstay.operations.health import warnings
 from nextstay.sources.crawl.store import last_good_events_crawl
 from nextstay.steps.graph import NIGHT
+from nextstay.warehouse.deliveries import Standing, standings
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 
@@ -23,8 +23,7 @@ def describe(warehouse: Warehouse) -> Iterator[str]:
 
 
 def _live(warehouse: Warehouse, run: Manifest) -> Iterator[str]:
-    assert run.published_at
-    hours = (datetime.now(UTC) - run.published_at).total_seconds() / 3600
+    hours = age_hours(run)
     checks = sum(len(step.checks) for step in run.steps.values())
     yield f"Live run: {run.run_id}, as of {run.as_of}, published {hours:.1f} hours ago after {checks} checks"
     yield f"It knows the bookings made before {run.known_until:%Y-%m-%d %H:%M} UTC, from {run.input_dir}"
@@ -55,7 +54,7 @@ def _state(warehouse: Warehouse, run: Manifest) -> str:
     if run.published_at:
         return f"published {run.published_at:%Y-%m-%d %H:%M}"
     if failure := failure_of(warehouse, run):
-        return f"FAILED at {failure[0]}: {failure[1]}"
+        return f"FAILED at {failure.step}: {failure.reason}"
     attempts = warehouse.attempts(run.run_id)
     steps = ", ".join(name for name in NIGHT.names if name in attempts and name not in run.steps)
     where = f"at {steps}" if steps else "between steps"

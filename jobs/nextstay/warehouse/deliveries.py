@@ -1,6 +1,8 @@
 """The record of what each destination holds. Whoever writes holds ``warehouse.lock("deliveries")``."""
 
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -49,3 +51,36 @@ def current_destinations(warehouse: Warehouse, deliveries: Deliveries) -> list[D
     if not nights or (deliveries.chosen_at and deliveries.chosen_at > max(nights)):
         return deliveries.chosen
     return [Destination(**values) for values in nights[max(nights)].settings.get("destinations", [])]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one destination stands against the live run."""
+
+    delivery: Delivery
+    tables: list[str]  # Those that the settings list. Empty if they no longer name the destination.
+    state: Literal["delivered", "pending", "failed", "retired"]
+    is_erasure_pending: bool
+
+
+def standings(warehouse: Warehouse, record: Deliveries | None = None) -> list[Standing]:
+    """The destinations of the settings, and earlier ones that still hold tables, since erasures must reach those."""
+    record = record or read(warehouse)
+    current = {each.name: each for each in current_destinations(warehouse, record)}
+    for name, destination in current.items():
+        record.by_name.setdefault(name, Delivery(destination=destination)).destination = destination
+    record.by_name = {name: each for name, each in record.by_name.items() if name in current or each.tables}
+
+    found, erasure_count = [], len(warehouse.erasures())
+    for name, delivery in record.by_name.items():
+        tables = current[name].tables if name in current else []
+        is_erasure_pending = delivery.lacks_erasures(erasure_count)
+        is_behind = delivery.run_id != warehouse.live_run_id() or not all(map(delivery.tables.get, tables))
+        if not (tables or is_erasure_pending):
+            found.append(Standing(delivery, tables, "retired", False))
+        elif delivery.failure:
+            found.append(Standing(delivery, tables, "failed", is_erasure_pending))
+        else:
+            is_pending = is_behind or is_erasure_pending
+            found.append(Standing(delivery, tables, "pending" if is_pending else "delivered", is_erasure_pending))
+    return found

@@ -1,20 +1,19 @@
 """Bringing every destination up to the live run. Each command that changes what is live ends with this."""
 
 import logging
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import import_module
 from types import ModuleType
-from typing import Literal
 
 from nextstay import connections
 from nextstay.errors import NextstayError
 from nextstay.operations.destinations.rows import Rows
+from nextstay.operations.reports import updating_reports
 from nextstay.settings.base import suggestion
 from nextstay.settings.destinations import Destination
 from nextstay.sources.values import masked
 from nextstay.warehouse import deliveries, ledger
-from nextstay.warehouse.deliveries import Deliveries, Delivery
+from nextstay.warehouse.deliveries import Deliveries, Standing, standings
 from nextstay.warehouse.manifest import Manifest, TableRecord
 from nextstay.warehouse.overlays import changed_keys
 from nextstay.warehouse.store import Warehouse
@@ -22,39 +21,6 @@ from nextstay.warehouse.tables import connect
 from nextstay.warehouse.views import table_pieces
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Standing:
-    """How one destination stands against the live run."""
-
-    delivery: Delivery
-    tables: list[str]  # Those that the settings list. Empty if they no longer name the destination.
-    state: Literal["delivered", "pending", "failed", "retired"]
-    is_erasure_pending: bool
-
-
-def standings(warehouse: Warehouse, record: Deliveries | None = None) -> list[Standing]:
-    """The destinations of the settings, and earlier ones that still hold tables, since erasures must reach those."""
-    record = record or deliveries.read(warehouse)
-    current = {each.name: each for each in deliveries.current_destinations(warehouse, record)}
-    for name, destination in current.items():
-        record.by_name.setdefault(name, Delivery(destination=destination)).destination = destination
-    record.by_name = {name: each for name, each in record.by_name.items() if name in current or each.tables}
-
-    found, erasure_count = [], len(warehouse.erasures())
-    for name, delivery in record.by_name.items():
-        tables = current[name].tables if name in current else []
-        is_erasure_pending = delivery.lacks_erasures(erasure_count)
-        is_behind = delivery.run_id != warehouse.live_run_id() or not all(map(delivery.tables.get, tables))
-        if not (tables or is_erasure_pending):
-            found.append(Standing(delivery, tables, "retired", False))
-        elif delivery.failure:
-            found.append(Standing(delivery, tables, "failed", is_erasure_pending))
-        else:
-            is_pending = is_behind or is_erasure_pending
-            found.append(Standing(delivery, tables, "pending" if is_pending else "delivered", is_erasure_pending))
-    return found
 
 
 def deliver(warehouse: Warehouse, done: str = "", is_erasure: bool = False, is_forced: bool = False) -> None:
@@ -65,7 +31,7 @@ def deliver(warehouse: Warehouse, done: str = "", is_erasure: bool = False, is_f
     if not standings(warehouse):
         return
     failures = []
-    with warehouse.lock("deliveries"):
+    with updating_reports(warehouse), warehouse.lock("deliveries"):
         record = deliveries.read(warehouse)
         if is_erasure:  # The count is not enough: an earlier delivery may have read files that were not yet rewritten.
             for delivery in record.by_name.values():

@@ -1,0 +1,108 @@
+"""A run's report: one HTML page that needs nothing else."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from nextstay.analysts.health import MAX_AGE_HOURS, judge_health
+from nextstay.analysts.report import accuracy, names
+from nextstay.analysts.report.lift import campaign_lifts
+from nextstay.analysts.report.rows import Rows, samples
+from nextstay.analysts.report.verdict import verdict_on
+from nextstay.pages import render_page
+from nextstay.sources.values import masked
+from nextstay.warehouse.files import write_text
+from nextstay.warehouse.manifest import CheckResult, Manifest
+from nextstay.warehouse.store import Warehouse
+
+QUERIES = ("outcomes", "clusters", "drift", "coverage", "top_hotels", "reasons", "rejects")
+
+
+def write_report(warehouse: Warehouse, run: Manifest, path: Path | None = None) -> Path:
+    path = path or warehouse.area("reports") / run.run_id / "report.html"
+    write_text(path, report_page(warehouse, run))
+    return path
+
+
+def report_page(warehouse: Warehouse, run: Manifest | None = None) -> str:
+    """The page of this run, by default the live one, with the warehouse's health as it is now.
+
+    Without a published run, the page has the verdict alone.
+    """
+    health = judge_health(warehouse)
+    run = run or health.live
+    scripts = [_script("age.js")]
+    values = {
+        "run": run,
+        "verdict": verdict_on(warehouse, run, health),
+        "now": datetime.now(UTC),
+        "max_age_hours": MAX_AGE_HOURS,
+    }
+    if not (run and run.published_at):
+        return render_page("analysts/report/verdict.html", scripts=scripts, **values)
+
+    from nextstay.analysts.report.map import leaflet, map_data  # Steps that write no report need no geometry.
+
+    tables, sampled = warehouse.tables(run), samples(run)
+    with tables.with_records(sampled).connect() as connection:
+        connection.execute("SET VARIABLE as_of = ?", [run.as_of])
+        rows = Rows(connection, run)
+        values |= {
+            "results": {name: rows.of(f"queries/{name}") for name in QUERIES},
+            "ranking": accuracy.ranking(rows),
+            "outcome_trend": accuracy.outcome_trend(rows),
+            "model_trend": accuracy.model_trend(rows),
+            "local_models": accuracy.local_models(rows),
+            "campaigns": campaign_lifts(rows),
+            "events": _events(rows, "hotel_event_recommendations" in sampled),
+            "map": map_data(rows),
+        }
+    return render_page(
+        "analysts/report/report.html",
+        scripts=[*scripts, leaflet("leaflet.js"), _script("map.js")] if values["map"] else scripts,
+        map_style=leaflet("leaflet.css"),
+        names=names,
+        masked=masked,
+        is_sampled="recommendations" in sampled,
+        sizes=_changed_sizes(warehouse, run),
+        checks=_checks_by_step(run),
+        skipped={method: lack for step in run.steps.values() for method, lack in step.skipped.items()},
+        **values,
+    )
+
+
+def _script(name: str) -> str:
+    return (files(__name__) / name).read_text(encoding="utf-8")
+
+
+def _events(rows: Rows, is_sampled: bool) -> dict[str, Any]:
+    (counts,) = rows.of("report/event_counts")
+    scale = rows.run.tables["hotel_event_recommendations"].rows / counts["packages"] if is_sampled else 1
+    demand = {row["event_id"]: row for row in rows.of("report/event_demand", needs="event_demand")}
+    top = [
+        {"interested": None, "booked_stays": None}
+        | event
+        | demand.get(event["event_id"], {})
+        | {"members": round(event["members"] * scale)}
+        for event in rows.of("queries/coming_events")
+    ]
+    return {"coming": counts["coming"], "top": top, "is_sampled": is_sampled, "has_demand": bool(demand)}
+
+
+def _checks_by_step(run: Manifest) -> dict[str, dict[str, list[CheckResult]]]:
+    """Step -> table -> checks."""
+    grouped: dict[str, dict[str, list[CheckResult]]] = defaultdict(lambda: defaultdict(list))
+    for name, step in run.steps.items():
+        for check in step.checks:
+            grouped[name][check.table].append(check)
+    return grouped
+
+
+def _changed_sizes(warehouse: Warehouse, run: Manifest) -> list[tuple[str, int, int]] | None:
+    """Each table's rows on the night before and now. None if no earlier night is kept."""
+    if not (earlier := [other.tables for other in warehouse.published_runs() if other.as_of < run.as_of]):
+        return None
+    sizes = [(name, earlier[-1][name].rows, now.rows) for name, now in run.tables.items() if name in earlier[-1]]
+    return [size for size in sizes if size[1] != size[2]]

@@ -1,0 +1,162 @@
+// Draws what map.py gives. Names come from users and crawls, so they reach the page through textContent alone.
+(function () {
+  const data = JSON.parse(document.getElementById("map-data").textContent);
+  const [box, chooser] = ["map", "city"].map((id) => document.getElementById(id));
+  const CITY_ZOOM = 9; // From here on, hotels and venues are named instead of cities.
+  const REGION_ZOOM = 6;
+  const MAX_LABELS = 150;
+
+  const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+  const middle = (places) => {
+    const median = (axis) => places.map((place) => place.at[axis]).sort((a, b) => a - b)[places.length >> 1];
+    return L.latLng(median("lat"), median("lng"));
+  };
+
+  function element(tag, text, className = "") {
+    return Object.assign(document.createElement(tag), { textContent: text, className });
+  }
+
+  function decode(steps) {
+    const ring = [];
+    for (let i = 0, x = 0, y = 0; i < steps.length; i += 2) {
+      x += steps[i];
+      y += steps[i + 1];
+      ring.push([y / data.unitsPerDegree, x / data.unitsPerDegree]);
+    }
+    return ring;
+  }
+
+  const place = ([name, lat, lng]) => ({ name, at: L.latLng(lat, lng) });
+  const countries = data.countries.map((row) => ({ ...place(row), minZoom: row[3] }));
+  const regions = data.regions.map((row) => ({ ...place(row), count: row[3], rings: row[4], hotels: [] }));
+  const venues = data.venues.map((row) => ({ ...place(row), about: `Venue${row[3] ? ` for ${row[3].toLocaleString("en")}` : ""}` }));
+  const towns = data.cities.map((name) => ({ name, hotels: [] }));
+  const hotels = data.hotels.map((row) => {
+    const [town, region] = [towns[row[3]], regions[row[4]]];
+    const about = `Hotel${town.name ? ` in ${town.name}` : ""}${region ? `. Region: ${region.name}` : ""}`;
+    const hotel = { ...place(row), about };
+    town.hotels.push(hotel);
+    region?.hotels.push(hotel);
+    return hotel;
+  });
+  const cities = towns.filter((town) => town.name).sort((a, b) => b.hotels.length - a.hotels.length);
+  for (const city of cities) city.at = middle(city.hotels);
+
+  box.hidden = false;
+  const map = L.map(box, { preferCanvas: true, maxZoom: 17, zoomSnap: 0.25, scrollWheelZoom: false });
+  map.attributionControl.setPrefix("Leaflet").addAttribution("Made with Natural Earth");
+  L.control.scale({ imperial: false }).addTo(map);
+  // The wheel scrolls the page until the reader has turned to the map.
+  map.on("focus", () => map.scrollWheelZoom.enable()).on("blur", () => map.scrollWheelZoom.disable());
+
+  function show(city) {
+    // One hotel with wrong coordinates, or in a namesake town, must not spoil the view of a city.
+    const near = (places, metres) => places.filter((each) => each.at.distanceTo(city.at) < metres);
+    const own = city ? near(city.hotels, 40000) : hotels;
+    const places = own.length ? own.concat(city ? near(venues, 8000) : []) : city.hotels;
+    map.fitBounds(places.map((each) => each.at), { padding: [36, 36], maxZoom: 14, animate: false });
+    chooser.value = city ? cities.indexOf(city) : "";
+  }
+
+  function marker(each) {
+    return L.circleMarker(each.at).bindPopup(() => {
+      const popup = element("div", "");
+      popup.append(element("b", each.name), element("div", each.about));
+      return popup;
+    });
+  }
+
+  show();
+  const polygon = (rings) => L.polygon(rings.map(decode), { interactive: false });
+  const layers = {
+    land: L.featureGroup(data.land.filter((rings) => rings.length).map(polygon)),
+    regions: L.featureGroup(regions.map((region) => polygon(region.rings))),
+    venues: L.featureGroup(venues.map(marker)),
+    hotels: L.featureGroup(hotels.map(marker)),
+  };
+  const labels = L.layerGroup();
+
+  function paint() {
+    const style = getComputedStyle(box);
+    const colour = (name) => style.getPropertyValue(`--${name}`).trim();
+    const zoom = map.getZoom();
+    const radius = zoom >= CITY_ZOOM ? 5.5 : zoom >= 4 ? 3.5 : 2.5;
+    const [land, region] = [colour("land"), colour("region")];
+    layers.land.setStyle({ color: colour("coast"), weight: 0.8, fillColor: land, fillOpacity: 1 });
+    layers.regions.setStyle({ stroke: zoom >= REGION_ZOOM, fill: zoom >= REGION_ZOOM, color: region, weight: 1, opacity: 0.6, fillOpacity: 0.05 });
+    layers.venues.setStyle({ radius, color: colour("venue"), weight: radius / 2.2, fillColor: land, fillOpacity: 1 });
+    layers.hotels.setStyle({ radius, color: land, weight: 0.8, fillColor: colour("accent"), fillOpacity: 1 });
+  }
+
+  // The most important names are placed first, each on the first side of its point where it covers nothing.
+  const ruler = document.createElement("canvas").getContext("2d");
+  ruler.font = "600 12px system-ui, sans-serif";
+
+  function label() {
+    labels.clearLayers();
+    const [zoom, size, view] = [map.getZoom(), map.getSize(), map.getBounds()];
+    const visible = (places) => places.filter((each) => view.contains(each.at));
+    const frame = L.bounds([0, 0], size);
+    const taken = [L.bounds([0, 0], [50, 80]), L.bounds([0, size.y - 22], size)]; // The controls.
+    let placed = 0;
+
+    function add(text, at, kind, isCentred, onClick) {
+      if (placed >= MAX_LABELS) return;
+      const point = map.latLngToContainerPoint(at);
+      const [width, height] = [Math.min(ruler.measureText(text).width + 4, 220), 15];
+      const beside = [[8, -7], [-8 - width, -7], [-width / 2, -23], [-width / 2, 8], [5, -21], [5, 6], [-5 - width, -21], [-5 - width, 6]];
+      for (const offset of isCentred ? [0, -26, 26, -52, 52].map((down) => [-width / 2, down - 7]) : beside) {
+        const area = L.bounds(point.add(offset), point.add(offset).add([width, height]));
+        if (!frame.contains(area) || taken.some((other) => other.overlaps(area))) continue;
+        taken.push(area);
+        placed += 1;
+        const icon = L.divIcon({ html: element("span", text), className: `label ${kind}`, iconSize: [width, height], iconAnchor: [-offset[0], -offset[1]] });
+        const shown = L.marker(at, { icon, keyboard: false, interactive: Boolean(onClick) }).addTo(labels);
+        if (onClick) shown.on("click", onClick);
+        return;
+      }
+    }
+
+    if (zoom >= CITY_ZOOM) {
+      const [ownHotels, ownVenues] = [visible(hotels), visible(venues)];
+      for (const each of [...ownHotels, ...ownVenues]) {
+        const point = map.latLngToContainerPoint(each.at);
+        taken.push(L.bounds(point.subtract([5, 5]), point.add([5, 5])));
+      }
+      for (const hotel of ownHotels) add(hotel.name, hotel.at, "hotel");
+      for (const venue of ownVenues) add(venue.name, venue.at, "venue");
+    } else {
+      for (const city of visible(cities)) {
+        add(`${city.name.replace(/, [A-Z]{2}$/, "")} · ${city.hotels.length}`, city.at, "city", false, () => show(city));
+      }
+    }
+    if (zoom >= CITY_ZOOM - 1) {
+      for (const region of regions) {
+        const own = visible(region.hotels);
+        if (view.contains(region.at) || own.length) add(region.name, view.contains(region.at) ? region.at : middle(own), "region", true);
+      }
+    } else {
+      for (const country of visible(countries)) if (zoom >= country.minZoom + 1) add(country.name, country.at, "country", true);
+    }
+  }
+
+  // The list names even the places that lie too close together for a label.
+  function list() {
+    const view = map.getBounds();
+    const inView = document.getElementById("in-view");
+    const [ownHotels, ownVenues] = [hotels, venues].map((places) => places.filter((each) => view.contains(each.at)));
+    inView.querySelector("summary").textContent = `In view: ${count(ownHotels.length, "hotel")} and ${count(ownVenues.length, "venue")}`;
+    const places = [...ownHotels, ...ownVenues];
+    const lines = places.length > 300 ? ["Zoom in to list them."] : places.map((each) => `${each.name}. ${each.about}`);
+    inView.querySelector("ul").replaceChildren(...lines.map((line) => element("li", line)));
+  }
+
+  paint();
+  for (const layer of [...Object.values(layers), labels]) layer.addTo(map);
+  map.on("zoomend", paint).on("moveend", label).on("moveend", list);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", paint);
+  label();
+  list();
+  cities.forEach((city, number) => chooser.add(new Option(`${city.name} (${count(city.hotels.length, "hotel")})`, number)));
+  chooser.addEventListener("change", () => show(cities[chooser.value]));
+})();
