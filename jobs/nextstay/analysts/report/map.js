@@ -28,13 +28,13 @@
 
   const place = ([name, lat, lng]) => ({ name, at: L.latLng(lat, lng) });
   const countries = data.countries.map((row) => ({ ...place(row), minZoom: row[3] }));
-  const regions = data.regions.map((row) => ({ ...place(row), count: row[3], rings: row[4], hotels: [] }));
-  const venues = data.venues.map((row) => ({ ...place(row), about: `Venue${row[3] ? ` for ${row[3].toLocaleString("en")}` : ""}` }));
+  const regions = data.regions.map((row) => ({ ...place(row), rings: row[3], hotels: [] }));
+  const venues = data.venues.map((row) => ({ ...place(row), kind: "venue", about: `Venue${row[3] ? ` for ${row[3].toLocaleString("en")}` : ""}` }));
   const towns = data.cities.map((name) => ({ name, hotels: [] }));
   const hotels = data.hotels.map((row) => {
     const [town, region] = [towns[row[3]], regions[row[4]]];
     const about = `Hotel${town.name ? ` in ${town.name}` : ""}${region ? `. Region: ${region.name}` : ""}`;
-    const hotel = { ...place(row), about };
+    const hotel = { ...place(row), kind: "hotel", about };
     town.hotels.push(hotel);
     region?.hotels.push(hotel);
     return hotel;
@@ -49,12 +49,16 @@
   // The wheel scrolls the page until the reader has turned to the map.
   map.on("focus", () => map.scrollWheelZoom.enable()).on("blur", () => map.scrollWheelZoom.disable());
 
+  // A city opens on its centre. Its airport hotels, or one with wrong coordinates, would squeeze the others together.
+  function centreOf(city) {
+    const distances = city.hotels.map((hotel) => hotel.at.distanceTo(city.at)).sort((a, b) => a - b);
+    const reach = Math.max(distances[Math.floor(0.7 * distances.length)], 5000);
+    return [...city.hotels, ...venues].filter((each) => each.at.distanceTo(city.at) <= reach);
+  }
+
   function show(city) {
-    // One hotel with wrong coordinates, or in a namesake town, must not spoil the view of a city.
-    const near = (places, metres) => places.filter((each) => each.at.distanceTo(city.at) < metres);
-    const own = city ? near(city.hotels, 40000) : hotels;
-    const places = own.length ? own.concat(city ? near(venues, 8000) : []) : city.hotels;
-    map.fitBounds(places.map((each) => each.at), { padding: [36, 36], maxZoom: 14, animate: false });
+    const places = city ? centreOf(city) : hotels;
+    map.fitBounds(places.map((each) => each.at), { padding: [30, 30], maxZoom: 14, animate: false });
     chooser.value = city ? cities.indexOf(city) : "";
   }
 
@@ -88,10 +92,19 @@
     layers.hotels.setStyle({ radius, color: land, weight: 0.8, fillColor: colour("accent"), fillOpacity: 1 });
   }
 
-  // The most important names are placed first, each on the first side of its point where it covers nothing.
   const ruler = document.createElement("canvas").getContext("2d");
   ruler.font = "600 12px system-ui, sans-serif";
 
+  // Where a label may stand: each spot is a step from its point, in pixels, in the order in which they are tried.
+  const around = (radius) => [0, 6, 9, 3, 11, 1, 7, 5, 10, 2, 8, 4].map((hour) =>
+    L.point(Math.cos((hour * Math.PI) / 6), Math.sin((hour * Math.PI) / 6)).multiplyBy(radius).round());
+  const SPOTS = {
+    beside: around(8),
+    afar: [26, 46, 70, 100].flatMap(around), // With a line back to the point.
+    centred: [0, -20, 20, -50, 50, -90, 90].map((down) => L.point(0, down)),
+  };
+
+  // The most important names are placed first, each at the first spot where it covers nothing.
   function label() {
     labels.clearLayers();
     const [zoom, size, view] = [map.getZoom(), map.getSize(), map.getBounds()];
@@ -100,43 +113,47 @@
     const taken = [L.bounds([0, 0], [50, 80]), L.bounds([0, size.y - 22], size)]; // The controls.
     let placed = 0;
 
-    function add(text, at, kind, isCentred, onClick) {
-      if (placed >= MAX_LABELS) return;
+    function add({ name, at }, kind, spots, onClick) {
+      if (placed >= MAX_LABELS) return false;
       const point = map.latLngToContainerPoint(at);
-      const [width, height] = [Math.min(ruler.measureText(text).width + 4, 220), 15];
-      const beside = [[8, -7], [-8 - width, -7], [-width / 2, -23], [-width / 2, 8], [5, -21], [5, 6], [-5 - width, -21], [-5 - width, 6]];
-      for (const offset of isCentred ? [0, -26, 26, -52, 52].map((down) => [-width / 2, down - 7]) : beside) {
-        const area = L.bounds(point.add(offset), point.add(offset).add([width, height]));
+      const extent = L.point(Math.min(Math.ceil(ruler.measureText(name).width) + 4, 240), 15);
+      for (const step of SPOTS[spots]) {
+        const side = L.point(Math.sign(step.x) - 1, Math.sign(step.y) - 1);
+        const corner = step.add(extent.scaleBy(side).divideBy(2));
+        const area = L.bounds(point.add(corner), point.add(corner).add(extent));
         if (!frame.contains(area) || taken.some((other) => other.overlaps(area))) continue;
         taken.push(area);
         placed += 1;
-        const icon = L.divIcon({ html: element("span", text), className: `label ${kind}`, iconSize: [width, height], iconAnchor: [-offset[0], -offset[1]] });
+        if (spots === "afar") {
+          const line = [at, map.containerPointToLatLng(point.add(step))];
+          L.polyline(line, { color: "#8793a2", weight: 1, interactive: false }).addTo(labels);
+        }
+        const icon = L.divIcon({ html: element("span", name), className: `label ${kind}`, iconSize: extent, iconAnchor: corner.multiplyBy(-1) });
         const shown = L.marker(at, { icon, keyboard: false, interactive: Boolean(onClick) }).addTo(labels);
         if (onClick) shown.on("click", onClick);
-        return;
+        return true;
       }
+      return false;
     }
 
-    if (zoom >= CITY_ZOOM) {
-      const [ownHotels, ownVenues] = [visible(hotels), visible(venues)];
-      for (const each of [...ownHotels, ...ownVenues]) {
-        const point = map.latLngToContainerPoint(each.at);
-        taken.push(L.bounds(point.subtract([5, 5]), point.add([5, 5])));
-      }
-      for (const hotel of ownHotels) add(hotel.name, hotel.at, "hotel");
-      for (const venue of ownVenues) add(venue.name, venue.at, "venue");
-    } else {
-      for (const city of visible(cities)) {
-        add(`${city.name.replace(/, [A-Z]{2}$/, "")} · ${city.hotels.length}`, city.at, "city", false, () => show(city));
-      }
+    const named = zoom >= CITY_ZOOM ? [...visible(hotels), ...visible(venues)] : [];
+    for (const each of named) {
+      const point = map.latLngToContainerPoint(each.at);
+      taken.push(L.bounds(point.subtract([5, 5]), point.add([5, 5])));
     }
-    if (zoom >= CITY_ZOOM - 1) {
-      for (const region of regions) {
-        const own = visible(region.hotels);
-        if (view.contains(region.at) || own.length) add(region.name, view.contains(region.at) ? region.at : middle(own), "region", true);
-      }
-    } else {
-      for (const country of visible(countries)) if (zoom >= country.minZoom + 1) add(country.name, country.at, "country", true);
+    for (const city of zoom < CITY_ZOOM ? visible(cities) : []) {
+      const name = `${city.name.replace(/, [A-Z]{2}$/, "")} · ${city.hotels.length}`;
+      add({ name, at: city.at }, "city", "beside", () => show(city));
+    }
+    const crowded = named.filter((each) => !add(each, each.kind, "beside"));
+    for (const region of zoom >= CITY_ZOOM - 1 ? regions : []) {
+      const own = visible(region.hotels);
+      if (view.contains(region.at)) add(region, "region", "centred");
+      else if (own.length) add({ name: region.name, at: middle(own) }, "region", "centred");
+    }
+    for (const each of crowded.slice(0, MAX_LABELS)) add(each, each.kind, "afar");
+    for (const country of zoom < CITY_ZOOM - 1 ? visible(countries) : []) {
+      if (zoom >= country.minZoom + 1) add(country, "country", "centred");
     }
   }
 

@@ -46,7 +46,7 @@ def map_data(rows: Rows) -> dict[str, Any] | None:
         "hotels": [[*_place(h), city_numbers[h["city"]], region_numbers.get(h["grid_region_id"])] for h in hotels],
         "venues": [[*_place(venue), venue["capacity"]] for venue in venues],
         "regions": [
-            [region["name"], latitude, longitude, region["hotel_count"], rings]
+            [region["name"], latitude, longitude, rings]
             for region, (longitude, latitude), rings in zip(regions, centres, _rings(shapes), strict=True)
         ],
     }
