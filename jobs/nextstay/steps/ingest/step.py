@@ -102,6 +102,6 @@ def _ingest(job: Job, source: InputTable, earlier: dict[str, Future[Summary]]) -
     context = Context(table, source.settings, job.as_of, inputs.known_until, inputs.erasures, known_ids)
     here = replace(job, workers=replace(job.workers, are_threads=True)) if is_small else job
     summary = ingest_table(here, source, context, INPUTS.index(table), bookers)
-    log.info("ingest: read %s rows of %s", f"{summary.read:,}", table)
+    log.log(logging.DEBUG if is_small else logging.INFO, "ingest: read %s rows of %s", f"{summary.read:,}", table)
     job.add_written(table)
     return summary
