@@ -20,6 +20,7 @@ import pyarrow as pa
 from benchmarks.tables import print_table
 from nextstay.campaigns.results import results
 from nextstay.contracts import contract
+from nextstay.storage.files import delete_folder
 from nextstay.warehouse import ledger
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
@@ -42,7 +43,7 @@ def main() -> None:
         blank = {each.name: pa.nulls(len(ids), each.type) for each in contract("ledger_members").arrow_schema}
         rules = json.dumps({"holdout": options.holdout})
         for test in range(options.tests):
-            shutil.rmtree(warehouse.area("ledger"), ignore_errors=True)
+            delete_folder(warehouse.area("ledger"))
             random = np.random.default_rng(test)
             for week in range(4):
                 if week == 0 or test % 2:

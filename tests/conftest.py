@@ -5,9 +5,12 @@ import pytest
 
 from nextstay.campaigns import clock
 from nextstay.settings import SparkSettings
+from tests.support.buckets import bucket, keep_off_the_cloud, moto, real_bucket, seaweedfs  # noqa: F401
 from tests.support.nights import Night
 from tests.support.postgres import postgres, postgres_server  # noqa: F401 - Fixtures.
 from tests.support.warehouses import AS_OF, Bench
+
+keep_off_the_cloud()
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from nextstay.cli import app
 from nextstay.contracts import contract
 from nextstay.warehouse.manifest import StepRecord, Update
-from nextstay.warehouse.overlays import moved, overlaid
+from nextstay.warehouse.overlays import overlaid
 from nextstay.warehouse.store import Warehouse
 from tests.support.warehouses import AS_OF, Bench
 
@@ -32,14 +32,13 @@ class Site:
         rows = pa.Table.from_pylist(
             [{"member_id": member, "rank": 1, "hotel_id": hotel}], contract("recommendations").arrow_schema
         )
-        folders = self.warehouse.area("updating"), self.warehouse.update_folder(run_id)
+        folder = self.warehouse.area("updating")
         tables = self.warehouse.tables(live)
-        record = overlaid(tables, "recommendations", "member_id", pa.array([member]), rows, folders[0])
-        record = moved(record, *(folder.relative_to(self.warehouse.root) for folder in folders))
+        record = overlaid(tables, "recommendations", "member_id", pa.array([member]), rows, folder)
         update = Update(night_run_id=live.night_run_id, until=datetime.now(UTC).replace(tzinfo=None))
         steps = live.steps | {"update": StepRecord(tables={"recommendations": record})}
         run = live.model_copy(update={"run_id": run_id, "update": update, "steps": steps})
-        assert self.warehouse.publish_update(run, folders[0], live.run_id, 7)
+        assert self.warehouse.publish_update(run, folder, live.run_id, 7)
 
     def command(self, *arguments):
         arguments = [*map(str, arguments), "--warehouse", str(self.warehouse.root)]

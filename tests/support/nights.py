@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nextstay.settings import Settings
 from nextstay.warehouse.store import Warehouse
+from tests.support.buckets import upload
 from tests.support.warehouses import AS_OF
 
 # Several clusters at this small size, and a quicker ranker.
@@ -51,6 +52,10 @@ class Night:
         for table in other.run.tables.keys() - apart_from:
             query = f"SELECT COLUMNS(lambda name: name != 'seconds') FROM {table} ORDER BY ALL"
             assert self.query(query) == other.query(query), table
+
+    def copy_to_bucket(self, bucket):
+        """Both the input and the warehouse, whose runs still name the first input."""
+        return Night(upload(self.input, bucket / "input"), Warehouse(upload(self.warehouse.root, bucket / "warehouse")))
 
     def copy(self, folder):
         """The warehouse is copied, and the input is shared."""

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -45,8 +46,13 @@ class Bench:
     def put(self, table, rows):
         """Rows are dicts, and the columns that they leave out are null."""
         path = self.warehouse.root / "data" / self.run.fingerprint / "given" / f"{table}.parquet"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        pq.write_table(pa.Table.from_pylist(rows, contract(table).arrow_schema), path)
+        content = pa.BufferOutputStream()
+        pq.write_table(pa.Table.from_pylist(rows, contract(table).arrow_schema), content)
+        if isinstance(path, Path):  # Quicker than a write that waits for the disk.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.getvalue())
+        else:
+            path.put(content.getvalue().to_pybytes())
         record = TableRecord(files=[str(path.relative_to(self.warehouse.root))], rows=len(rows))
         self.run.steps["given"].tables[table] = record
 

@@ -9,7 +9,7 @@ import pytest
 from nextstay.contracts import contract
 from nextstay.night.job import read_table
 from nextstay.warehouse.manifest import StepRecord, Update
-from nextstay.warehouse.overlays import moved, overlaid
+from nextstay.warehouse.overlays import overlaid
 from tests.support.warehouses import AS_OF, Bench
 
 TABLE = "recommendations"
@@ -28,9 +28,7 @@ def publish_update(warehouse, run_id, built_on=None, table=TABLE, keep_runs=2, *
     live, folder = warehouse.run(built_on) if built_on else warehouse.live_run(), warehouse.area("updating")
     rows = pa.Table.from_pylist(listed(**hotels), contract(table).arrow_schema)
     record = overlaid(warehouse.tables(live), table, "member_id", pa.array(list(hotels)), rows, folder)
-    tables = (live.steps["update"].tables if live.update else {}) | {
-        table: moved(record, *(path.relative_to(warehouse.root) for path in (folder, warehouse.update_folder(run_id))))
-    }
+    tables = (live.steps["update"].tables if live.update else {}) | {table: record}
     update = Update(night_run_id=warehouse.live_night().run_id, until=datetime(2026, 6, 1, 12))
     steps = live.steps | {"update": StepRecord(tables=tables)}
     run = live.model_copy(update={"run_id": run_id, "update": update, "steps": steps})

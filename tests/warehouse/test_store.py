@@ -15,9 +15,9 @@ def publish(root, days_later, keep_runs=7):
     return bench.warehouse
 
 
-@pytest.mark.parametrize("address", ["s3://bucket/warehouse", "gs://bucket", "hdfs:///data"])
-def test_object_store_address_is_refused(address):
-    with pytest.raises(NextstayError, match="object-store"):
+@pytest.mark.parametrize("address", ["gs://bucket", "hdfs:///data", "sftp://user@127.0.0.1/data"])
+def test_address_of_another_kind_of_store_is_refused(address):
+    with pytest.raises(NextstayError, match="Name a folder or s3://"):
         Warehouse.create(address)
 
 

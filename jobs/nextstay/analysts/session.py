@@ -1,18 +1,17 @@
 """A DuckDB connection with everything that an analyst can query."""
 
-from pathlib import Path
-
 import duckdb
 import pyarrow as pa
 
 from nextstay.errors import NextstayError
 from nextstay.resources import SQL
 from nextstay.settings.base import suggestion
+from nextstay.storage import Location
 from nextstay.warehouse import ledger, optouts
 from nextstay.warehouse.store import Warehouse
 
 
-def connect(warehouse: Path | str, run_id: str | None = None) -> duckdb.DuckDBPyConnection:
+def connect(warehouse: Location | str, run_id: str | None = None) -> duckdb.DuckDBPyConnection:
     """Views of one run's tables (by default the live run's), of the ledger, of ``optouts`` and of ``runs``.
 
     The connection stays on that run, whatever is published later.

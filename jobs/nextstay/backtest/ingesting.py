@@ -2,20 +2,20 @@
 
 from collections.abc import Collection
 from datetime import date
-from pathlib import Path
 
 from nextstay.errors import NextstayError
 from nextstay.night.runner import run_steps
 from nextstay.night.start import start_run
 from nextstay.settings import Settings
 from nextstay.steps.graph import NIGHT
+from nextstay.storage import Location
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Tables
 
 
 def ingest_history(
-    warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, tables: Collection[str]
+    warehouse: Warehouse, input_dir: Location, as_of: date, settings: Settings, tables: Collection[str]
 ) -> Tables:
     """Only these input tables. Unlike in a night, the bookings may end long before ``as_of``."""
     inputs = settings.inputs.model_copy(update={"max_booking_age_days": 36_500})

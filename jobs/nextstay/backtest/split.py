@@ -24,6 +24,7 @@ from nextstay.settings import Settings
 from nextstay.steps.graph import NIGHT
 from nextstay.steps.ranker import choose_ranker
 from nextstay.steps.train import train
+from nextstay.storage import Location
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import ROWS_PER_SMALL_GROUP, Tables
@@ -54,7 +55,7 @@ class Split:
 
 
 def run_split(
-    folder: Path, input_dir: Path, as_of: date, settings: Settings, kind: SplitKind, ranker_age_days: int = 0
+    folder: Path, input_dir: Location, as_of: date, settings: Settings, kind: SplitKind, ranker_age_days: int = 0
 ) -> Split:
     """The night's own steps, in a scratch warehouse at ``folder``, with every model trained."""
     warehouse = Warehouse.create(folder)

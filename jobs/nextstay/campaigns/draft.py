@@ -15,6 +15,7 @@ from nextstay.resources import run_sql
 from nextstay.settings import Settings
 from nextstay.settings.base import suggestion
 from nextstay.sources.optouts.intake import Intake
+from nextstay.storage import Location
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 
@@ -60,7 +61,7 @@ class Draft:
     warehouse: Warehouse
     run: Manifest
     settings: Settings
-    input_dir: Path
+    input_dir: Location
     send_date: date
     intake: Intake  # Its connection has the run's tables, the input's members and the opt-outs.
     warnings: list[str] = field(default_factory=list)

@@ -24,6 +24,7 @@ from nextstay.errors import NextstayError
 from nextstay.settings import Settings, load_settings
 from nextstay.sources.optouts.store import read_live_input, store_for_live_run, taking_in
 from nextstay.sources.values import masked
+from nextstay.storage import Location, OutboxLocation, is_within, location, outbox_location
 from nextstay.warehouse import database_file, ledger
 from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.store import Warehouse
@@ -35,7 +36,7 @@ log = logging.getLogger(__name__)
 class Options:
     """What the command line can override. The defaults are the live run's folder and settings, and today."""
 
-    input_dir: Path | None = None
+    input_dir: Location | None = None
     send_date: date | None = None
     config: Path | None = None
 
@@ -44,7 +45,7 @@ class Options:
 class Exported:
     campaign: Campaign
     send_date: date
-    files: list[Path]
+    files: list[OutboxLocation]
     rows: int
     removed: dict[str, int]
     is_repeat: bool
@@ -59,7 +60,7 @@ class Exported:
 @contextmanager
 def drafting(path: Path, warehouse: Warehouse, options: Options, is_preview: bool = False) -> Iterator[Draft]:
     run = warehouse.live_run()
-    input_dir = options.input_dir or Path(run.input_dir)
+    input_dir = options.input_dir or location(run.input_dir)
     with warehouse.tables(run).connect() as db:
         # First of all, so that the opt-outs are stored whatever else is wrong.
         with taking_in(warehouse, db, is_preview) as intake:
@@ -101,10 +102,10 @@ def conflict(draft: Draft, send: Send) -> str | None:
     return None
 
 
-def export(path: Path, warehouse: Warehouse, out: Path, options: Options) -> Exported:
+def export(path: Path, warehouse: Warehouse, out: OutboxLocation, options: Options) -> Exported:
     # One at a time, or two exports could each give a member their last email under the cap.
     with warehouse.lock("ledger"), drafting(path, warehouse, options) as draft:
-        if out.resolve().is_relative_to(warehouse.root):
+        if is_within(out.resolve(), warehouse.root):
             raise NextstayError(f"{out} is inside the warehouse, which holds no addresses. Name another --out.")
         try:
             return _export(draft, out)
@@ -112,7 +113,7 @@ def export(path: Path, warehouse: Warehouse, out: Path, options: Options) -> Exp
             database_file.refresh_if_present(warehouse)
 
 
-def _export(draft: Draft, out: Path) -> Exported:
+def _export(draft: Draft, out: OutboxLocation) -> Exported:
     campaign, warehouse = draft.campaign, draft.warehouse
     if stale := staleness(draft):
         raise NextstayError(" ".join(stale))
@@ -172,7 +173,9 @@ def _new_send(draft: Draft) -> Send:
     )
 
 
-def export_due(folder: Path, warehouse: Warehouse, out: Path, options: Options) -> Iterator[Exported | NextstayError]:
+def export_due(
+    folder: Path, warehouse: Warehouse, out: OutboxLocation, options: Options
+) -> Iterator[Exported | NextstayError]:
     """Export the folder's due campaigns, highest priority first. One that fails does not hold up the others."""
     store_for_live_run(warehouse, options.input_dir)  # Even if nothing is due.
     if not folder.is_dir():
@@ -208,12 +211,14 @@ def campaign_name(file_or_name: str) -> str:
 
 def void(
     warehouse: Warehouse, name: str, send_date: date | None, config: Path | None = None
-) -> tuple[Send, list[Path]]:
+) -> tuple[Send, list[OutboxLocation]]:
     """Take back a send that was never sent. Returns it, and its files, which are deleted."""
     with warehouse.lock("ledger"):
         [send] = ledger.require(warehouse, name, send_date or clock.today(_settings(warehouse, config)))
         # Files first: a list that no longer counts must not be left to be sent.
-        files = [file for folder in send.folders for file in Outbox(Path(folder), name, send.send_date).clear()]
+        files = [
+            file for folder in send.folders for file in Outbox(outbox_location(folder), name, send.send_date).clear()
+        ]
         ledger.void(warehouse, send)
         database_file.refresh_if_present(warehouse)
     return send, files

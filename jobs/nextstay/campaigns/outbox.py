@@ -1,4 +1,4 @@
-"""A send's files in the folder that it is exported to."""
+"""A send's files in the folder, bucket or SFTP folder that it is exported to."""
 
 import hashlib
 import json
@@ -10,34 +10,37 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
 from nextstay.campaigns import rows
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.formats import MEGABYTE
-from nextstay.warehouse.files import replacing, write_text
+from nextstay.storage import OutboxLocation
+from nextstay.storage.files import delete_temporary_files, replacing, write_text
 
 
 @dataclass(frozen=True)
 class Outbox:
-    folder: Path
+    folder: OutboxLocation
     campaign: str
     send_date: date
 
-    def path(self, ending: str) -> Path:
+    def path(self, ending: str) -> OutboxLocation:
         return self.folder / f"{self.campaign}_{self.send_date}_{ending}"
 
-    def clear(self) -> list[Path]:
+    def clear(self) -> list[OutboxLocation]:
         """Delete the send's files, the manifest first, and whatever a killed export left. Other files stay."""
-        own = re.compile(rf"\.?{re.escape(self.path('').name)}(manifest\.json|[0-9]+\.csv)(\.\w+\.draft)?")
-        files = sorted((path for path in self.folder.glob("*") if own.fullmatch(path.name)), reverse=True)
+        start = self.path("").name
+        delete_temporary_files(self.folder, start)
+        own = re.compile(rf"{re.escape(start)}(manifest\.json|[0-9]+\.csv)")
+        files = [path for path in self.folder.glob("*") if own.fullmatch(path.name)]
+        files.sort(key=str, reverse=True)
         for path in files:
             path.unlink()
         return files
 
     @contextmanager
-    def writing(self, draft: Draft, lines: Iterable[bytes], facts: dict[str, Any]) -> Iterator[list[Path]]:
+    def writing(self, draft: Draft, lines: Iterable[bytes], facts: dict[str, Any]) -> Iterator[list[OutboxLocation]]:
         """Write the list under hidden names, and show the files if the block ends without an error."""
         self.folder.mkdir(parents=True, exist_ok=True)
         self.clear()
@@ -45,7 +48,7 @@ class Outbox:
         with ExitStack() as drafts:
             for number, pieces in groupby(_split(draft, lines, len(header)), key=itemgetter(0)):
                 path, digest, count = self.path(f"{number}.csv"), hashlib.sha256(header), 0
-                with drafts.enter_context(replacing(path)).open("wb") as part:
+                with replacing(path, shown_by=drafts) as local, local.open("wb") as part:
                     part.write(header)
                     for _, piece in pieces:
                         part.write(piece)

@@ -35,7 +35,7 @@ def backtest(
     from nextstay.backtest.render import render
     from nextstay.backtest.split import run_split
     from nextstay.settings import load_settings
-    from nextstay.warehouse.files import write_text
+    from nextstay.storage.files import write_text
 
     settings = load_settings(config, horizon_days=horizon_days).embedded()
     with tempfile.TemporaryDirectory(prefix="nextstay-backtest-") as folder:

@@ -1,12 +1,12 @@
 """Commands for analysts."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from nextstay.cli.options import RowFormat, WarehouseDir
 from nextstay.errors import NextstayError
+from nextstay.storage import location
 
 app = typer.Typer()
 
@@ -76,7 +76,7 @@ def explain(
 def report(
     warehouse: WarehouseDir,
     run_id: RunId = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: in the warehouse, under reports.")] = None,
+    out: Annotated[str | None, typer.Option(metavar="FILE", help="Default: in the warehouse, under reports.")] = None,
 ) -> None:
     """Write a run's report, one self-contained HTML page, and print where it is."""
     from nextstay.analysts.report import write_report
@@ -85,4 +85,4 @@ def report(
     store = Warehouse(warehouse)
     if not (run_id or store.live_run_id()) and (runs := store.runs()):  # The first night has failed, or is under way.
         run_id = runs[-1].run_id
-    print(write_report(store, store.run(run_id) if run_id else store.live_run(), out))
+    print(write_report(store, store.run(run_id) if run_id else store.live_run(), location(out) if out else None))

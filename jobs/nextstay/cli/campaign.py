@@ -2,12 +2,14 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from nextstay.cli.options import WarehouseDir, date_option
+from nextstay.cli.options import WarehouseDir, date_option, input_option
 from nextstay.errors import NextstayError
+from nextstay.storage import outbox_location
+from nextstay.storage.files import write_text
 
 app = typer.Typer()
 campaign = typer.Typer(help="Make lists that are safe to send, and see what they earned.", no_args_is_help=True)
@@ -15,11 +17,13 @@ app.add_typer(campaign, name="campaign")
 
 CampaignFile = Annotated[Path, typer.Argument(help="The campaign file.", metavar="FILE.toml")]
 FileOrName = Annotated[str, typer.Argument(help="The campaign file, or the campaign's name.", metavar="FILE.toml")]
-OutDir = Annotated[Path, typer.Option("--out", help="The folder for the files to send.", metavar="DIR")]
-ConsentDir = Annotated[
-    Path | None,
-    typer.Option("--input", help="Where to read members and new opt-outs. Default: the run's input.", metavar="DIR"),
+OutDir = Annotated[
+    Any,
+    typer.Option(
+        "--out", parser=outbox_location, metavar="DIR", help="For the files to send: a folder, s3://… or sftp://…"
+    ),
 ]
+ConsentDir = Annotated[Any, input_option("Where to read members and new opt-outs. Default: the run's input.")]
 SendDate = Annotated[date | None, date_option("--send-date", "The day of the email. Default: today.")]
 RulesFile = Annotated[
     Path | None, typer.Option("--config", help="Settings whose campaigns keys override the run's.", metavar="FILE")
@@ -45,7 +49,6 @@ def preview(
     from nextstay.campaigns.display import show_preview
     from nextstay.campaigns.export import Options
     from nextstay.campaigns.preview import preview
-    from nextstay.warehouse.files import write_text
     from nextstay.warehouse.store import Warehouse
 
     previewed = preview(file, Warehouse(warehouse), Options(input_dir, send_date, config))

@@ -2,11 +2,11 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from nextstay.cli.options import ConfigFile, WarehouseDir
+from nextstay.cli.options import ConfigFile, WarehouseDir, input_option
 from nextstay.errors import NextstayError
 
 app = typer.Typer()
@@ -22,9 +22,7 @@ class Table(StrEnum):
 def crawl(
     warehouse: WarehouseDir,
     tables: Annotated[list[Table] | None, typer.Argument(help="Default: all three.", show_default=False)] = None,
-    input_dir: Annotated[
-        Path | None, typer.Option("--input", metavar="DIR", help="The folder with the hotels to search around.")
-    ] = None,
+    input_dir: Annotated[Any, input_option("The folder with the hotels to search around.")] = None,
     config: ConfigFile = None,
     replay: Annotated[bool, typer.Option("--replay", help="Read the stored raw replies again. Calls nobody.")] = False,
     saved: Annotated[

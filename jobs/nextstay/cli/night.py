@@ -1,11 +1,10 @@
 """Commands that run the night."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from nextstay.cli.options import AsOf, ConfigFile, HorizonDays, InputDir, WarehouseDir, today
+from nextstay.cli.options import AsOf, ConfigFile, HorizonDays, InputDir, WarehouseDir, input_option, today
 from nextstay.errors import NextstayError
 from nextstay.steps.graph import NIGHT
 
@@ -39,7 +38,7 @@ def step(
     name: Annotated[str, typer.Argument(help=f"One of: start, {', '.join(NIGHT.names)}, publish.")],
     warehouse: WarehouseDir,
     run_id: Annotated[str, typer.Option(help="Names the run that the step belongs to.")],
-    input_dir: Annotated[Path | None, typer.Option("--input", help="The folder of input tables, for start.")] = None,
+    input_dir: Annotated[Any, input_option("The folder of input tables, for start.")] = None,
     as_of: AsOf = None,
     config: ConfigFile = None,
 ) -> None:

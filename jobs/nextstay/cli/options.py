@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from nextstay.storage import location
+
 
 def date_option(name: str, help: str) -> Any:
     return typer.Option(name, parser=_parse_date, metavar="YYYY-MM-DD", help=help, show_default=False)
@@ -34,8 +36,13 @@ def today() -> date:
     return datetime.now(UTC).date()
 
 
-InputDir = Annotated[Path, typer.Option("--input", help="The folder of input tables.", metavar="DIR")]
-WarehouseDir = Annotated[str, typer.Option("--warehouse", help="The warehouse folder.", metavar="DIR")]
+def input_option(help: str) -> Any:
+    """Its value is a ``Location``. Typer takes no union of types, so it is annotated as ``Any``."""
+    return typer.Option("--input", parser=location, metavar="DIR", help=help, show_default=False)
+
+
+InputDir = Annotated[Any, input_option("The input tables: a folder or s3://…")]
+WarehouseDir = Annotated[str, typer.Option("--warehouse", help="The warehouse: a folder or s3://…", metavar="DIR")]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML settings file.", metavar="FILE")]
 JsonFile = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write every figure.")]
 RowFormat = Annotated[Literal["table", "csv", "json"], typer.Option("--format", help="How to print rows.")]

@@ -1,12 +1,12 @@
 """Commands for the stored opt-outs."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nextstay.cli.options import WarehouseDir
 from nextstay.errors import NextstayError
+from nextstay.storage import location
 
 if TYPE_CHECKING:
     from nextstay.operations.optouts import Outcome
@@ -19,7 +19,7 @@ app.add_typer(optouts, name="optouts")
 @optouts.command()
 def add(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="An email tool's own export, or a list of ids or addresses.")
+        list[str], typer.Argument(metavar="FILE...", help="An email tool's own export, or a list of ids or addresses.")
     ],
     warehouse: WarehouseDir,
 ) -> None:
@@ -27,7 +27,7 @@ def add(
     from nextstay.operations.optouts import add
     from nextstay.warehouse.store import Warehouse
 
-    _show(add(Warehouse(warehouse), files))
+    _show(add(Warehouse(warehouse), list(map(location, files))))
 
 
 @optouts.command()

@@ -2,11 +2,12 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from nextstay.cli.options import date_option, today
+from nextstay.storage import location
 
 app = typer.Typer()
 
@@ -21,7 +22,8 @@ def simulate(
     format: Annotated[Literal["csv", "parquet"], typer.Option(help="The files' format.")] = "csv",
     skew: Annotated[bool, typer.Option("--skew", help="Add one huge country, hotel and agency account.")] = False,
     warehouse: Annotated[
-        Path | None, typer.Option(help="Members respond to the sends in this warehouse's ledger.", metavar="DIR")
+        Any,
+        typer.Option(parser=location, help="Members respond to the sends in this warehouse's ledger.", metavar="DIR"),
     ] = None,
     past_sends: Annotated[
         int, typer.Option(help="Make up this many weekly sends, and put them in a new --warehouse.", metavar="N")

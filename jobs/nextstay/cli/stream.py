@@ -51,7 +51,7 @@ def replay(
     from nextstay.backtest.ingesting import ingest_history
     from nextstay.backtest.replay import replay
     from nextstay.settings import load_settings
-    from nextstay.warehouse.files import write_text
+    from nextstay.storage.files import write_text
     from nextstay.warehouse.store import Warehouse
 
     settings, as_of = load_settings(config), as_of or today()

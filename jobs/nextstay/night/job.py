@@ -7,8 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import reduce
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 import pyarrow as pa
@@ -18,16 +17,17 @@ from nextstay.contracts import contract
 from nextstay.night.graph import Step
 from nextstay.night.spark import Workers, core_count
 from nextstay.settings import Settings
+from nextstay.storage import Location, location
+from nextstay.storage.files import delete_folder
 from nextstay.warehouse import ledger
-from nextstay.warehouse.files import replacing
+from nextstay.warehouse.dataframes import to_dataframe
 from nextstay.warehouse.manifest import Manifest, NightSummary, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Tables, part_path, write_part
+from nextstay.warehouse.tables import Tables, WrittenPart, collecting_parts, store_part, write_part
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
     from pyspark.sql import DataFrame, SparkSession
-    from pyspark.sql.types import StructType
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +58,9 @@ class PerWorker(Generic[Result]):
 class Inputs(BaseModel):
     """Where the input tables are, and which of their rows a run must not see."""
 
-    folder: Path
-    files: dict[str, list[Path]]
-    crawled: set[Path]  # Those of the files that a crawl wrote, with our own column names.
+    folder: Location
+    files: dict[str, list[Location]]
+    crawled: set[Location]  # Those of the files that a crawl wrote, with our own column names.
     errors: dict[str, str]  # Optional table -> why its files could not be listed.
     known_until: datetime
     erasures: list[str]
@@ -69,14 +69,14 @@ class Inputs(BaseModel):
 class GivenRanker(BaseModel):
     trained_as_of: date
     file: str  # Named by its content.
-    path: Path = Field(exclude=True)
+    path: Location = Field(exclude=True)
 
 
 class GivenLedger(BaseModel):
     """The sends that counted when the run started. A send's members never change, so its id stands for them."""
 
     send_ids: list[str]
-    root: Path = Field(exclude=True)
+    root: Location = Field(exclude=True)
 
     def sends(self) -> list[ledger.Send]:
         """In order of date. One that has been voided since is left out, as its files may be gone."""
@@ -96,10 +96,10 @@ class Given(BaseModel):
 
     @classmethod
     def of(cls, warehouse: Warehouse, run: Manifest) -> Self:
-        files = {table: list(map(Path, paths)) for table, paths in run.inputs.items()}
-        crawled = {path for paths in files.values() for path in paths if path.is_relative_to(warehouse.area("crawl"))}
+        files = {table: list(map(location, paths)) for table, paths in run.inputs.items()}
+        crawled = {path for paths in files.values() for path in paths if warehouse.is_crawled(path)}
         inputs = Inputs(
-            folder=Path(run.input_dir),
+            folder=location(run.input_dir),
             files=files,
             crawled=crawled,
             errors=run.input_errors,
@@ -107,9 +107,7 @@ class Given(BaseModel):
             erasures=warehouse.erasures(),
         )
         rankers = {
-            purpose: GivenRanker(
-                trained_as_of=ranker.trained_as_of, file=ranker.file, path=warehouse.root / ranker.file
-            )
+            purpose: GivenRanker(trained_as_of=ranker.trained_as_of, file=ranker.file, path=warehouse.file(ranker.file))
             for purpose, ranker in run.pinned.rankers.items()
         }
         return cls(
@@ -131,14 +129,15 @@ class Job:
     given: Given
     upstream: Tables
     previous: Tables  # Empty tables, if there was no previous night.
-    folder: Path
+    folder: Location
     workers: Workers
     record: StepRecord = field(default_factory=StepRecord)
+    written: list[WrittenPart] = field(default_factory=list)  # As the tasks have reported them.
     failed_inputs: dict[str, str] = field(default_factory=dict)  # Optional table -> why the ingest gave it up.
     is_abandoned: threading.Event = field(default_factory=threading.Event)  # Set when the night has failed elsewhere.
 
     @classmethod
-    def of(cls, warehouse: Warehouse, run: Manifest, settings: Settings, step: Step, folder: Path) -> Self:
+    def of(cls, warehouse: Warehouse, run: Manifest, settings: Settings, step: Step, folder: Location) -> Self:
         """A job with what ``step`` declares and nothing else, so that reading anything else is an error."""
         nothing = TableRecord(files=[], rows=0)
         previous = {
@@ -149,7 +148,7 @@ class Job:
             settings=_only(settings, step.settings),
             given=_only(Given.of(warehouse, run), step.given),
             upstream=warehouse.tables(run).only(step.reads),
-            previous=Tables(warehouse.root, previous),
+            previous=warehouse.tables(run).only(()).with_records(previous),
             folder=folder,
             workers=Workers.for_run(settings.spark, run),
         )
@@ -170,20 +169,28 @@ class Job:
 
     def write(self, table: str, rows: pa.Table) -> None:
         """Store the contract's columns of ``rows``, with the contract's types."""
-        write_part(self.folder, table, 0, rows)
+        self.written.append(write_part(self.folder, table, 0, rows))
         self.add_written(table)
 
     def write_sorted(self, table: str, rows: "DuckDBPyRelation", group_rows: int) -> None:
         """As one file. DuckDB streams the rows and spills to disk, so the driver never holds them."""
-        with replacing(part_path(self.folder, table, 0)) as temporary:
-            rows.write_parquet(str(temporary), compression="snappy", row_group_size=group_rows)
+        write = partial(rows.write_parquet, compression="snappy", row_group_size=group_rows)
+        self.written.append(store_part(self.folder, table, 0, write))
         self.add_written(table)
 
     def add_written(self, table: str) -> None:
         """Record a table whose parts are in place, as after tasks have called ``write_part``."""
         if table not in self.step.writes:
             raise ValueError(f"steps/graph.py does not say that the step {self.step.name} writes {table}")
-        self.record.tables[table] = self.upstream.record_written(self.folder, table)
+        folder = self.folder / table
+        parts = {part.path: part for part in self.written if part.path.parent == folder}
+        self.record.tables[table] = self.upstream.record_of(parts.values())
+
+    def discard(self, table: str) -> None:
+        """Delete what was written of a table."""
+        self.record.tables.pop(table, None)
+        self.written[:] = [part for part in self.written if part.path.parent != self.folder / table]
+        delete_folder(self.folder / table)
 
     def write_missing_tables(self) -> None:
         for table in self.step.writes:
@@ -191,11 +198,19 @@ class Job:
                 self.write(table, contract(table).arrow_schema.empty_table())
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Call ``function`` on each item: in Spark tasks or, in a small run, in threads. Keep the results small."""
+        """Call ``function`` on each item: in Spark tasks or, in a small run, in threads. Keep the results small.
+
+        Each task also reports the parts that it stored with ``write_part``.
+        """
         if self.is_abandoned.is_set():
             raise CancelledError
         if not items:
             return []
+        reports = self._run_tasks(partial(_reporting_parts, function), items)
+        self.written += [part for _, parts in reports for part in parts]
+        return [result for result, _ in reports]
+
+    def _run_tasks(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if self.workers.are_threads:
             pool = ThreadPoolExecutor(core_count())
             try:
@@ -224,18 +239,11 @@ def _only(model: Model, names: Collection[str]) -> Model:
     return copy
 
 
-def spark_schema(table: str) -> "StructType":
-    from pyspark.sql.pandas.types import from_arrow_schema
-
-    return from_arrow_schema(contract(table).arrow_schema, prefer_timestamp_ntz=True)
+def _reporting_parts(function: Callable[[Item], Result], item: Item) -> tuple[Result, list[WrittenPart]]:
+    with collecting_parts() as parts:
+        return function(item), parts
 
 
 def read_table(spark: "SparkSession", tables: Tables, table: str) -> "DataFrame":
     """A run's table as a Spark DataFrame, for analysts who work in Spark."""
-    schema, found = spark_schema(table), []
-    for piece in tables.pieces(table):
-        rows = spark.read.schema(schema).parquet(*piece.files)
-        if piece.hidden:
-            rows = rows.join(spark.read.parquet(piece.hidden), piece.key, how="left_anti").select(schema.names)
-        found.append(rows)
-    return reduce(lambda rows, more: rows.unionByName(more), found) if found else spark.createDataFrame([], schema)
+    return to_dataframe(spark, contract(table).arrow_schema, tables.pieces(table))

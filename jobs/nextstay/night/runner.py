@@ -25,6 +25,7 @@ from nextstay.night.versions import code_version, loaded_code_version, step_code
 from nextstay.night.watch import watching
 from nextstay.settings import Settings
 from nextstay.sources.locate import file_stamps
+from nextstay.storage import Location
 from nextstay.warehouse.manifest import Manifest, StepAttempt, StepRecord
 from nextstay.warehouse.store import Warehouse
 
@@ -126,7 +127,7 @@ def _code_of(step: Step) -> str:
     return step_code_version(modules, (*step.reads, *step.writes, *step.reads_previous))
 
 
-def _input_files(job: Job) -> dict[str, list[Path]]:
+def _input_files(job: Job) -> dict[str, list[Location]]:
     return job.given.inputs.files if "inputs" in job.step.given else {}
 
 

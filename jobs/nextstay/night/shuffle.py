@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 from nextstay.night.job import TASKS_PER_CORE, Job
+from nextstay.warehouse.tables import WrittenPart, collecting_parts
 
 Sent = Iterator[tuple[int | None, Any]]
 SPOOLED_BYTES = 16 * 2**20
@@ -40,7 +41,7 @@ class Stage:
             return _in_threads(job, task, items, group_count)
         context = job.spark.sparkContext
         task_count = min(len(items), max(group_count, TASKS_PER_CORE * context.defaultParallelism))
-        sent = context.parallelize(items, task_count).flatMap(job.workers.with_same_code(task))
+        sent = context.parallelize(items, task_count).flatMap(job.workers.with_same_code(partial(_reporting, task)))
         return _in_spark(job, sent, group_count)
 
     def then(self, task: Callable[[int, list[pa.Table]], Sent], group_count: int = 0) -> "Stage":
@@ -48,7 +49,8 @@ class Stage:
         if self.job.workers.are_threads:
             items = list(enumerate(self.groups))
             return _in_threads(self.job, lambda item: task(item[0], _read_back(item[1])), items, group_count)
-        sent = self.groups.mapPartitionsWithIndex(partial(_on_partition, task, self.group_count))
+        run = self.job.workers.with_same_code(partial(_reporting, lambda item: task(*item)))
+        sent = self.groups.mapPartitionsWithIndex(partial(_on_partition, run, self.group_count))
         return _in_spark(self.job, sent, group_count)
 
 
@@ -67,15 +69,28 @@ def _in_spark(job: Job, sent: Any, group_count: int) -> Stage:
     if job.is_abandoned.is_set():
         raise CancelledError
     if not group_count:
-        return Stage(job, sent.map(itemgetter(1)).collect(), 0, None)
+        return Stage(job, _own_results(job, sent.map(itemgetter(1)).collect()), 0, None)
     # The results go to one more partition. Collecting it runs the tasks, and Spark keeps the others for the next stage.
     groups = sent.map(partial(_packed, group_count)).partitionBy(group_count + 1, int).map(itemgetter(1), True)
-    return Stage(job, job.spark.sparkContext.runJob(groups, list, [group_count]), group_count, groups)
+    results = job.spark.sparkContext.runJob(groups, list, [group_count])
+    return Stage(job, _own_results(job, results), group_count, groups)
 
 
-def _on_partition(task: Callable[[int, list[pa.Table]], Sent], count: int, group: int, blobs: Iterable[bytes]) -> Sent:
+def _reporting(task: Callable[[Any], Sent], item: Any) -> Sent:
+    """The task, which also tells the driver what it wrote, as the tasks of ``Job.map`` do."""
+    with collecting_parts() as parts:
+        yield from task(item)
+    yield from ((None, part) for part in parts)
+
+
+def _own_results(job: Job, results: list[Any]) -> list[Any]:
+    job.written += [result for result in results if isinstance(result, WrittenPart)]
+    return [result for result in results if not isinstance(result, WrittenPart)]
+
+
+def _on_partition(task: Callable[[Any], Sent], count: int, group: int, blobs: Iterable[bytes]) -> Sent:
     received = list(blobs)  # Spark replaces a Python worker that leaves some of its input unread.
-    return task(group, list(map(_unpacked, received))) if group < count else iter(())
+    return task((group, list(map(_unpacked, received)))) if group < count else iter(())
 
 
 def _packed(results_group: int, sent: tuple[int | None, Any]) -> tuple[int, Any]:

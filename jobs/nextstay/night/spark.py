@@ -16,6 +16,8 @@ import joblib
 from nextstay.errors import NextstayError
 from nextstay.night.versions import loaded_code_version
 from nextstay.settings import SparkSettings
+from nextstay.storage import s3
+from nextstay.storage.bucket import BucketPath
 from nextstay.warehouse.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -49,16 +51,23 @@ class Workers:
         return start_spark(self.settings, self.input_bytes)
 
     def with_same_code(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """The function, made to fail on an executor that has another release than the driver."""
-        return partial(_call_if_same_code, loaded_code_version(), function)
+        """The function, made to fail on an executor that has another release than the driver.
+
+        It takes the access to a bucket along, which so appears in no property, environment or log of Spark's.
+        """
+        return partial(
+            _call_if_same_code, loaded_code_version(), s3.access() if BucketPath.is_in_use else None, function
+        )
 
 
-def _call_if_same_code(expected: str, function: Callable[[Any], Any], item: Any) -> Any:
+def _call_if_same_code(expected: str, access: s3.Access | None, function: Callable[[Any], Any], item: Any) -> Any:
     if loaded_code_version() != expected:
         raise NextstayError(
             f"An executor has nextstay {loaded_code_version()}, and the driver {expected}. "
             "Install the same wheel on both."
         )
+    if access:
+        s3.adopt(access)
     return function(item)
 
 

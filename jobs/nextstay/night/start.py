@@ -6,13 +6,13 @@ import logging
 import uuid
 from collections.abc import Collection
 from datetime import UTC, date, datetime
-from pathlib import Path
 
 from nextstay.errors import NextstayError
 from nextstay.night.versions import loaded_code_version
 from nextstay.settings import Settings
 from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
 from nextstay.sources.locate import REQUIRED_TABLES, file_stamps, ingested_tables, locate_table, missing_table
+from nextstay.storage import Location
 from nextstay.warehouse import ledger
 from nextstay.warehouse.manifest import Manifest, NightSummary, Pinned, PinnedRanker, PreviousTable, StepAttempt
 from nextstay.warehouse.rankers import usable_rankers
@@ -25,7 +25,7 @@ RECENT_NIGHTS = 7
 
 def start_run(
     warehouse: Warehouse,
-    input_dir: Path,
+    input_dir: Location,
     as_of: date,
     settings: Settings,
     run_id: str | None = None,
@@ -68,7 +68,7 @@ def start_run(
 
 
 def record_failed_start(
-    warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, run_id: str | None, reason: str
+    warehouse: Warehouse, input_dir: Location, as_of: date, settings: Settings, run_id: str | None, reason: str
 ) -> None:
     """Store a run with no inputs, so that the status and the report know of a night that could not even start."""
     run = Manifest(
@@ -90,8 +90,8 @@ def _new_run_id(as_of: date) -> str:
 
 
 def _locate(
-    input_dir: Path, settings: Settings, optional: Collection[str]
-) -> tuple[dict[str, list[Path]], dict[str, str]]:
+    input_dir: Location, settings: Settings, optional: Collection[str]
+) -> tuple[dict[str, list[Location]], dict[str, str]]:
     inputs, errors = {}, {}
     for table in ingested_tables():
         try:

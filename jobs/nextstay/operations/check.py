@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nextstay.errors import NextstayError
@@ -14,6 +13,7 @@ from nextstay.sources.optouts.words import unclear_consent
 from nextstay.sources.values import masked
 from nextstay.steps.graph import NIGHT
 from nextstay.steps.ingest.step import ingest_tables
+from nextstay.storage import Location
 from nextstay.warehouse.manifest import InputCounts, Manifest
 from nextstay.warehouse.optouts import Optouts
 from nextstay.warehouse.store import Warehouse
@@ -27,7 +27,7 @@ class Checkup:
     counts: dict[str, InputCounts] = field(default_factory=dict)
 
 
-def check_folder(input_dir: Path, as_of: date, settings: Settings) -> Checkup:
+def check_folder(input_dir: Location, as_of: date, settings: Settings) -> Checkup:
     checkup, inputs = Checkup(), {}
     for table in ingested_tables():
         try:
@@ -75,7 +75,7 @@ def check_folder(input_dir: Path, as_of: date, settings: Settings) -> Checkup:
     return checkup
 
 
-def _read_as_the_export_does(input_dir: Path, as_of: date, settings: Settings) -> tuple[Checkup, list[Path]]:
+def _read_as_the_export_does(input_dir: Location, as_of: date, settings: Settings) -> tuple[Checkup, list[Location]]:
     """What an export would say of addresses, consent and opt-outs, and the files that it takes for opt-outs."""
     with connect() as db:
         intake = Intake(db, Optouts())

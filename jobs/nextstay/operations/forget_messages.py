@@ -1,7 +1,6 @@
 """Erasing members' ids from warnings and errors, which quote values of the input as examples."""
 
 import re
-import shutil
 
 from nextstay.analysts.report import write_report
 from nextstay.warehouse.manifest import Manifest, StepRecord
@@ -19,8 +18,8 @@ def erase_from_messages(warehouse: Warehouse, member_ids: list[str]) -> None:
         if _erase_from_run(run, member_ids):
             warehouse.save(run)
         # Even if its own run names nobody, a report can quote the error of a later run, which is discarded by now.
-        if (report := warehouse.area("reports") / run.run_id).exists():
-            shutil.rmtree(report, ignore_errors=True)
+        if warehouse.report_path(run).parent.exists():
+            warehouse.delete_report(run)
             write_report(warehouse, run)
 
 

@@ -3,7 +3,6 @@
 import logging
 from contextlib import suppress
 from datetime import date
-from pathlib import Path
 
 from nextstay.errors import NextstayError
 from nextstay.night.runner import run_steps, settle_optional_steps
@@ -12,6 +11,7 @@ from nextstay.operations.reports import updating_reports
 from nextstay.settings import Settings
 from nextstay.sources.optouts.store import store_for_night
 from nextstay.steps.graph import NIGHT, OPTIONAL_INPUTS
+from nextstay.storage import Location
 from nextstay.warehouse import database_file
 from nextstay.warehouse.manifest import Manifest, StepAttempt
 from nextstay.warehouse.rankers import store_ranker
@@ -20,7 +20,7 @@ from nextstay.warehouse.store import Warehouse
 log = logging.getLogger(__name__)
 
 
-def run_night(warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings) -> Manifest:
+def run_night(warehouse: Warehouse, input_dir: Location, as_of: date, settings: Settings) -> Manifest:
     run = start_night(warehouse, input_dir, as_of, settings)
     with updating_reports(warehouse):
         run_steps(warehouse, run, settings, NIGHT)
@@ -29,7 +29,7 @@ def run_night(warehouse: Warehouse, input_dir: Path, as_of: date, settings: Sett
 
 
 def start_night(
-    warehouse: Warehouse, input_dir: Path, as_of: date, settings: Settings, run_id: str | None = None
+    warehouse: Warehouse, input_dir: Location, as_of: date, settings: Settings, run_id: str | None = None
 ) -> Manifest:
     with updating_reports(warehouse):
         try:

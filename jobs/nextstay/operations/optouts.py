@@ -2,13 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from nextstay.errors import NextstayError
 from nextstay.settings import Settings
 from nextstay.sources.optouts.find import files_in
 from nextstay.sources.optouts.intake import Intake
 from nextstay.sources.optouts.store import read_live_input, taking_in
+from nextstay.storage import Location
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
 
@@ -21,7 +21,7 @@ class Outcome:
     problems: list[str] = field(default_factory=list)
 
 
-def add(warehouse: Warehouse, places: list[Path]) -> Outcome:
+def add(warehouse: Warehouse, places: list[Location]) -> Outcome:
     settings = (Settings(**warehouse.live_run().settings) if warehouse.live_run_id() else Settings()).inputs
     outcome = Outcome(problems=[f"There is no file {place}." for place in places if not place.exists()])
     with connect() as db, taking_in(warehouse, db) as intake:

@@ -15,19 +15,31 @@ from airflow.sdk.exceptions import AirflowFailException
 
 import nextstay
 from nextstay.errors import NextstayError
-from nextstay.scheduling.credentials import Credentials, variables
+from nextstay.scheduling.credentials import Credentials, storage_variables, variables
+from nextstay.storage import outbox_location
 
 if TYPE_CHECKING:
     from nextstay.settings import Settings
+
+STORED_ANYWHERE = ("input", "warehouse", "outbox")
 
 
 def optional_path(name: str) -> str | None:
     """The path in NEXTSTAY_<NAME>."""
     variable = f"NEXTSTAY_{name.upper()}"
     path = os.path.expanduser(os.environ.get(variable, ""))  # noqa: PTH111 - Path("") is the working folder.
-    if path and not Path(path).is_absolute():
+    try:  # Before the path gets to a command line and so to the log, as a wrong address can hold a password.
+        is_absolute = (outbox_location(path) if name in STORED_ANYWHERE else Path(path)).is_absolute()
+    except NextstayError as error:
+        raise AirflowFailException(f"{variable}: {error}") from None
+    if path and not is_absolute:
         raise AirflowFailException(f"{variable} must be an absolute path, as tasks have no fixed working folder.")
     return path or None
+
+
+def provide_storage_credentials() -> None:
+    """In this process's environment, since tasks read the warehouse too, and commands inherit it."""
+    os.environ.update(storage_variables(os.environ.get(f"NEXTSTAY_{name.upper()}", "") for name in STORED_ANYWHERE))
 
 
 def required_path(name: str) -> str:
@@ -96,6 +108,7 @@ class Command(BaseOperator):
         for name in self.paths:
             if path := optional_path(name):
                 command += [f"--{name}", path]
+        provide_storage_credentials()
         self._hook = SubprocessHook()
         result = self._hook.run_command(command, env={**os.environ, **self._connections(), **environment})
         if result.exit_code:

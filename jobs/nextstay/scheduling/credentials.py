@@ -10,6 +10,7 @@ from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from nextstay.errors import NextstayError
+from nextstay.storage import sftp
 
 if TYPE_CHECKING:
     from nextstay.settings import Settings
@@ -50,6 +51,27 @@ def destination_urls(settings: "Settings", warehouse: str) -> Wanted:
         destinations += deliveries.current_destinations(store, record)
         destinations += [delivery.destination for delivery in record.by_name.values()]
     return {destination.connection: as_url for destination in destinations}
+
+
+def storage_variables(places: Iterable[str]) -> dict[str, str]:
+    """From the Connections nextstay_s3 and nextstay_sftp, if these places need them and the worker has no keys."""
+    schemes = {place.partition(":")[0].lower() for place in places}
+    found: dict[str, str | None] = {}
+    if schemes & {"s3", "s3a"} and not os.environ.get("AWS_ACCESS_KEY_ID"):
+        with suppress(AirflowNotFoundException):
+            extra = (s3 := Connection.get("nextstay_s3")).extra_dejson
+            found |= {
+                "AWS_ACCESS_KEY_ID": s3.login,
+                "AWS_SECRET_ACCESS_KEY": s3.password,
+                "AWS_SESSION_TOKEN": extra.get("aws_session_token"),
+                "AWS_ENDPOINT_URL": extra.get("endpoint_url"),
+                "AWS_DEFAULT_REGION": extra.get("region_name"),
+            }
+    if "sftp" in schemes:
+        with suppress(AirflowNotFoundException):
+            server = Connection.get("nextstay_sftp")
+            found |= {sftp.PASSWORD: server.password, sftp.KEY_FILE: server.extra_dejson.get("key_file")}
+    return {name: value for name, value in found.items() if value and not os.environ.get(name)}
 
 
 def variables(credentials: Iterable[Credentials], settings: "Settings", warehouse: str) -> dict[str, str]:

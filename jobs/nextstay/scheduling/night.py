@@ -10,7 +10,7 @@ from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipExcept
 
 from nextstay.night.graph import Step
 from nextstay.scheduling.assets import DELIVERED, INPUT_READY, PUBLISHED, table_assets
-from nextstay.scheduling.commands import Command, optional_path, required_path
+from nextstay.scheduling.commands import Command, optional_path, provide_storage_credentials, required_path
 from nextstay.scheduling.credentials import destination_urls
 from nextstay.scheduling.policy import AlreadyAlerted, notify
 from nextstay.steps.graph import NIGHT
@@ -160,6 +160,7 @@ class ExportDueCampaigns(Command):
 def _warehouse() -> "Warehouse":
     from nextstay.warehouse.store import Warehouse
 
+    provide_storage_credentials()
     return Warehouse(required_path("warehouse"))
 
 

@@ -8,11 +8,11 @@ from zlib import crc32
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from scipy.sparse import csr_matrix
 from xxhash import xxh64_intdigest
 
 from nextstay.methods.models.data import UNKNOWN, Floats, Hotels, Ints, Members, Searches, starts_of
+from nextstay.storage.parquet import open_parquet
 from nextstay.warehouse.tables import Tables
 
 KEY_RANGE = 2**63
@@ -70,7 +70,7 @@ def sample_members(tables: Tables, wanted: int) -> Members:
 
 def read_histories(file: str) -> pa.Table:
     """One part of ``member_histories``."""
-    return pq.ParquetFile(file).read()
+    return open_parquet(file).read()
 
 
 def load_hotels(tables: Tables) -> Hotels:

@@ -6,11 +6,12 @@ from threading import Lock
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from nextstay.methods.models.data import Members, starts_of
 from nextstay.methods.search.hybrid import Hybrid
 from nextstay.scoring.arrays import to_searches
+from nextstay.storage.fencing import ConflictError
+from nextstay.storage.parquet import open_parquet
 from nextstay.warehouse.tables import Tables
 
 ROWS_PER_GROUP = 2048  # The fewest that DuckDB writes.
@@ -27,23 +28,36 @@ def to_searchers(rows: pa.Table, hotel_count: int) -> Members:
 
 
 class MemberLookup:
-    """Holds one id per row group in memory. The file stays open, so it can be read after retention has deleted it."""
+    """Holds one id per row group in memory. In a folder the file stays open, so it can be read after retention has
+    deleted it. In a bucket, that raises FileNotFoundError."""
 
     def __init__(self, tables: Tables) -> None:
-        (path,) = tables.files("suggestion_members")
-        self._file, self._lock = pq.ParquetFile(path, pre_buffer=False), Lock()
-        self._hotel_count = tables.rows("hotels")
+        (self._path,) = tables.files("suggestion_members")
+        self._lock, self._hotel_count = Lock(), tables.rows("hotels")
+        self._nobody = Members.bare(self._hotel_count, np.zeros(2, np.int64), *np.zeros((2, 0), np.int32))
+        self._open()
+
+    def _open(self) -> None:
+        self._file = open_parquet(self._path, pre_buffer=False)
         metadata = self._file.metadata
         self._last_ids = [
             metadata.row_group(group).column(0).statistics.max for group in range(metadata.num_row_groups)
         ]
-        self._nobody = Members.bare(self._hotel_count, np.zeros(2, np.int64), *np.zeros((2, 0), np.int32))
 
     def member(self, member_id: str | None) -> Members:
         """Without stays or searches, if the run does not know the id."""
-        if member_id is None or (group := bisect_left(self._last_ids, member_id)) == len(self._last_ids):
+        if member_id is None:
             return self._nobody
         with self._lock:
-            rows = self._file.read_row_group(group, use_threads=False)
-        row = pc.index(rows["member_id"], member_id).as_py()
-        return to_searchers(rows.slice(row, 1), self._hotel_count) if row >= 0 else self._nobody
+            try:
+                rows = self._group_of(member_id)
+            except ConflictError:  # An erasure has rewritten the file.
+                self._open()
+                rows = self._group_of(member_id)
+        if rows is None or (row := pc.index(rows["member_id"], member_id).as_py()) < 0:
+            return self._nobody
+        return to_searchers(rows.slice(row, 1), self._hotel_count)
+
+    def _group_of(self, member_id: str) -> pa.Table | None:
+        group = bisect_left(self._last_ids, member_id)
+        return self._file.read_row_group(group, use_threads=False) if group < len(self._last_ids) else None

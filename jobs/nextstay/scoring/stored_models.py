@@ -4,7 +4,6 @@ import json
 from functools import lru_cache
 
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.local import EVERYONE
@@ -14,6 +13,7 @@ from nextstay.methods.ranking.lists import Routing
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.tuning import with_changes
 from nextstay.settings import Settings
+from nextstay.storage.parquet import open_parquet, read_parquet
 from nextstay.warehouse.tables import Tables
 
 HOTEL_FEATURES_NAME = "hotel_facts"  # Stored among the models, under this name.
@@ -22,13 +22,13 @@ HOTEL_FEATURES_NAME = "hotel_facts"  # Stored among the models, under this name.
 def _arrays(tables: Tables, cluster_id: int, name: str) -> bytes:
     where = (pc.field("cluster_id") == cluster_id) & (pc.field("model") == name)
     file = _file_of_each_model(tuple(tables.files("models")))[cluster_id, name]
-    return pq.read_table(file, columns=["arrays"], filters=where, partitioning=None)[0][0].as_py()
+    return read_parquet([file], columns=["arrays"], filters=where)[0][0].as_py()
 
 
 @lru_cache(maxsize=1)
 def _file_of_each_model(files: tuple[str, ...]) -> dict[tuple[int, str], str]:
     """Each training task wrote its own file, and opening them all for each model would take seconds."""
-    listed = ((file, pq.ParquetFile(file).read(["cluster_id", "model"]).to_pylist()) for file in files)
+    listed = ((file, open_parquet(file).read(["cluster_id", "model"]).to_pylist()) for file in files)
     return {(row["cluster_id"], row["model"]): file for file, rows in listed for row in rows}
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -19,6 +18,7 @@ from nextstay.scoring.place_names import place_key
 from nextstay.scoring.reasons import ENGLISH
 from nextstay.scoring.searchers import MemberLookup, load_hybrid
 from nextstay.settings.base import suggestion
+from nextstay.storage import Location
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 
@@ -52,7 +52,7 @@ class Suggestion:
 class Suggester:
     """Threads can share one, also while another of them calls ``refresh``."""
 
-    def __init__(self, warehouse: Path | str) -> None:
+    def __init__(self, warehouse: Location | str) -> None:
         self._warehouse = Warehouse(warehouse)
         self._loaded = _LoadedRun(self._warehouse, self._warehouse.live_run())
 
@@ -94,7 +94,12 @@ class Suggester:
             raise NextstayError(f"The method is one of {', '.join(loaded.hybrid.methods)}, not {method!r}.")
         if not 1 <= count <= MAX_COUNT:
             raise NextstayError(f"Ask for 1 to {MAX_COUNT} hotels, not {count}.")
-        visit = loaded.visit(member_id, searches, _second(now or datetime.now(UTC)))
+        try:
+            visit = loaded.visit(member_id, searches, _second(now or datetime.now(UTC)))
+        except FileNotFoundError:  # Retention has deleted the run from its bucket.
+            if not self.refresh() and self._loaded is loaded:
+                raise
+            return self.suggest(member_id, searches, count=count, method=method, now=now)
         ranked = loaded.hybrid.methods[method](visit, count)
         rows = zip(
             ranked.hotel.tolist(), ranked.score.tolist(), _reasons(loaded.hybrid, visit, ranked.hotel), strict=True

@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -25,6 +24,7 @@ from nextstay.simulate.draws import DAY, chance, joined
 from nextstay.simulate.members import Travellers
 from nextstay.simulate.scenario import Scenario
 from nextstay.simulate.trips import Trips, bookable, bookings_table
+from nextstay.storage import Location
 from nextstay.warehouse import ledger
 from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.store import Warehouse
@@ -41,21 +41,21 @@ HOLDOUT = 0.2
 
 @dataclass
 class Emails:
-    warehouse: Path
+    warehouse: Location
     sends: list[Send]
     db: DuckDBPyConnection  # It has the sends' ledger_slots.
     seed: int
     is_made_up: bool
 
     @classmethod
-    def of_ledger(cls, warehouse: Path, as_of: date, seed: int) -> Self:
+    def of_ledger(cls, warehouse: Location, as_of: date, seed: int) -> Self:
         store, db = Warehouse(warehouse), connect()
         sends = [send for send in ledger.sends(store) if send.send_date < as_of and not send.voided_at]
         ledger.attach(db, store, only=sends)
         return cls(warehouse, sends, db, seed, is_made_up=False)
 
     @classmethod
-    def of_newsletter(cls, warehouse: Path, as_of: date, seed: int, weeks: int) -> Self:
+    def of_newsletter(cls, warehouse: Location, as_of: date, seed: int, weeks: int) -> Self:
         """A send a week, of which the last has just reached the end of its window."""
         # In a warehouse that is in use, they would count for real members' frequency caps and results.
         if warehouse.exists() and (not warehouse.is_dir() or any(warehouse.iterdir())):

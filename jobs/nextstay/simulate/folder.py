@@ -18,6 +18,7 @@ from nextstay.errors import NextstayError
 from nextstay.methods.models.data import day_number
 from nextstay.simulate.emails import Emails
 from nextstay.simulate.tables import EVENT_TRIPS, Pieces, default_hotel_count, simulated_tables
+from nextstay.storage import Location
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def simulate(
     hotels: int | None = None,
     format: Literal["csv", "parquet"] = "csv",
     skew: bool = False,
-    warehouse: Path | None = None,
+    warehouse: Location | None = None,
     past_sends: int = 0,
 ) -> dict[str, int]:
     """Write every input table as it stood when ``as_of`` began, and return the number of rows in each file.

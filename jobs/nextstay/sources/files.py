@@ -18,6 +18,9 @@ from python_calamine import CalamineError
 from nextstay.encoding import as_text
 from nextstay.errors import NextstayError
 from nextstay.sources.locate import file_format, is_clutter, require_readable
+from nextstay.storage import Location
+from nextstay.storage.fencing import ConflictError
+from nextstay.storage.s3 import StoreError
 
 # How the output of each kind of compression starts.
 SIGNATURES = {
@@ -32,7 +35,7 @@ MAX_UNPACKED_MEGABYTES = 500
 
 @dataclass(frozen=True)
 class InputFile:
-    path: Path
+    path: Location
     entry: str = ""  # Its name inside the ZIP file at ``path``.
 
     def __str__(self) -> str:
@@ -99,7 +102,7 @@ class InputFile:
             yield io.BytesIO(content)
 
 
-def files_at(table: str, path: Path) -> list[InputFile]:
+def files_at(table: str, path: Location) -> list[InputFile]:
     """The file itself or, for a ZIP file, the files in it."""
     with reading(table, path):
         if not InputFile(path).size:
@@ -110,14 +113,14 @@ def files_at(table: str, path: Path) -> list[InputFile]:
             names = sorted(entry.filename for entry in archive.infolist() if not entry.is_dir())
     files = [InputFile(path, name) for name in names if not any(map(is_clutter, Path(name).parts))]
     for each in files:
-        require_readable(Path(str(each)))
+        require_readable(path / each.entry)
     if not files:
         raise NextstayError(f"{path} holds no files. Export {table} again.")
     return files
 
 
 @contextmanager
-def reading(table: str, file: Path | InputFile) -> Iterator[None]:
+def reading(table: str, file: Location | InputFile) -> Iterator[None]:
     """Turn a library's complaint, which can quote a row, into ours."""
     try:
         yield
@@ -126,6 +129,10 @@ def reading(table: str, file: Path | InputFile) -> Iterator[None]:
             f"{file} is not text in the expected encoding. Save it as UTF-8, or name its encoding in the setting "
             f'inputs.encoding or inputs.tables.{table}.encoding, such as "cp1252" for Excel on Windows.'
         ) from None
+    except StoreError:  # Not the file's fault, so no reader may take the file for one without rows.
+        raise
+    except ConflictError:
+        raise NextstayError(f"{file} changed while it was being read. Run again when its export is complete.") from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowInvalid, BadZipFile, CalamineError) as error:
         if isinstance(error, OSError) and error.errno:
             raise NextstayError(f"Cannot read {file}: {error.strerror}.") from None

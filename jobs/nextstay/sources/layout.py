@@ -19,6 +19,7 @@ from nextstay.sources.files import InputFile, files_at, reading
 from nextstay.sources.formats.json_records import json_records
 from nextstay.sources.formats.workbooks import sheet_names, sheet_rows
 from nextstay.sources.values import masked
+from nextstay.storage import Location
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 30
@@ -50,7 +51,7 @@ class Layout:
         return [name for place, name in enumerate(self.header) if name.strip() and place not in self.positions.values()]
 
 
-def find_layouts(table: str, path: Path, settings: TableSettings) -> list[Layout]:
+def find_layouts(table: str, path: Location, settings: TableSettings) -> list[Layout]:
     """One for the file, or for each file in a ZIP file."""
     finders = {"csv": _text_layout, "json": _json_layout, "workbook": _workbook_layout, "parquet": _parquet_layout}
     layouts = []

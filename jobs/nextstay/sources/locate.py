@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from nextstay.contracts import input_tables
 from nextstay.errors import NextstayError
 from nextstay.settings.base import suggestion
 from nextstay.settings.inputs import InputSettings
 from nextstay.sources.columns import name_key
+from nextstay.storage import Location, located
+from nextstay.storage.files import stamp
+from nextstay.storage.s3 import AccessDeniedError
 
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".psv", ".tab", ".dat"), "csv"),
@@ -27,18 +32,18 @@ COMPANIONS = (".md", ".crc", ".md5", ".sha256", ".bak", ".metadata", "manifest",
 SYSTEM_FILES = ("thumbs.db", "desktop.ini", "readme", "readme.txt")
 
 
-def file_format(path: Path) -> str | None:
+def file_format(path: Location) -> str | None:
     """A value of FORMATS, or None if the name does not say."""
     return FORMATS.get(_ending(path))
 
 
-def require_readable(path: Path) -> None:
+def require_readable(path: Location) -> None:
     """Data warehouses write files with no ending, or with a number for one."""
     if not file_format(path) and re.search(r"^\.[a-z]\w{0,8}$|^\.7z$", _ending(path)):
         raise NextstayError(f"{path} is in a format that cannot be read. Save it as {READABLE}, or move it away.")
 
 
-def _ending(path: Path) -> str:
+def _ending(path: Location) -> str:
     name = Path(path.name.lower())
     return (name.with_suffix("") if name.suffix in COMPRESSED_ENDINGS else name).suffix
 
@@ -48,7 +53,7 @@ def ingested_tables() -> list[str]:
     return [table for table in input_tables() if table != "suppressions"]
 
 
-def locate_inputs(input_dir: Path, settings: InputSettings) -> dict[str, list[Path]]:
+def locate_inputs(input_dir: Location, settings: InputSettings) -> dict[str, list[Location]]:
     """The absolute paths of each table that is there. Bookings and hotels must be."""
     found = {table: locate_table(input_dir, table, settings) for table in ingested_tables()}
     for table in REQUIRED_TABLES:
@@ -57,24 +62,27 @@ def locate_inputs(input_dir: Path, settings: InputSettings) -> dict[str, list[Pa
     return {table: paths for table, paths in found.items() if paths}
 
 
-def file_stamps(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
-    """Each file's name, size and time of change, which stand for its content. One that has gone is left out."""
-    return [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths if path.exists()]
+def file_stamps(paths: Iterable[Location]) -> list[tuple[str, int, int | str]]:
+    """Each file's name, size and time of change or ETag, which stand for its content. One that has gone is left out."""
+    stamps = []
+    for path in paths:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            stamps.append(stamp(path))
+    return stamps
 
 
-def locate_table(input_dir: Path, table: str, settings: InputSettings) -> list[Path]:
+def locate_table(input_dir: Location, table: str, settings: InputSettings) -> list[Location]:
     """The table's files in order of name, or none."""
     if not input_dir.is_dir():
         raise NextstayError(f"The input folder {input_dir} does not exist. Pass the folder of the tables as --input.")
     input_dir = input_dir.resolve()
     if given := settings.of(table).path:
-        if "://" in given:
-            raise NextstayError(f"inputs.tables.{table}.path must be on a disk or a mount. Copy the files there first.")
-        place = input_dir / Path(given).expanduser()
+        place = located(given, input_dir)
         if not place.exists():
             raise NextstayError(f"{place} does not exist. Put {table} there, or correct inputs.tables.{table}.path.")
         for parent in place.parents:
-            _require_plain_folder(parent)
+            with suppress(AccessDeniedError):  # A policy may allow listing only below some prefix.
+                _require_plain_folder(parent)
         return _files(place)
     named = [entry for entry in visible_entries(input_dir) if name_key(entry.name.split(".")[0]) == name_key(table)]
     # A file in another format is an error only where it would leave the table out unnoticed.
@@ -87,7 +95,7 @@ def locate_table(input_dir: Path, table: str, settings: InputSettings) -> list[P
     return _files(candidates[0]) if candidates else []
 
 
-def missing_table(input_dir: Path, table: str) -> NextstayError:
+def missing_table(input_dir: Location, table: str) -> NextstayError:
     hint = suggestion(f"{table}.csv", [entry.name for entry in visible_entries(input_dir)])
     return NextstayError(
         f"{input_dir} has no {table}.{hint} Add a file or folder named {table} ({READABLE}), "
@@ -95,13 +103,13 @@ def missing_table(input_dir: Path, table: str) -> NextstayError:
     )
 
 
-def unused_entries(input_dir: Path, used: list[Path]) -> list[Path]:
+def unused_entries(input_dir: Location, used: list[Location]) -> list[Location]:
     """What looks like a table in the folder and holds none of the files in ``used``."""
     taken = {place for path in used for place in (path, *path.parents)}
     return [entry for entry in visible_entries(input_dir.resolve()) if file_format(entry) and entry not in taken]
 
 
-def _files(place: Path) -> list[Path]:
+def _files(place: Location) -> list[Location]:
     if place.is_dir():
         _require_plain_folder(place)
         return [file for entry in visible_entries(place) for file in _files(entry)]
@@ -109,7 +117,7 @@ def _files(place: Path) -> list[Path]:
     return [place]
 
 
-def _require_plain_folder(folder: Path) -> None:
+def _require_plain_folder(folder: Location) -> None:
     for kind, marker in VERSIONED_TABLES.items():
         if any(folder.glob(marker)):
             raise NextstayError(
@@ -117,8 +125,9 @@ def _require_plain_folder(folder: Path) -> None:
             )
 
 
-def visible_entries(folder: Path) -> Iterator[Path]:
-    return (entry for entry in sorted(folder.iterdir()) if not is_clutter(entry.name))
+def visible_entries(folder: Location) -> Iterator[Location]:
+    entries: list[Any] = list(folder.iterdir())  # All of one kind, so they can be sorted.
+    return (entry for entry in sorted(entries) if not is_clutter(entry.name))
 
 
 def is_clutter(name: str) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
+
+from nextstay.storage import Location
 
 
 def literal(text: str) -> str:
@@ -13,6 +14,6 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def path_list(paths: Iterable[Path | str]) -> str:
+def path_list(paths: Iterable[Location | str]) -> str:
     """DuckDB takes every path for a pattern, so its wildcards are bracketed."""
     return "[" + ", ".join(literal(re.sub(r"([*?\[])", r"[\1]", str(path))) for path in paths) + "]"

@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +20,7 @@ from nextstay.sources.splits import InputTable, Split
 from nextstay.sources.summary import Summary
 from nextstay.sources.validate import Context, validate_rows
 from nextstay.sources.values import IS_RAGGED
+from nextstay.storage import location
 
 # The formats of a table of this size are guessed from its first rows, which spares it a second reading.
 GUESS_FORMATS_FROM_BYTES = 2**23
@@ -59,7 +59,7 @@ def scan_table(source: InputTable, context: Context, run: Callable[[list[Split],
             context = replace(context, formats=formats_shown(sample.clues))
     while True:
         summary = Summary.total(run(splits, context))
-        if file_stamps(Path(path) for path, _, _ in source.stamps) != source.stamps:
+        if file_stamps(location(path) for path, _, _ in source.stamps) != source.stamps:
             raise NextstayError(
                 f"A file of {source.name} changed while it was being read. Run again when its export is complete."
             )

@@ -1,11 +1,10 @@
 """An input table as splits: streams of Arrow batches under our column names, each of which one task reads."""
 
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, pairwise
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,6 +21,7 @@ from nextstay.sources.formats.workbooks import sheet_rows
 from nextstay.sources.layout import Layout, column_positions, find_layouts, require_mapped_columns
 from nextstay.sources.locate import file_stamps
 from nextstay.sources.values import BLANKS, masked
+from nextstay.storage import Location
 
 SPLIT_BYTES = 48 * 2**20
 BATCH_ROWS = 65_536
@@ -47,7 +47,7 @@ class InputTable:
     has_semicolons: bool = False
     ignored_columns: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    stamps: list[tuple[str, int, int]] = field(default_factory=list)  # Of its files, before they were read.
+    stamps: list[tuple[str, int, int | str]] = field(default_factory=list)  # Of its files, before they were read.
 
     @property
     def size(self) -> int:
@@ -55,7 +55,11 @@ class InputTable:
 
 
 def open_table(
-    table: str, paths: list[Path], settings: InputSettings, folder: Path | None = None, crawled: Collection[Path] = ()
+    table: str,
+    paths: Sequence[Location],
+    settings: InputSettings,
+    folder: Location | None = None,
+    crawled: Collection[Location] = (),
 ) -> InputTable:
     """Reads only the headers. Files are named relative to ``folder``."""
     # What a crawl stored has our own column names, which the mapping of the user's files must not touch.

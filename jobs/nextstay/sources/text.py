@@ -1,9 +1,8 @@
 """Reading an input table into DuckDB as text, for the export, which takes addresses and consent from the files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from functools import reduce
-from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -19,6 +18,7 @@ from nextstay.sources.parsing.text import clean_ids, clean_text, emptied, is_rou
 from nextstay.sources.splits import Split, open_table
 from nextstay.sources.validate import Context, read_flag
 from nextstay.sources.values import IS_RAGGED, LONG_VALUE, NO_CONSENT_WORDS
+from nextstay.storage import Location, location
 
 RAGGED = (
     "more or fewer values than its header has columns. "
@@ -28,7 +28,7 @@ REMEDY = "Correct them, so that nobody is missed."
 
 
 def read_text_table(
-    connection: duckdb.DuckDBPyConnection, table: str, paths: list[Path], settings: InputSettings
+    connection: duckdb.DuckDBPyConnection, table: str, paths: Sequence[Location], settings: InputSettings
 ) -> str:
     """Make a temporary table of the schema's columns as cleaned text, and ``_file``, and return its name.
 
@@ -51,11 +51,11 @@ def read_text_table(
     return name
 
 
-def _whole_files(table: str, paths: list[Path], settings: InputSettings) -> Iterator[tuple[Path, Split]]:
+def _whole_files(table: str, paths: Sequence[Location], settings: InputSettings) -> Iterator[tuple[Location, Split]]:
     """Each with the path that it has, or that its ZIP file has."""
     splits = {split.file: split.whole or split for split in open_table(table, paths, settings).splits}
     for file, split in splits.items():
-        yield next(place for place in (Path(file), *Path(file).parents) if place in paths), split
+        yield next(place for place in (location(file), *location(file).parents) if place in paths), split
 
 
 def _cleaned(batch: pa.Table, split: Split, context: Context, faults: dict[str, int]) -> pa.Table:

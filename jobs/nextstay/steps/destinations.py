@@ -1,7 +1,6 @@
 """The step that ranks regions for each member, a part of the members per Spark task."""
 
 from functools import partial
-from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -14,6 +13,7 @@ from nextstay.night.job import Job
 from nextstay.scoring.arrays import load_hotels, read_histories, to_members
 from nextstay.scoring.context.regions import load_hotel_regions
 from nextstay.scoring.stored_models import load_model
+from nextstay.storage import Location
 from nextstay.warehouse.tables import Tables, write_part
 
 SCORES_PER_BLOCK = 2**22
@@ -34,7 +34,7 @@ def rank_destinations(job: Job) -> None:
     job.add_written("member_destinations")
 
 
-def _rank_part(tables: Tables, folder: Path, offered: Ints, depth: int, part: tuple[int, str]) -> None:
+def _rank_part(tables: Tables, folder: Location, offered: Ints, depth: int, part: tuple[int, str]) -> None:
     number, file = part
     model = cast(Regions, load_model(tables, EVERYONE, Regions.name))
     # In order of id, so that a lookup of one member skips nearly every row group.

@@ -2,16 +2,16 @@
 
 from datetime import date, timedelta
 from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from nextstay.contracts import contract
 from nextstay.night.job import Job, PerWorker
 from nextstay.scoring.arrays import read_histories
 from nextstay.scoring.packages import Packages
 from nextstay.settings import Settings
+from nextstay.storage import Location
+from nextstay.storage.parquet import open_parquet
 from nextstay.warehouse.tables import Tables, write_part
 
 TABLE = "hotel_event_recommendations"
@@ -44,9 +44,9 @@ def package_rows(packages: Packages, histories: pa.Table, recommendations: pa.Ta
     )
 
 
-def _write_part(packages: PerWorker[Packages], count: int, folder: Path, part: tuple[int, tuple[str, str]]) -> None:
+def _write_part(packages: PerWorker[Packages], count: int, folder: Location, part: tuple[int, tuple[str, str]]) -> None:
     number, (histories_file, recommendations_file) = part
     # In order of id, so that a lookup of one member skips nearly every row group.
     histories = read_histories(histories_file).sort_by("member_id")
-    recommendations = pq.ParquetFile(recommendations_file).read(["member_id", "rank", "hotel_id", "score"])
+    recommendations = open_parquet(recommendations_file).read(["member_id", "rank", "hotel_id", "score"])
     write_part(folder, TABLE, number, package_rows(packages.get(), histories, recommendations, count))

@@ -2,11 +2,9 @@
 
 import hashlib
 import json
-import shutil
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,7 +25,8 @@ from nextstay.scoring.context.load import load_context
 from nextstay.settings import Settings
 from nextstay.settings.base import suggestion
 from nextstay.steps.graph import MODEL_SETTINGS
-from nextstay.warehouse.files import replacing
+from nextstay.storage import Location
+from nextstay.storage.files import delete_folder, write_bytes
 from nextstay.warehouse.tables import Tables
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
         plan = plan_windows(members, then, job.settings)
         files = job.map(partial(_label, job.tables, job.settings, job.as_of, sources, job.folder), plan)
         windows = [Examples.from_bytes(file.read_bytes()) for file in files]
-        shutil.rmtree(job.folder / "examples", ignore_errors=True)
+        delete_folder(job.folder / "examples")
         ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
         ranker = with_corrected_activity(ranker, members, then, job.settings)
     if not is_trained(ranker.summary):
@@ -107,13 +106,12 @@ def ranker_purpose(sources: Sequence[str], settings: Settings) -> str:
 
 
 def _label(
-    tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], folder: Path, planned: tuple[int, int]
-) -> Path:
+    tables: Tables, settings: Settings, as_of: date, sources: Sequence[str], folder: Location, planned: tuple[int, int]
+) -> Location:
     """The examples are too many to send back through the JVM, so they are left in a file."""
     day, count = planned
     members, context = sample_members(tables, settings.ranker.max_members), load_context(tables, settings, as_of)
     trained = train_window(label_window(members, context, day), count, sources, settings)
     examples = make_examples(trained, sources, settings)
-    with replacing(path := folder / "examples" / f"{day}.npz") as temporary:
-        temporary.write_bytes(examples.to_bytes())
+    write_bytes(path := folder / "examples" / f"{day}.npz", examples.to_bytes())
     return path

@@ -1,13 +1,10 @@
 """The step that draws the region grid, and puts hotels and check-ins on it."""
 
-import shutil
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import shapely
 
 from nextstay.methods.models.data import UNKNOWN
@@ -18,7 +15,10 @@ from nextstay.night.job import Job
 from nextstay.resources import read_sql
 from nextstay.scoring.arrays import sampling_keys
 from nextstay.scoring.context.regions import load_grid
-from nextstay.warehouse.tables import ROWS_PER_GROUP, connect, write_part
+from nextstay.storage import Location
+from nextstay.storage.files import delete_folder
+from nextstay.storage.parquet import open_parquet
+from nextstay.warehouse.tables import ROWS_PER_GROUP, WrittenPart, connect, write_part
 
 GROUPS_PER_TASK = 8  # Of the check-ins' files: about a million rows.
 
@@ -58,28 +58,28 @@ def _write_grid(job: Job, hotels: pa.Table) -> Grid:
 
 def _write_visitor_regions(job: Job, grid: Grid) -> None:
     """Tasks place the check-ins and reduce them to pairs of a visitor and a region. DuckDB merges their files."""
-    groups = {file: range(pq.read_metadata(file).num_row_groups) for file in job.tables.files("checkins")}
+    groups = {file: range(open_parquet(file).num_row_groups) for file in job.tables.files("checkins")}
     tasks = [
         (file, list(own[start : start + GROUPS_PER_TASK]))
         for file, own in groups.items()
         for start in own[::GROUPS_PER_TASK]
     ]
     scratch = job.folder / "located"
-    job.map(partial(_locate, grid, scratch), list(enumerate(tasks)))
+    parts = job.map(partial(_locate, grid, scratch), list(enumerate(tasks)))
     with connect() as connection:
-        located = job.tables.with_records({"visitor_regions": job.tables.record_written(scratch, "visitor_regions")})
+        located = job.tables.with_records({"visitor_regions": job.tables.record_of(parts)})
         located.relation(connection, "visitor_regions").create_view("located")
         job.write_sorted("visitor_regions", connection.sql(read_sql("regions/visitor_regions")), ROWS_PER_GROUP)
-    shutil.rmtree(scratch)
+    delete_folder(scratch)
 
 
-def _locate(grid: Grid, folder: Path, task: tuple[int, tuple[str, list[int]]]) -> None:
+def _locate(grid: Grid, folder: Location, task: tuple[int, tuple[str, list[int]]]) -> WrittenPart:
     number, (file, groups) = task
-    checkins = pq.ParquetFile(file).read_row_groups(groups)
+    checkins = open_parquet(file).read_row_groups(groups)
     located = {
         "visitor_key": sampling_keys(checkins["visitor_id"]),
         "region_index": grid.locate(checkins["latitude"].to_numpy(), checkins["longitude"].to_numpy()),
         "day": checkins["checked_in_at"].cast(pa.date32()).cast(pa.int32()).fill_null(UNKNOWN),
     }
     pairs = pa.table(located).group_by(["visitor_key", "region_index"]).aggregate([("day", "min")])
-    write_part(folder, "visitor_regions", number, pairs.rename_columns({"day_min": "first_day"}))
+    return write_part(folder, "visitor_regions", number, pairs.rename_columns({"day_min": "first_day"}))

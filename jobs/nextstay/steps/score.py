@@ -1,7 +1,6 @@
 """The step that writes both recommendation tables, a part of the members per Spark task."""
 
 from functools import partial
-from pathlib import Path
 
 import pyarrow.compute as pc
 
@@ -11,6 +10,7 @@ from nextstay.night.job import Job, PerWorker
 from nextstay.scoring.arrays import load_hotels, read_histories
 from nextstay.scoring.scorer import Scorer
 from nextstay.settings import Settings
+from nextstay.storage import Location
 from nextstay.warehouse.tables import write_part
 
 
@@ -24,7 +24,7 @@ def score(job: Job) -> None:
     job.add_written("new_hotel_recommendations")
 
 
-def _score_part(scorer: PerWorker[Scorer], settings: Settings, folder: Path, part: tuple[int, str]) -> None:
+def _score_part(scorer: PerWorker[Scorer], settings: Settings, folder: Location, part: tuple[int, str]) -> None:
     number, file = part
     # In order of id, so that a lookup of one member skips nearly every row group.
     scored = scorer.get().encoded(read_histories(file).sort_by("member_id"))

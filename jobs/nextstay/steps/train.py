@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from datetime import date
 from functools import cache, partial
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +19,7 @@ from nextstay.scoring.arrays import key_limit, load_members
 from nextstay.scoring.context.load import load_context
 from nextstay.scoring.stored_models import HOTEL_FEATURES_NAME, global_models, load_method, with_tuning
 from nextstay.settings import Settings
+from nextstay.storage import Location
 from nextstay.warehouse.tables import Tables, write_part
 
 # Models that the steps for packages and destinations read -> whether they read each cluster's, or only everyone's.
@@ -66,7 +66,7 @@ class _Trainer:
     """One for each worker. Consecutive tasks often share a cluster, so it keeps the last one's members."""
 
     def __init__(
-        self, tables: Tables, settings: Settings, as_of: date, folder: Path, key_limits: dict[int, int]
+        self, tables: Tables, settings: Settings, as_of: date, folder: Location, key_limits: dict[int, int]
     ) -> None:
         self.tables, self.settings, self.folder, self.key_limits = tables, settings, folder, key_limits
         self.context = load_context(tables, settings, as_of)

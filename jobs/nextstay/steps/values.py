@@ -2,7 +2,6 @@
 
 from datetime import date
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from nextstay.scoring.arrays import load_hotels, read_histories, sample_members,
 from nextstay.scoring.experiments import member_features
 from nextstay.scoring.stored_models import load_method
 from nextstay.steps.ranker import is_trained
+from nextstay.storage import Location
 from nextstay.warehouse.parts import member_parts
 from nextstay.warehouse.tables import Part, Tables, write_part
 
@@ -62,7 +62,7 @@ def value_members(job: Job) -> None:
     job.add_written("member_values")
 
 
-def _value_part(tables: Tables, as_of: date, horizon: int, folder: Path, part: tuple[int, str]) -> None:
+def _value_part(tables: Tables, as_of: date, horizon: int, folder: Location, part: tuple[int, str]) -> None:
     number, file = part
     histories = read_histories(file).sort_by("member_id")
     if not len(histories):

@@ -7,12 +7,12 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 
 import duckdb
 
 from nextstay.contracts import contract
-from nextstay.warehouse.files import replacing
+from nextstay.storage import Location
+from nextstay.storage.files import replacing
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
@@ -21,7 +21,7 @@ from nextstay.warehouse.views import literal, select, table_pieces
 log = logging.getLogger(__name__)
 
 
-def path(warehouse: Warehouse) -> Path:
+def path(warehouse: Warehouse) -> Location:
     return warehouse.root / "nextstay.duckdb"
 
 
@@ -56,7 +56,7 @@ def write(warehouse: Warehouse, is_forced: bool = False) -> None:
                     f"BEGIN; {script}; COMMIT; USE memory; DETACH file"
                 )
             # Left by somebody who wrote to the old file. DuckDB would replay it into the new one.
-            Path(f"{path(warehouse)}.wal").unlink(missing_ok=True)
+            path(warehouse).with_suffix(".duckdb.wal").unlink(missing_ok=True)
         warehouse.note_viewed_runs([run.run_id], _digest(script))
 
 

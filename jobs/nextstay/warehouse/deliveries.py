@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nextstay.settings.destinations import Destination
-from nextstay.warehouse.files import write_text
+from nextstay.storage.files import write_text
 from nextstay.warehouse.manifest import TableRecord
 from nextstay.warehouse.store import Warehouse
 

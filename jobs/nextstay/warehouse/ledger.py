@@ -8,7 +8,6 @@ replaced in one step, so a process killed at any moment leaves a send recorded w
 import hashlib
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -18,7 +17,8 @@ from duckdb import DuckDBPyConnection
 from nextstay.contracts import contract
 from nextstay.errors import NextstayError
 from nextstay.settings.base import suggestion
-from nextstay.warehouse.files import replacing
+from nextstay.storage import Location
+from nextstay.storage.files import replacing
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Part
 
@@ -117,7 +117,6 @@ def digest(warehouse: Warehouse) -> str:
 
 def record(warehouse: Warehouse, send: Send, connection: DuckDBPyConnection, sources: dict[str, str]) -> None:
     """Add a send. ``sources`` names the connection's table that holds the rows of each of ``PER_SEND``."""
-    _sweep(warehouse)
     for table in PER_SEND:
         columns = ", ".join(name for name in contract(table).columns if name != "send_id")
         with replacing(_file(warehouse, table, send)) as temporary:
@@ -125,6 +124,7 @@ def record(warehouse: Warehouse, send: Send, connection: DuckDBPyConnection, sou
             # Sorted, so that a task which reads one range of members skips the other row groups.
             rows.order("member_id").write_parquet(str(temporary), compression="zstd")
     update(warehouse, send)
+    _sweep(warehouse)  # Only now: until the ledger has changed, an export that froze could still add its send.
 
 
 def update(warehouse: Warehouse, send: Send) -> None:
@@ -145,5 +145,5 @@ def _sweep(warehouse: Warehouse) -> None:
                 path.unlink()
 
 
-def _file(warehouse: Warehouse, table: str, send: Send) -> Path:
+def _file(warehouse: Warehouse, table: str, send: Send) -> Location:
     return warehouse.area("ledger") / table / f"{send.send_id}.parquet"

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from nextstay.contracts import contract
 from nextstay.errors import NextstayError
-from nextstay.warehouse.files import replacing, write_text
+from nextstay.storage.files import replacing, write_text
 from nextstay.warehouse.store import Warehouse
 
 _UNREAD = b"nextstay.unread_files"

@@ -7,39 +7,42 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nextstay.contracts import contract
-from nextstay.warehouse.files import replacing
+from nextstay.storage import Location
+from nextstay.storage.files import replacing
+from nextstay.storage.parquet import read_parquet
 from nextstay.warehouse.manifest import Overlay, TableRecord
-from nextstay.warehouse.tables import Tables, part_path, write_part
+from nextstay.warehouse.tables import Tables, write_part
 
 
-def overlaid(tables: Tables, table: str, column: str, values: pa.Array, rows: pa.Table, folder: Path) -> TableRecord:
+def overlaid(
+    tables: Tables, table: str, column: str, values: pa.Array, rows: pa.Table, folder: Location
+) -> TableRecord:
     """The table with ``rows`` in the place of all that have one of these values in ``column``."""
     record, schema = tables.records[table], contract(table).arrow_schema
     is_replaced = pc.field(column).isin(values)
     row_count = record.rows - len(tables.arrow(table, [column], is_replaced)) + len(rows)
     hidden, added = [pa.table([values], pa.schema([schema.field(column)]))], [rows.select(schema.names).cast(schema)]
     if earlier := record.overlay:
-        hidden.append(pq.read_table(tables.root / earlier.hidden, filters=~is_replaced, partitioning=None))
-        added.append(pq.read_table(tables.root / earlier.added, schema=schema, filters=~is_replaced, partitioning=None))
+        hidden.append(read_parquet([tables.root / earlier.hidden], filters=~is_replaced))
+        added.append(read_parquet([tables.root / earlier.added], schema=schema, filters=~is_replaced))
 
     files = {}
     for name, parts in {"hidden": hidden, "added": added}.items():
         with replacing(path := folder / f"{table}.{name}.parquet") as temporary:
             pq.write_table(pa.concat_tables(parts), temporary, compression="zstd")
-        files[name] = str(path.relative_to(tables.root))
+        files[name] = tables.name_of(path)
     return TableRecord(files=record.files, rows=row_count, overlay=Overlay(column=column, **files))
 
 
-def with_replaced_parts(tables: Tables, table: str, parts: dict[int, pa.Table], folder: Path) -> TableRecord:
+def with_replaced_parts(tables: Tables, table: str, parts: dict[int, pa.Table], folder: Location) -> TableRecord:
     """The table with new files in the place of those at these positions. Each keeps its number of rows."""
     files = list(tables.records[table].files)
     for part, rows in parts.items():
-        write_part(folder, table, part, rows)
-        files[part] = str(part_path(folder, table, part).relative_to(tables.root))
+        files[part] = tables.name_of(write_part(folder, table, part, rows).path)
     return TableRecord(files=files, rows=tables.rows(table))
 
 
-def moved(record: TableRecord, source: Path, target: Path) -> TableRecord:
+def moved(record: TableRecord, source: str, target: str) -> TableRecord:
     """The record once the folder ``source`` is renamed. Both folders are relative to the warehouse."""
 
     def renamed(file: str) -> str:
@@ -51,7 +54,7 @@ def moved(record: TableRecord, source: Path, target: Path) -> TableRecord:
     return TableRecord(files=list(map(renamed, record.files)), rows=record.rows, overlay=overlay)
 
 
-def changed_keys(root: Path, old: TableRecord | None, new: TableRecord) -> pa.Table | None:
+def changed_keys(root: Location, old: TableRecord | None, new: TableRecord) -> pa.Table | None:
     """If two states of a table differ only by their overlays, the keys of the rows that can differ. Otherwise None."""
     if not old or old.files != new.files:
         return None
@@ -59,4 +62,4 @@ def changed_keys(root: Path, old: TableRecord | None, new: TableRecord) -> pa.Ta
     files = [root / overlay.hidden for overlay in overlays]
     if len({overlay.column for overlay in overlays}) != 1 or not all(file.exists() for file in files):
         return None
-    return pq.read_table(files, partitioning=None).group_by(overlays[0].column).aggregate([])
+    return read_parquet(files).group_by(overlays[0].column).aggregate([])

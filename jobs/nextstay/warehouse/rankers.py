@@ -6,10 +6,10 @@ tables it learnt from. Release 0.1 left out the run's id, so its files count as 
 
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from nextstay.warehouse.files import replacing
+from nextstay.storage import Location
+from nextstay.storage.files import write_bytes
 from nextstay.warehouse.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class StoredRanker:
-    path: Path
+    path: Location
     trained_as_of: date
     origin: str
     run_id: str
 
     @classmethod
-    def at(cls, path: Path) -> Self:
+    def at(cls, path: Location) -> Self:
         day, origin, run_id = [*path.stem.split(".", 2), ""][:3]
         return cls(path, date.fromisoformat(day), origin, run_id)
 
@@ -35,8 +35,7 @@ class StoredRanker:
 def store_ranker(
     warehouse: "Warehouse", purpose: str, run: Manifest, origin: Literal["night", "tuning"], arrays: bytes
 ) -> None:
-    with replacing(warehouse.area("rankers") / purpose / f"{run.as_of}.{origin}.{run.run_id}.npz") as temporary:
-        temporary.write_bytes(arrays)
+    write_bytes(warehouse.area("rankers") / purpose / f"{run.as_of}.{origin}.{run.run_id}.npz", arrays)
 
 
 def usable_rankers(warehouse: "Warehouse", as_of: date, max_age_days: int) -> dict[str, StoredRanker]:
@@ -57,11 +56,11 @@ def usable_rankers(warehouse: "Warehouse", as_of: date, max_age_days: int) -> di
     return {ranker.path.parent.name: ranker for ranker in usable}
 
 
-def delete_rankers(folder: Path, run: Manifest) -> None:
+def delete_rankers(folder: Location, run: Manifest) -> None:
     for ranker in _stored(folder):
         if ranker.learnt_from(run):
             ranker.path.unlink()
 
 
-def _stored(folder: Path) -> list[StoredRanker]:
+def _stored(folder: Location) -> list[StoredRanker]:
     return [StoredRanker.at(path) for path in folder.glob("*/*.npz")]

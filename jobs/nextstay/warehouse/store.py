@@ -1,20 +1,21 @@
-"""The warehouse folder: its layout, its runs and the pointer to the live one."""
+"""The warehouse, in a folder or a bucket: its layout, its runs and the pointer to the live one."""
 
 import hashlib
 import json
 import re
-import shutil
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Literal, Self
 
-from filelock import FileLock
-
 from nextstay.errors import NextstayError
-from nextstay.warehouse.files import replacing, write_text
+from nextstay.storage import Location, find, is_within, location
+from nextstay.storage.files import delete_folder, delete_temporary_files, move_folder, write_bytes, write_text
+from nextstay.storage.locks import Lock, lock, require_conditional_writes
 from nextstay.warehouse.manifest import FORMAT_VERSION, Manifest, Pinned, StepAttempt, StepRecord, ViewedRuns
+from nextstay.warehouse.overlays import moved
 from nextstay.warehouse.rankers import delete_rankers
 from nextstay.warehouse.retention import runs_to_keep
 from nextstay.warehouse.tables import Tables
@@ -25,9 +26,9 @@ DISCARDED = "A member was erased while this run was under way, so it is discarde
 
 
 class Warehouse:
-    def __init__(self, root: Path | str) -> None:
+    def __init__(self, root: Location | str) -> None:
         """Open an existing warehouse."""
-        self.root = _local_folder(root)
+        self.root = _root(root)
         marker = self.root / "warehouse.json"
         if not marker.exists():
             raise NextstayError(f"{self.root} is not a warehouse. Check the path, or make one with `nextstay run`.")
@@ -38,17 +39,19 @@ class Warehouse:
             )
 
     @classmethod
-    def create(cls, root: Path | str) -> Self:
+    def create(cls, root: Location | str) -> Self:
         """Open the warehouse, making it first if the folder is new or empty."""
-        folder = _local_folder(root)
+        folder = _root(root)
         marker = folder / "warehouse.json"
         # Listed before the marker is looked for, so that two first runs at once both succeed.
         is_occupied = folder.is_dir() and any(not path.name.startswith((".", "lost+")) for path in folder.iterdir())
         if not marker.exists():
             if is_occupied:
                 raise NextstayError(f"{folder} holds other files and is not a warehouse. Name a new or empty folder.")
-            folder.mkdir(parents=True, exist_ok=True)
-            folder.chmod(folder.stat().st_mode & ~0o007)
+            require_conditional_writes(folder)
+            if isinstance(folder, Path):
+                folder.mkdir(parents=True, exist_ok=True)
+                folder.chmod(folder.stat().st_mode & ~0o007)
             write_text(marker, json.dumps({"format_version": FORMAT_VERSION}))
         return cls(folder)
 
@@ -58,28 +61,29 @@ class Warehouse:
     def mark_upgraded(self) -> None:
         write_text(self.root / "warehouse.json", json.dumps({"format_version": FORMAT_VERSION}))
 
-    def area(self, name: Area) -> Path:
+    def area(self, name: Area) -> Location:
         """The folder, which may not exist yet, of something that outlives runs."""
         return self.root / name
 
-    def lock(self, name: str) -> FileLock:
-        """A lock across processes and threads, which its holder can take again. The system releases it if that dies."""
-        return FileLock(self.root / "locks" / f"{name}.lock", is_singleton=True)
+    def lock(self, name: str) -> Lock:
+        """A lock across processes and threads, which its holder can take again. It is released if that dies."""
+        return lock(self.root / "locks" / f"{name}.lock")
 
-    def lock_step(self, key: str) -> FileLock:
+    def lock_step(self, key: str) -> Lock:
         """Held while a step works, so that two runs that need the same result share the work.
 
         Keys share a few thousand files, so that those need never be deleted.
         """
-        return FileLock(self.root / "locks" / "steps" / f"{key[:3]}.lock")
+        return self.lock(f"steps/{key[:3]}")
 
-    def new_step_folder(self, key: str, step: str) -> Path:
+    def new_step_folder(self, key: str, step: str) -> Location:
         """Each attempt has a folder of its own, since a published run may use an earlier one's. Those that no run
         uses are deleted. The caller holds the step's lock."""
-        in_use = {Path(file).parts[1:3] for file in self._files_in_use()}
-        for folder in (self.root / "data" / key).glob("*/"):
+        earlier = find(self.root / "data" / key, "*/")
+        in_use = {Path(file).parts[1:3] for file in self._files_in_use()} if earlier else set()
+        for folder in earlier:
             if (key, folder.name) not in in_use:
-                shutil.rmtree(folder, ignore_errors=True)
+                delete_folder(folder)
         return self.root / "data" / key / f"{step}-{uuid.uuid4().hex[:6]}"
 
     def begin_step(self, run_id: str, step: str, key: str) -> StepRecord | None:
@@ -102,7 +106,7 @@ class Warehouse:
     def attempts(self, run_id: str) -> dict[str, StepAttempt]:
         """The steps that an unpublished run has begun."""
         attempts = {}
-        for path in sorted(self._attempts_folder(run_id).glob("*.json")):
+        for path in find(self._attempts_folder(run_id), "*.json"):
             with suppress(FileNotFoundError):  # The run has just been published.
                 attempts[path.stem] = StepAttempt.model_validate_json(path.read_bytes())
         return attempts
@@ -110,9 +114,21 @@ class Warehouse:
     def keep_copy(self, name: str, content: bytes) -> str:
         """Store a file for as long as a run pins it, and return its path within the warehouse."""
         file = f"data/{hashlib.sha256(content).hexdigest()[:16]}/{name}"
-        with replacing(self.root / file) as temporary:
-            temporary.write_bytes(content)
+        write_bytes(self.file(file), content)
         return file
+
+    def file(self, name: str) -> Location:
+        """Where a file that a manifest names lies."""
+        return self.root / name
+
+    def is_crawled(self, path: Location) -> bool:
+        return is_within(path, self.area("crawl"))
+
+    def report_path(self, run: Manifest) -> Location:
+        return self.area("reports") / run.run_id / "report.html"
+
+    def delete_report(self, run: Manifest) -> None:
+        delete_folder(self.report_path(run).parent)
 
     def save(self, run: Manifest) -> None:
         write_text(self._manifest_path(run.run_id), run.model_dump_json(indent=1))
@@ -141,7 +157,7 @@ class Warehouse:
         with self.lock("runs"):
             if self._manifest_path(run.run_id).exists() and self.run(run.run_id).published_at:
                 raise NextstayError(f"A published run has the id {run.run_id}. Give each attempt its own --run-id.")
-            shutil.rmtree(self._attempts_folder(run.run_id), ignore_errors=True)
+            delete_folder(self._attempts_folder(run.run_id))
             self.save(run)
 
     def live_run_id(self) -> str | None:
@@ -169,7 +185,7 @@ class Warehouse:
                 raise NextstayError(DISCARDED)
             run.published_at, run.pinned = datetime.now(UTC), Pinned()
             self.save(run)
-            shutil.rmtree(self._attempts_folder(run.run_id), ignore_errors=True)
+            delete_folder(self._attempts_folder(run.run_id))
             is_newest = self.live_run_id() is None or self.live_run().as_of <= run.as_of
             if is_newest:
                 self._point_at(run)
@@ -205,7 +221,7 @@ class Warehouse:
         hashes = {hashlib.sha256(member_id.encode()).hexdigest() for member_id in member_ids}
         write_text(self.root / "erasures.txt", "\n".join(sorted({*self.erasures(), *hashes})))
 
-    def parquet_files(self) -> list[Path]:
+    def parquet_files(self) -> list[Location]:
         """Every file that can hold a member's rows."""
         return [path for folder in ("data", "ledger") for path in (self.root / folder).rglob("*.parquet")]
 
@@ -214,16 +230,40 @@ class Warehouse:
         for path in (self.root / "data").glob("*/*/step.json"):
             path.unlink()
 
-    def update_folder(self, run_id: str) -> Path:
+    def delete_leftovers(self) -> None:
+        """What killed writers left. The caller holds the locks update, ledger and runs."""
+        delete_folder(self.area("updating"))
+        for folder in ("data", "ledger"):
+            delete_temporary_files(self.root / folder)
+        with self.lock("optouts"):
+            delete_temporary_files(self.area("optouts"))
+
+    def keeps_old_versions(self) -> bool:
+        """Whether the bucket's versioning keeps what we replace and delete."""
+        marker = self.root / "warehouse.json"
+        return not isinstance(marker, Path) and marker.is_versioned()
+
+    @contextmanager
+    def updating(self) -> Iterator[Location]:
+        """An empty folder to make an update in. The caller holds the lock update."""
+        delete_folder(self.area("updating"))
+        try:
+            yield self.area("updating") / uuid.uuid4().hex[:6]  # An update that froze may wake and write to its own.
+        finally:
+            delete_folder(self.area("updating"))
+
+    def update_folder(self, run_id: str) -> Location:
         return self.root / "data" / run_id
 
-    def publish_update(self, run: Manifest, overlays: Path, built_on: str, keep_runs: int) -> bool:
+    def publish_update(self, run: Manifest, overlays: Location, built_on: str, keep_runs: int) -> bool:
         """Move an audited update's files to its folder and point readers at it, if ``built_on`` is still live."""
         assert run.update
         with self.lock("runs"):
             if self.live_run_id() != built_on:
                 return False
-            overlays.rename(self.update_folder(run.run_id))
+            move_folder(overlays, folder := self.update_folder(run.run_id))
+            step, ends = run.steps["update"], [self.tables(run).name_of(end) for end in (overlays, folder)]
+            step.tables = {table: moved(record, *ends) for table, record in step.tables.items()}
             run.update.published_at = datetime.now(UTC)
             self.save(run)
             self._point_at(run)
@@ -238,7 +278,9 @@ class Warehouse:
         write_text(self.root / "views.json", ViewedRuns(run_ids=run_ids, digest=digest).model_dump_json())
 
     def _point_at(self, run: Manifest) -> None:
-        write_text(self.root / "current.json", json.dumps({"run_id": run.run_id}))
+        # The time gives each move its own ETag in a bucket, also one back to an earlier run.
+        pointer = {"run_id": run.run_id, "moved_at": datetime.now(UTC).isoformat()}
+        write_text(self.root / "current.json", json.dumps(pointer))
 
     def _expire(self, keep_runs: int, spare: str) -> None:
         kept = {spare, *self.viewed_runs().run_ids, *runs_to_keep(self.runs(), self.live_run(), keep_runs)}
@@ -253,14 +295,14 @@ class Warehouse:
         for run in runs:
             if run.is_rolled_back:  # Without the manifest, nothing would say that they are not to be trusted.
                 delete_rankers(self.area("rankers"), run)
-            shutil.rmtree(self._attempts_folder(run.run_id), ignore_errors=True)
+            delete_folder(self._attempts_folder(run.run_id))
             self._manifest_path(run.run_id).unlink()
-            shutil.rmtree(self.area("reports") / run.run_id, ignore_errors=True)
+            self.delete_report(run)
         in_use = {Path(file).parts[1] for file in self._files_in_use()}
         in_use |= {attempt.key for run in self.runs() for attempt in self.attempts(run.run_id).values()}
         for folder in (self.root / "data").glob("*"):
             if folder.name not in in_use:
-                shutil.rmtree(folder, ignore_errors=True)  # A discarded run may still be writing there.
+                delete_folder(folder)
 
     def _files_in_use(self) -> list[str]:
         with self.lock("runs"):
@@ -270,29 +312,23 @@ class Warehouse:
         ]
         return listed + [file for run in runs for file in run.pinned.files]
 
-    def _read(self, path: Path) -> Manifest:
+    def _read(self, path: Location) -> Manifest:
         run = Manifest.model_validate_json(path.read_bytes())
         if not run.published_at:
             run.steps |= {step: each.record for step, each in self.attempts(run.run_id).items() if each.record}
         return run
 
-    def _attempts_folder(self, run_id: str) -> Path:
+    def _attempts_folder(self, run_id: str) -> Location:
         return self._manifest_path(run_id).with_suffix(".steps")
 
-    def _manifest_path(self, run_id: str) -> Path:
+    def _manifest_path(self, run_id: str) -> Location:
         if Path(run_id).name != run_id:
             raise NextstayError(f"{run_id!r} is not a run id: it must not hold a slash.")
         return self.root / "runs" / f"{run_id}.json"
 
 
-def _local_folder(root: Path | str) -> Path:
-    # Path() folds "s3://bucket" into "s3:/bucket".
-    if str(root).partition("/")[0].endswith(":"):
-        raise NextstayError(
-            f"{root} is an object-store address. A warehouse is a folder, on a shared mount when there is a cluster: "
-            "publishing relies on renames and file locks."
-        )
-    folder = Path(root).expanduser().resolve()
+def _root(root: Location | str) -> Location:
+    folder = location(root).resolve()
     if pattern := re.search(r"[*?\[\]{}\\]", str(folder)):
         raise NextstayError(
             f"{folder} holds {pattern[0]}, which Spark and DuckDB read as a pattern. Rename the folder."

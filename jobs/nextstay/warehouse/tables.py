@@ -1,7 +1,9 @@
 """Reading and writing a run's tables without a JVM."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
@@ -13,7 +15,9 @@ import pyarrow.parquet as pq
 from xxhash import xxh3_128
 
 from nextstay.contracts import contract
-from nextstay.warehouse.files import replacing
+from nextstay.storage import Location
+from nextstay.storage.files import replacing
+from nextstay.storage.parquet import let_read_buckets, open_parquet, read_parquet
 from nextstay.warehouse.manifest import TableRecord
 
 if TYPE_CHECKING:
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
 ROWS_PER_GROUP = 2**17
 # For files that are sorted, and of which each task wants a slice.
 ROWS_PER_SMALL_GROUP = 2**14
+
+_written: ContextVar[list["WrittenPart"]] = ContextVar("written")
 
 
 @dataclass(frozen=True)
@@ -50,12 +56,29 @@ class Piece:
     key: str = ""
     hidden: str | None = None
 
+    def arrow(
+        self, schema: pa.Schema, columns: list[str] | None = None, where: pc.Expression | None = None
+    ) -> pa.Table:
+        if self.hidden:
+            is_shown = ~pc.field(self.key).isin(read_parquet([self.hidden])[0])
+            where = is_shown if where is None else where & is_shown
+        return read_parquet(self.files, schema=schema, columns=columns, filters=where)
+
+
+@dataclass(frozen=True)
+class WrittenPart:
+    """What a task reports of a file that it wrote, so that nobody has to list a folder or read the file back."""
+
+    path: Location
+    rows: int
+    digest: str
+
 
 @dataclass(frozen=True)
 class Tables:
     """Table names and their files. Small enough to send to an executor."""
 
-    root: Path
+    root: Location
     records: dict[str, TableRecord]
 
     def only(self, names: Iterable[str]) -> Self:
@@ -84,13 +107,8 @@ class Tables:
 
     def arrow(self, table: str, columns: list[str] | None = None, where: pc.Expression | None = None) -> pa.Table:
         """The rows in memory, in no particular order: for small tables, or a narrow ``where``."""
-        schema, found = contract(table).arrow_schema, []
-        for piece in self.pieces(table):
-            wanted = where
-            if piece.hidden:
-                is_shown = ~pc.field(piece.key).isin(pq.read_table(piece.hidden, partitioning=None)[0])
-                wanted = is_shown if where is None else where & is_shown
-            found.append(pq.read_table(piece.files, schema=schema, columns=columns, filters=wanted, partitioning=None))
+        schema = contract(table).arrow_schema
+        found = [piece.arrow(schema, columns, where) for piece in self.pieces(table)]
         return pa.concat_tables(found) if found else schema.empty_table().select(columns or schema.names)
 
     def relation(self, connection: "duckdb.DuckDBPyConnection", table: str) -> "duckdb.DuckDBPyRelation":
@@ -125,19 +143,20 @@ class Tables:
         """The same tables, but this one as the night left it: as the stored models know it."""
         if not self.is_updated(table):
             return self
-        rows = sum(pq.read_metadata(file).num_rows for file in self.files(table))
+        rows = sum(open_parquet(file).metadata.num_rows for file in self.files(table))
         return self.with_records({table: TableRecord(files=self.records[table].files, rows=rows)})
 
-    def record_written(self, step_folder: Path, table: str) -> TableRecord:
-        """Describe the parts that ``write_part`` has put in the folder."""
-        files, digest = sorted((step_folder / table).glob("*.parquet")), xxh3_128()
-        for file in files:
-            with file.open("rb") as stream:
-                hashlib.file_digest(stream, lambda: digest)
+    def name_of(self, path: Location) -> str:
+        """What a manifest calls the file or folder."""
+        return str(path).removeprefix(f"{self.root}/")
+
+    def record_of(self, parts: Iterable[WrittenPart]) -> TableRecord:
+        """The table that these parts make up."""
+        parts = sorted(parts, key=lambda part: part.path.name)
         return TableRecord(
-            files=[str(file.relative_to(self.root)) for file in files],
-            rows=sum(pq.read_metadata(file).num_rows for file in files),
-            digest=digest.hexdigest(),
+            files=[self.name_of(part.path) for part in parts],
+            rows=sum(part.rows for part in parts),
+            digest=xxh3_128("".join(part.digest for part in parts).encode()).hexdigest(),
         )
 
     def _record(self, table: str) -> TableRecord:
@@ -146,11 +165,13 @@ class Tables:
         return self.records[table]
 
 
-def part_path(step_folder: Path, table: str, part: int) -> Path:
+def part_path(step_folder: Location, table: str, part: int) -> Location:
     return step_folder / table / f"part-{part:05}.parquet"
 
 
-def write_part(step_folder: Path, table: str, part: int, rows: pa.Table, group_rows: int = ROWS_PER_GROUP) -> None:
+def write_part(
+    step_folder: Location, table: str, part: int, rows: pa.Table, group_rows: int = ROWS_PER_GROUP
+) -> WrittenPart:
     """Store the contract's columns of ``rows``. Writing a part again replaces it, so a task can be retried."""
     schema = contract(table).arrow_schema
     rows = rows.select(schema.names)
@@ -162,8 +183,30 @@ def write_part(step_folder: Path, table: str, part: int, rows: pa.Table, group_r
     ]
     for given in encoded:
         schema = schema.set(schema.get_field_index(given.name), given)
-    with replacing(part_path(step_folder, table, part)) as temporary:
-        pq.write_table(rows.cast(schema), temporary, group_rows, compression="zstd", store_schema=not encoded)
+    options = {"row_group_size": group_rows, "compression": "zstd", "store_schema": not encoded}
+    return store_part(step_folder, table, part, partial(pq.write_table, rows.cast(schema), **options))
+
+
+def store_part(step_folder: Location, table: str, part: int, write: Callable[[str], object]) -> WrittenPart:
+    """Store the Parquet file that ``write`` makes at the local path that it is given."""
+    with replacing(path := part_path(step_folder, table, part)) as temporary:
+        write(str(temporary))
+        digest = xxh3_128()
+        with temporary.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: digest)
+        written = WrittenPart(path, pq.read_metadata(temporary).num_rows, digest.hexdigest())
+    _written.get([]).append(written)
+    return written
+
+
+@contextmanager
+def collecting_parts() -> Iterator[list[WrittenPart]]:
+    """Yield a list that gains each part which this thread writes in the block."""
+    token = _written.set([])
+    try:
+        yield _written.get()
+    finally:
+        _written.reset(token)
 
 
 def connect() -> "duckdb.DuckDBPyConnection":
@@ -176,4 +219,5 @@ def connect() -> "duckdb.DuckDBPyConnection":
     spill = Path(tempfile.gettempdir()) / f"nextstay-duckdb-{uuid.uuid4().hex}"
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    let_read_buckets(connection)
     return connection

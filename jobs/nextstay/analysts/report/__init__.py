@@ -3,7 +3,6 @@
 from collections import defaultdict
 from datetime import UTC, datetime
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from nextstay.analysts.health import MAX_AGE_HOURS, judge_health
@@ -13,15 +12,16 @@ from nextstay.analysts.report.rows import Rows, samples
 from nextstay.analysts.report.verdict import verdict_on
 from nextstay.pages import render_page
 from nextstay.sources.values import masked
-from nextstay.warehouse.files import write_text
+from nextstay.storage import Location
+from nextstay.storage.files import write_text
 from nextstay.warehouse.manifest import CheckResult, Manifest
 from nextstay.warehouse.store import Warehouse
 
 QUERIES = ("outcomes", "clusters", "drift", "coverage", "top_hotels", "reasons", "rejects")
 
 
-def write_report(warehouse: Warehouse, run: Manifest, path: Path | None = None) -> Path:
-    path = path or warehouse.area("reports") / run.run_id / "report.html"
+def write_report(warehouse: Warehouse, run: Manifest, path: Location | None = None) -> Location:
+    path = path or warehouse.report_path(run)
     write_text(path, report_page(warehouse, run))
     return path
 

@@ -1,8 +1,5 @@
 """What the input holds that the live run does not, by the night's own reader. Its tasks are threads."""
 
-import shutil
-from pathlib import Path
-
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +18,8 @@ from nextstay.sources.splits import InputTable, Split, open_table
 from nextstay.sources.summary import NOT_FAULTS, Summary
 from nextstay.sources.validate import Context
 from nextstay.steps.ingest.findings import describe_statuses
+from nextstay.storage import Location
+from nextstay.storage.files import replacing
 
 
 def new_hotels(job: Job) -> pa.Table:
@@ -34,7 +33,7 @@ def new_hotels(job: Job) -> pa.Table:
 def changed_bookings(job: Job, connection: duckdb.DuckDBPyConnection, is_night_folder: bool) -> pa.Table:
     """With ``former_member_id``, since a booking can move to another account."""
     source, schema = _open(job, "bookings"), contract("bookings").arrow_schema
-    summary, folder = _stage_bookings(job, source), job.folder / "arrived"
+    staged, summary = _stage_bookings(job, source)
     found = summary.tallied("currency")
     # Without rates, new amounts must be in the currency that the night's are in.
     stored = "SELECT DISTINCT coalesce(currency, ?) FROM bookings WHERE coalesce(amount, original_amount) != 0"
@@ -44,7 +43,7 @@ def changed_bookings(job: Job, connection: duckdb.DuckDBPyConnection, is_night_f
     rates = exchange_rates({*found, *night}, source.settings) or exchange_rates(night, source.settings)
     for warning in missing_rates(found, rates):
         job.warn(warning)
-    _define_arrived(connection, folder, rates)
+    _define_arrived(connection, staged, rates)
 
     connection.execute(f"CREATE TEMP TABLE differing AS {read_sql('updating/differing_bookings')}")
     connection.execute("""
@@ -93,29 +92,29 @@ def _used_rows(job: Job, table: str, is_wanted: pc.Expression) -> pa.Table:
     return rows.filter(is_used).select(contract(table).arrow_schema.names)
 
 
-def _stage_bookings(job: Job, source: InputTable) -> Summary:
-    """Write the rows that can be versions of a booking to the folder ``arrived``, and count the others."""
-    folder, schema = job.folder / "arrived", row_schema("bookings")
+def _stage_bookings(job: Job, source: InputTable) -> tuple[list[Location], Summary]:
+    """Write the rows that can be versions of a booking to files, and count the others."""
+    files: list[Location] = []
+    schema = row_schema("bookings")
 
     def run(splits: list[Split], context: Context) -> list[Summary]:
         def stage(number: int) -> Summary:
             summary = Summary()
-            with pq.ParquetWriter(folder / f"{number}.parquet", schema, use_dictionary=["_file"]) as writer:
+            with replacing(files[number]) as local, pq.ParquetWriter(local, schema, use_dictionary=["_file"]) as writer:
                 for rows in read_split(splits[number], context, summary):
                     takes_part = is_contender("bookings", rows)
                     summary.count_rejects(rows.filter(pc.invert(takes_part)))
                     writer.write_table(with_schema(rows.filter(takes_part), schema))
             return summary
 
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
+        files[:] = [job.folder / "arrived" / f"{number}.parquet" for number in range(len(splits))]
         return job.map(stage, range(len(splits)))
 
-    return scan_table(source, _context(job, "bookings"), run)
+    return files, scan_table(source, _context(job, "bookings"), run)
 
 
-def _define_arrived(connection: duckdb.DuckDBPyConnection, folder: Path, rates: dict[str, float]) -> None:
-    files = f"read_parquet({path_list(sorted(folder.iterdir()))}, hive_partitioning = false)"
+def _define_arrived(connection: duckdb.DuckDBPyConnection, staged: list[Location], rates: dict[str, float]) -> None:
+    files = f"read_parquet({path_list(staged)}, hive_partitioning = false)"
     connection.execute(
         f"CREATE TEMP VIEW arrived AS SELECT * REPLACE ({converted_amount(rates)} AS amount) FROM {files}"
     )

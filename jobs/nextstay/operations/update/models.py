@@ -1,11 +1,8 @@
 """The night's stored models, as an update needs them."""
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from nextstay.contracts import contract
 from nextstay.methods.models.local import EVERYONE
@@ -13,6 +10,8 @@ from nextstay.methods.models.registry import MODELS
 from nextstay.methods.models.streaming.sources import Streaming
 from nextstay.methods.ranking.features import FALLBACK
 from nextstay.scoring.arrays import to_members
+from nextstay.storage import Location
+from nextstay.storage.parquet import open_parquet
 from nextstay.warehouse.manifest import TableRecord
 from nextstay.warehouse.overlays import with_replaced_parts
 from nextstay.warehouse.tables import Tables
@@ -28,7 +27,7 @@ def in_trained_clusters(tables: Tables, histories: pa.Table) -> pa.Table:
     return histories.set_column(histories.column_names.index("cluster"), histories.field("cluster"), cluster)
 
 
-def follow_bookings(tables: Tables, histories: pa.Table, bookings: pa.Table, folder: Path) -> TableRecord | None:
+def follow_bookings(tables: Tables, histories: pa.Table, bookings: pa.Table, folder: Location) -> TableRecord | None:
     """The table ``models`` once its streaming models have learnt the new ones of the changed ``bookings``.
 
     ``histories`` hold those bookings, and the histories in ``tables`` do not yet. None if no model changes.
@@ -51,7 +50,7 @@ def follow_bookings(tables: Tables, histories: pa.Table, bookings: pa.Table, fol
 
     learnt = {}
     for part, file in enumerate(tables.files("models")):  # Each holds one model.
-        stored = pq.ParquetFile(file)
+        stored = open_parquet(file)
         if kind := STREAMING.get(stored.read(["model"])[0][0].as_py()):
             [row] = stored.read().to_pylist()
             is_own = (members.cluster[member] == row["cluster_id"]) | (row["cluster_id"] == EVERYONE)

@@ -1,7 +1,6 @@
 """An update in the making: a small night over the members concerned, with the stored models."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +19,7 @@ from nextstay.scoring.context.regions import load_grid
 from nextstay.settings import Settings
 from nextstay.steps.graph import NIGHT
 from nextstay.steps.profiles.histories import history_rows, summarise
+from nextstay.storage import Location
 from nextstay.warehouse.manifest import CheckResult, Manifest, StepRecord, TableRecord
 from nextstay.warehouse.overlays import overlaid
 from nextstay.warehouse.store import Warehouse
@@ -34,18 +34,18 @@ class PendingUpdate:
     warehouse: Warehouse
     run: Manifest  # The live run, with the update's inputs and time.
     settings: Settings
-    folder: Path
+    folder: Location
     overlays: dict[str, TableRecord] = field(default_factory=dict)
     narrowed: dict[str, TableRecord] = field(default_factory=dict)  # Tables with the concerned members' rows alone.
 
     @property
-    def overlay_folder(self) -> Path:
+    def overlay_folder(self) -> Location:
         return self.folder / "overlays"
 
     @property
     def tables(self) -> Tables:
         """Everyone's rows, as readers will see them."""
-        return Tables(self.warehouse.root, self.run.tables | self.overlays)
+        return self.warehouse.tables(self.run).with_records(self.overlays)
 
     def job(self, step: Step) -> Job:
         """Over the concerned members' rows alone, once they are known. They are few, so its tasks are threads."""
@@ -105,8 +105,7 @@ class PendingUpdate:
         return check_tables(self.job(step), self.overlays, in_parts=False)
 
     def _narrow(self, table: str, rows: pa.Table) -> None:
-        write_part(self.folder / "narrowed", table, 0, rows)
-        self.narrowed[table] = self.tables.record_written(self.folder / "narrowed", table)
+        self.narrowed[table] = self.tables.record_of([write_part(self.folder / "narrowed", table, 0, rows)])
 
 
 def _booked_by(histories: pa.Table, last_day: int) -> pa.Table:

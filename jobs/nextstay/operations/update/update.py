@@ -1,12 +1,10 @@
 """`nextstay update`: from the input's changes to a published run that shares its night's files."""
 
 import logging
-import shutil
 import time
 import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,9 +17,9 @@ from nextstay.settings import Settings
 from nextstay.sources.locate import locate_table, missing_table
 from nextstay.sources.optouts.store import store_for_live_run
 from nextstay.steps.graph import NIGHT
+from nextstay.storage import Location, located
 from nextstay.warehouse import database_file
 from nextstay.warehouse.manifest import Manifest, StepRecord, Update
-from nextstay.warehouse.overlays import moved
 from nextstay.warehouse.store import Warehouse
 
 log = logging.getLogger(__name__)
@@ -30,23 +28,18 @@ log = logging.getLogger(__name__)
 MAX_MEMBERS = 500_000
 
 
-def update_live_run(warehouse: Warehouse, input_dir: Path, until: datetime | None = None) -> str:
+def update_live_run(warehouse: Warehouse, input_dir: Location, until: datetime | None = None) -> str:
     """Returns what happened, in a sentence. If a night is published meanwhile, this starts again from that night."""
     # First of all, so that the opt-outs are stored even if the update fails or has nothing to do.
     for warning in store_for_live_run(warehouse, input_dir, is_partial=True):
         log.warning(warning)
-    folder = warehouse.area("updating")
     with warehouse.lock("update"):
         while True:
             live = warehouse.live_run()
             if until and until < live.known_until:
                 return f"Nothing to do: run {live.run_id} already knows what happened before {live.known_until}."
-            shutil.rmtree(folder, ignore_errors=True)
-            try:
-                with watching("update"):
-                    outcome = _update(warehouse, live, input_dir, until or max(_now(), live.known_until), folder)
-            finally:
-                shutil.rmtree(folder, ignore_errors=True)
+            with warehouse.updating() as folder, watching("update"):
+                outcome = _update(warehouse, live, input_dir, until or max(_now(), live.known_until), folder)
             if outcome:
                 database_file.refresh(warehouse)
                 return outcome
@@ -57,7 +50,7 @@ def _now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
 
 
-def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: datetime, folder: Path) -> str | None:
+def _update(warehouse: Warehouse, live: Manifest, input_dir: Location, until: datetime, folder: Location) -> str | None:
     started, settings = time.perf_counter(), Settings(**live.settings)
     inputs = {table: _optional_files(input_dir, table, settings) for table in ("hotels", "members")}
     inputs["bookings"] = locate_table(input_dir, "bookings", settings.inputs)
@@ -74,9 +67,8 @@ def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: dateti
     record.checks = pending.check()
 
     run_id = f"{update.night_run_id}.{until:%m%dT%H%M}-{uuid.uuid4().hex[:4]}"
-    folders = [path.relative_to(warehouse.root) for path in (pending.overlay_folder, warehouse.update_folder(run_id))]
     earlier = live.steps["update"].tables if live.update else {}
-    record.tables = earlier | {table: moved(overlay, *folders) for table, overlay in pending.overlays.items()}
+    record.tables = earlier | pending.overlays
     record.seconds = round(time.perf_counter() - started, 2)
     run = live.model_copy(update={"run_id": run_id, "update": update, "steps": live.steps | {"update": record}})
     if not warehouse.publish_update(run, pending.overlay_folder, live.run_id, settings.keep_runs):
@@ -84,10 +76,10 @@ def _update(warehouse: Warehouse, live: Manifest, input_dir: Path, until: dateti
     return f"Published update {run_id}: {counts}."
 
 
-def _optional_files(input_dir: Path, table: str, settings: Settings) -> list[Path]:
+def _optional_files(input_dir: Location, table: str, settings: Settings) -> list[Location]:
     """A folder of only the new rows need not have a table, even one that the settings give a path for."""
     given = settings.inputs.of(table).path
-    is_absent = given and not (input_dir / Path(given).expanduser()).exists()
+    is_absent = given and not located(given, input_dir).exists()
     return [] if is_absent else locate_table(input_dir, table, settings.inputs)
 
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,6 +13,7 @@ from nextstay.settings.inputs import InputSettings
 from nextstay.sources.locate import locate_table, missing_table
 from nextstay.sources.reader import read_table
 from nextstay.sources.splits import open_table
+from nextstay.storage import Location
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Area:
         return f"{self.latitude:.4f},{self.longitude:.4f}"
 
 
-def hotel_points(input_dir: Path, settings: InputSettings) -> np.ndarray:
+def hotel_points(input_dir: Location, settings: InputSettings) -> np.ndarray:
     """The (latitude, longitude) of each hotel that has a real one."""
     if not (paths := locate_table(input_dir, "hotels", settings)):
         raise missing_table(input_dir, "hotels")

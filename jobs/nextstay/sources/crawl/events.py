@@ -20,6 +20,7 @@ from nextstay.sources.crawl.source import LISTING, EventSource, without_zone
 from nextstay.sources.crawl.store import Feed, Store, shrinkage
 from nextstay.sources.crawl.sweep import Search, Sweep
 from nextstay.sources.crawl.ticketmaster import TICKETMASTER
+from nextstay.storage import Location
 
 log = logging.getLogger(__name__)
 
@@ -167,7 +168,7 @@ def _keep_out(store: Store, ids: set[str]) -> None:
                 _write_search(path, SOURCES[crawl.feed], Search(**raw.read(path)), ids)
 
 
-def _write_search(path: Path, source: EventSource, search: Search, taken_down: set[str]) -> None:
+def _write_search(path: Location, source: EventSource, search: Search, taken_down: set[str]) -> None:
     for reply in search.replies:
         source.remove_events(reply, taken_down)
     raw.write(path, search.model_dump(mode="json", exclude={"replies"}) | {"replies": search.replies})

@@ -1,12 +1,12 @@
 """A source's daily allowance of calls. It is stored after every call, so that a killed crawl's calls count too."""
 
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from nextstay.sources.crawl import clock
-from nextstay.warehouse.files import write_text
+from nextstay.storage import Location
+from nextstay.storage.files import write_text
 
 DAY = timedelta(days=1)
 # The quota's day starts at its first call. A crawl waits this long for the reset, so that starting a little earlier
@@ -24,7 +24,7 @@ class Usage(BaseModel):
 
 
 class Quota:
-    def __init__(self, path: Path, calls_per_day: int) -> None:
+    def __init__(self, path: Location, calls_per_day: int) -> None:
         self._path = path
         self._calls_per_day = calls_per_day
         self._usage = Usage.model_validate_json(path.read_bytes()) if path.exists() else Usage()

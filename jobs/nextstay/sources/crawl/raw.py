@@ -1,26 +1,25 @@
 """Raw replies: a folder for each crawl, named for its time and feed, of numbered, gzipped JSON files."""
 
 import gzip
-import shutil
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from json import dumps, loads
-from pathlib import Path
 from typing import Any, Self
 
 from nextstay.sources.crawl import clock
 from nextstay.sources.values import masked
-from nextstay.warehouse.files import replacing
+from nextstay.storage import Location, find
+from nextstay.storage.files import delete_folder, write_bytes
 
 TIME_FORMAT = "%Y%m%dT%H%M%S.%fZ"
 
 
 @dataclass(frozen=True)
 class RawCrawl:
-    folder: Path
+    folder: Location
 
     @classmethod
-    def start(cls, crawl_folder: Path, feed: str) -> Self:
+    def start(cls, crawl_folder: Location, feed: str) -> Self:
         return cls(crawl_folder / "raw" / f"{clock.now():{TIME_FORMAT}}-{feed}")
 
     @property
@@ -31,10 +30,10 @@ class RawCrawl:
     def feed(self) -> str:
         return self.folder.name.partition("-")[2]
 
-    def file(self, number: int) -> Path:
+    def file(self, number: int) -> Location:
         return self.folder / f"{number:06}.json.gz"
 
-    def files(self) -> list[Path]:
+    def files(self) -> list[Location]:
         return sorted(self.folder.glob("[0-9]*.json.gz"))
 
 
@@ -47,30 +46,29 @@ def without_addresses(reply: Any) -> Any:
     return masked(reply) if isinstance(reply, str) and ("@" in reply or "%40" in reply) else reply
 
 
-def write(path: Path, value: Any) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(gzip.compress(dumps(without_addresses(value)).encode(), compresslevel=3))
+def write(path: Location, value: Any) -> None:
+    write_bytes(path, gzip.compress(dumps(without_addresses(value)).encode(), compresslevel=3))
 
 
-def read(path: Path) -> Any:
+def read(path: Location) -> Any:
     return loads(gzip.decompress(path.read_bytes()))
 
 
-def mentions(path: Path, texts: set[str]) -> bool:
+def mentions(path: Location, texts: set[str]) -> bool:
     """Whether the file contains any of these texts as a JSON string. This is much quicker than parsing it."""
     stored = gzip.decompress(path.read_bytes())
     return any(dumps(text).encode() in stored for text in texts)
 
 
-def raw_crawls(crawl_folder: Path) -> list[RawCrawl]:
+def raw_crawls(crawl_folder: Location) -> list[RawCrawl]:
     """Oldest first."""
-    return [RawCrawl(folder) for folder in sorted((crawl_folder / "raw").glob("[0-9]*Z-*"))]
+    return [RawCrawl(folder) for folder in find(crawl_folder / "raw", "[0-9]*Z-*")]
 
 
-def expire(crawl_folder: Path, keep_days: int) -> None:
+def expire(crawl_folder: Location, keep_days: int) -> None:
     for crawl in raw_crawls(crawl_folder):
         if crawl.started_at < clock.now() - timedelta(days=keep_days):
-            shutil.rmtree(crawl.folder)
+            delete_folder(crawl.folder)
         # Delete the temporary files that a killed crawl left, because a take-down would not find events in them.
         for temporary in crawl.folder.glob(".*"):
             temporary.unlink()

@@ -12,6 +12,7 @@ from nextstay.sources.crawl import clock, dbpedia, events, raw
 from nextstay.sources.crawl.areas import cover, hotel_points
 from nextstay.sources.crawl.events import SOURCES, Outcome
 from nextstay.sources.crawl.store import Feed, Store, writing
+from nextstay.storage import Location
 from nextstay.warehouse.store import Warehouse
 
 
@@ -22,7 +23,7 @@ def configured_feeds(tables: Sequence[str], settings: CrawlSettings) -> dict[str
     return {name: table for name, table in feeds.items() if table in tables}
 
 
-def crawl(warehouse: Warehouse, tables: Sequence[str], input_dir: Path | None, settings: Settings) -> list[str]:
+def crawl(warehouse: Warehouse, tables: Sequence[str], input_dir: Location | None, settings: Settings) -> list[str]:
     """Crawl the configured sources of these tables. Returns a line on each, or raises if any failed."""
     feeds = configured_feeds(tables, settings.crawl)
     lines, failures = [], []
@@ -87,7 +88,7 @@ def take_down(warehouse: Warehouse, ids: Sequence[str]) -> list[str]:
     return lines
 
 
-def _crawl_feed(store: Store, name: str, input_dir: Path | None, settings: Settings) -> Outcome:
+def _crawl_feed(store: Store, name: str, input_dir: Location | None, settings: Settings) -> Outcome:
     if name not in SOURCES:
         dbpedia.crawl_table(store, name, settings.crawl)
         return Outcome(is_fresh=True)

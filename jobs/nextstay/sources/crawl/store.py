@@ -11,12 +11,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import Timeout
 from pydantic import BaseModel
 
 from nextstay.sources.crawl import clock
-from nextstay.warehouse.files import replacing, write_text
+from nextstay.storage import Location
+from nextstay.storage.files import write_bytes, write_text
 from nextstay.warehouse.retention import UNFINISHED_RUN_LIFETIME
 from nextstay.warehouse.store import Warehouse
 
@@ -48,7 +50,7 @@ class State(BaseModel):
     taken_down: list[str] = []
 
 
-def crawled_inputs(warehouse: Warehouse) -> tuple[dict[str, list[Path]], list[str]]:
+def crawled_inputs(warehouse: Warehouse) -> tuple[dict[str, list[Location]], list[str]]:
     """The last good snapshot of each crawled table, and warnings about failed, shrunken or stale crawls."""
     store = Store.read(warehouse)
     files = {table: [path] for table in TABLES if (path := store.snapshot(table))}
@@ -79,7 +81,7 @@ def shrinkage(found: int, stored: int) -> str:
 
 @dataclass
 class Store:
-    folder: Path
+    folder: Location
     state: State
 
     @classmethod
@@ -87,7 +89,7 @@ class Store:
         path = warehouse.area("crawl") / "state.json"
         return cls(path.parent, State.model_validate_json(path.read_bytes()) if path.exists() else State())
 
-    def snapshot(self, table: str) -> Path | None:
+    def snapshot(self, table: str) -> Location | None:
         snapshot = self.state.snapshots.get(table)
         return self.folder / "snapshots" / snapshot.file if snapshot else None
 
@@ -96,14 +98,13 @@ class Store:
 
     def add_snapshot(self, table: str, rows: int, write: Callable[[Path], object]) -> None:
         """Store the Parquet file that ``write`` makes. Readers see it from the next ``commit``."""
-        new = self.folder / "snapshots" / "new"
-        with replacing(new) as temporary:
-            write(temporary)
+        with TemporaryDirectory(prefix="nextstay-") as folder:
+            write(new := Path(folder, "new"))
+            content = new.read_bytes()
         # Named by content and left alone if it exists, so a crawl that changes nothing makes no night redo a step.
-        with new.open("rb") as written:
-            path = new.with_name(f"{table}-{hashlib.file_digest(written, 'sha256').hexdigest()[:16]}.parquet")
+        path = self.folder / "snapshots" / f"{table}-{hashlib.sha256(content).hexdigest()[:16]}.parquet"
         if not path.exists():
-            new.rename(path)
+            write_bytes(path, content)
         if table in TABLES and (previous := self.snapshot(table)) and previous != path:
             self.state.retired[previous.name] = clock.now()
         self.state.snapshots[table] = Snapshot(file=path.name, rows=rows)

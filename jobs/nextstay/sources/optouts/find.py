@@ -19,6 +19,8 @@ from nextstay.sources.locate import (
     visible_entries,
 )
 from nextstay.sources.optouts.read import MAILCHIMP_OPTOUTS, OPTOUT_WORD, header_of
+from nextstay.storage import Location, located
+from nextstay.storage.files import local_copy
 
 # A suppression lasts, so a name must leave no doubt. One like members_without_unsubscribes is not enough.
 _PLAIN_NAME = re.compile(
@@ -31,12 +33,12 @@ _NOT_TABLES = (".pdf", ".doc", ".docx", ".html", ".png", ".jpg", ".toml", ".py",
 
 @dataclass
 class Found:
-    own: list[Path] = field(default_factory=list)  # The table suppressions, to which its settings apply.
-    others: list[Path] = field(default_factory=list)  # Known by their names or columns.
-    doubtful: list[Path] = field(default_factory=list)  # They look like opt-outs, and are not read.
+    own: list[Location] = field(default_factory=list)  # The table suppressions, to which its settings apply.
+    others: list[Location] = field(default_factory=list)  # Known by their names or columns.
+    doubtful: list[Location] = field(default_factory=list)  # They look like opt-outs, and are not read.
 
 
-def find_optouts(folder: Path, settings: InputSettings) -> Found:
+def find_optouts(folder: Location, settings: InputSettings) -> Found:
     found, taken = Found(), set()
     for table in ingested_tables():
         with suppress(NextstayError, OSError):
@@ -63,29 +65,29 @@ def find_optouts(folder: Path, settings: InputSettings) -> Found:
     return found
 
 
-def own_place(folder: Path, settings: InputSettings) -> Path | None:
+def own_place(folder: Location, settings: InputSettings) -> Location | None:
     given = settings.of("suppressions").path
-    return folder / Path(given).expanduser() if given else None
+    return located(given, folder) if given else None
 
 
-def files_in(place: Path) -> list[Path]:
+def files_in(place: Location) -> list[Location]:
     return [file for entry in visible_entries(place) for file in files_in(entry)] if place.is_dir() else [place]
 
 
-def without_ending(path: Path) -> Path:
+def without_ending(path: Location) -> Location:
     """What stays the same when a file is saved in another format."""
     while path.suffix.lower() in (".xml", *COMPRESSED_ENDINGS, *FORMATS):
         path = path.with_suffix("")
     return path
 
 
-def _is_plain(path: Path) -> bool:
+def _is_plain(path: Location) -> bool:
     name = name_key(without_ending(path).name)
     is_named = OPTOUT_WORD.search(name) and _PLAIN_NAME.fullmatch(name)
     return bool(is_named or MAILCHIMP_OPTOUTS.match(path.name))
 
 
-def _classify(path: Path, settings: InputSettings, found: Found) -> None:
+def _classify(path: Location, settings: InputSettings, found: Found) -> None:
     """Go by what is in a file whose name does not settle it."""
     names = list(_zipped_names(path))
     columns = set(map(name_key, header_of(path, settings))) if file_format(path) else set()
@@ -95,7 +97,7 @@ def _classify(path: Path, settings: InputSettings, found: Found) -> None:
         found.doubtful.append(path)
 
 
-def _zipped_names(path: Path) -> Iterator[str]:
+def _zipped_names(path: Location) -> Iterator[str]:
     if path.suffix.lower() == ".zip":
-        with suppress(BadZipFile, OSError), ZipFile(path) as archive:
+        with local_copy(path) as copy, suppress(BadZipFile, OSError), ZipFile(copy) as archive:
             yield from (Path(name).name for name in archive.namelist())

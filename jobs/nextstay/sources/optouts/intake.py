@@ -18,6 +18,7 @@ from nextstay.sources.optouts.read import columns_of, general, read_optouts
 from nextstay.sources.optouts.words import define_consent_words
 from nextstay.sources.text import read_text_table
 from nextstay.sources.values import masked
+from nextstay.storage import Location, is_within, located, location
 from nextstay.warehouse.optouts import Optouts, UnreadFile
 
 _MEMBER_FILES = pa.schema({"_file": pa.string(), "source": pa.string(), "written_at": pa.timestamp("us")})
@@ -32,8 +33,8 @@ class Intake:
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     found: Found = field(default_factory=Found)  # In the folder that was read last.
-    members: list[Path] = field(default_factory=list)  # The files in the table ``input_members``.
-    counts: dict[Path, Counter[str]] = field(default_factory=dict)  # Of each file: new, known, again and lifted.
+    members: list[Location] = field(default_factory=list)  # The files in the table ``input_members``.
+    counts: dict[Location, Counter[str]] = field(default_factory=dict)  # Of each file: new, known, again and lifted.
 
     def __post_init__(self) -> None:
         self.unread = list(self.stored.unread)
@@ -52,7 +53,7 @@ class Intake:
         return Optouts(self.db.table("optouts").to_arrow_table(), self.stored.key, self.unread)
 
     def read_folder(
-        self, folder: Path, settings: InputSettings, as_of: date, is_night_folder: bool, is_partial: bool = False
+        self, folder: Location, settings: InputSettings, as_of: date, is_night_folder: bool, is_partial: bool = False
     ) -> None:
         """Only a night's own folder can give consent back. An update's is partial: it can lack tables."""
         folder, self.members = folder.resolve(), []
@@ -68,7 +69,7 @@ class Intake:
             self._leave_unread(UnreadFile(str(path), "unknown"), _doubt(path))
         self._check_settings(folder, settings, is_partial)
         given = settings.of("members").path
-        if is_partial and given and not (folder / Path(given).expanduser()).exists():
+        if is_partial and given and not located(given, folder).exists():
             return
         try:
             paths = locate_table(folder, "members", settings)
@@ -78,7 +79,7 @@ class Intake:
             self.read_members(paths, settings, as_of, is_night_folder)
 
     def read_suppressions(
-        self, path: Path, settings: InputSettings, is_by_hand: bool = False, whole_folder: Path | None = None
+        self, path: Location, settings: InputSettings, is_by_hand: bool = False, whole_folder: Location | None = None
     ) -> None:
         """A file that is added by hand outranks every lift, and stands in for an unread file of its name.
 
@@ -105,11 +106,11 @@ class Intake:
         else:
             read = without_ending(path)
             for file in list(self.unread):
-                wanted = without_ending((whole_folder or Path()) / file.path)
+                wanted = without_ending(located(file.path, whole_folder or Path()))
                 if read.name == wanted.name if is_by_hand else read == wanted and (counts or not file.had_rows):
                     self.unread.remove(file)
 
-    def read_members(self, paths: list[Path], settings: InputSettings, as_of: date, is_night_folder: bool) -> None:
+    def read_members(self, paths: list[Location], settings: InputSettings, as_of: date, is_night_folder: bool) -> None:
         self.members = []
         if not paths:
             return
@@ -127,7 +128,7 @@ class Intake:
                 self._leave_unread(UnreadFile(str(path), "members"))
             return
         self.members = paths
-        self.unread = [file for file in self.unread if Path(file.path) not in paths]
+        self.unread = [file for file in self.unread if location(file.path) not in paths]
         define_consent_words(self.db)
         self.db.register("member_files", pa.Table.from_pylist(files, _MEMBER_FILES))
         query = "SELECT count(*) > 0 FROM optouts WHERE kind = 'no_consent' AND member_id IS NULL"
@@ -140,13 +141,13 @@ class Intake:
         )
         self.sql("link")
 
-    def retry_unread(self, settings: InputSettings, as_of: date, folder: Path) -> None:
+    def retry_unread(self, settings: InputSettings, as_of: date, folder: Location) -> None:
         """Read again what earlier commands could not, apart from the files of a folder that is about to be read."""
         for file in list(self.unread):
-            path = Path(file.path)
+            path = location(file.path)
             if path.is_absolute() and not path.exists() and file.holds != "suppressions":
                 self.unread.remove(file)
-            elif not path.is_absolute() or not path.exists() or path.is_relative_to(folder.resolve()):
+            elif not path.is_absolute() or not path.exists() or is_within(path, folder.resolve()):
                 continue
             elif file.holds == "suppressions":
                 self.read_suppressions(path, settings)
@@ -164,7 +165,7 @@ class Intake:
                     "the one that you pass needs only the header member_id."
                 )
 
-    def _check_settings(self, folder: Path, settings: InputSettings, is_partial: bool) -> None:
+    def _check_settings(self, folder: Location, settings: InputSettings, is_partial: bool) -> None:
         """A slip in the settings would otherwise leave out a file or a column unnoticed."""
         if (place := own_place(folder, settings)) and not place.exists() and not is_partial:
             self.problems.append(
@@ -191,11 +192,11 @@ class Intake:
         return self.db.execute("SELECT count(*), sum(hash(optouts)) FROM optouts").fetchall()
 
 
-def _written_at(path: Path) -> datetime:
+def _written_at(path: Location) -> datetime:
     return datetime.fromtimestamp(path.stat().st_mtime, UTC).replace(tzinfo=None)
 
 
-def _doubt(path: Path) -> str:
+def _doubt(path: Location) -> str:
     return (
         f"{path} looks like opt-outs, and is not read. If everyone in it has opted out, move it into a folder "
         "suppressions/ beside the other tables. If not, move it out of the input folder."

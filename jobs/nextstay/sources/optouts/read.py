@@ -20,6 +20,8 @@ from nextstay.sources.locate import file_format, require_readable
 from nextstay.sources.parsing.text import clean_ids
 from nextstay.sources.text import read_text_table
 from nextstay.sources.values import BLANKS, ROUNDED_ID
+from nextstay.storage import Location
+from nextstay.storage.files import local_copy
 
 OPTOUT_WORD = re.compile(r"suppress|unsub|opt(ed)?out|bounce|complaint|donot(e?mail|contact)|b(lo|la)cklist")
 MAILCHIMP_OPTOUTS = re.compile(r"(unsubscribed|cleaned)_(members|segment|(email_)?audience)(_export|\.)", re.IGNORECASE)
@@ -36,12 +38,12 @@ _OPTED_OUT = """
 """
 
 
-def columns_of(table: str, path: Path, settings: InputSettings) -> set[str]:
+def columns_of(table: str, path: Location, settings: InputSettings) -> set[str]:
     """Those of the table's columns that the file has."""
     return {name for layout in find_layouts(table, path, settings.of(table)) for name in layout.columns}
 
 
-def header_of(path: Path, settings: InputSettings) -> list[str]:
+def header_of(path: Location, settings: InputSettings) -> list[str]:
     """The file's own column names, or none unless it has a column of members or addresses."""
     try:
         return find_layouts("suppressions", path, general(settings).of("suppressions"))[0].header
@@ -54,11 +56,12 @@ def general(settings: InputSettings) -> InputSettings:
     return InputSettings(encoding=settings.encoding)
 
 
-def read_optouts(db: DuckDBPyConnection, path: Path, settings: InputSettings) -> Iterator[str]:
+def read_optouts(db: DuckDBPyConnection, path: Location, settings: InputSettings) -> Iterator[str]:
     """Fill the table ``opted_out`` with all that can be read of the file, and yield what is wrong with the rest."""
     db.execute("CREATE OR REPLACE TEMP TABLE opted_out (member_id TEXT, email TEXT)")
     if path.suffix.lower() == ".zip":
-        yield from _read_zip(db, path, settings)
+        with local_copy(path) as copy:
+            yield from (problem.replace(str(copy), str(path)) for problem in _read_zip(db, copy, settings))
     else:
         yield from _read_file(db, path, settings)
     for fault, condition in {
@@ -70,7 +73,7 @@ def read_optouts(db: DuckDBPyConnection, path: Path, settings: InputSettings) ->
             yield f"{path} has {rows:,} row(s) with {fault}. Correct them, so that nobody is missed."
 
 
-def _read_file(db: DuckDBPyConnection, path: Path, settings: InputSettings) -> Iterator[str]:
+def _read_file(db: DuckDBPyConnection, path: Location, settings: InputSettings) -> Iterator[str]:
     if _MAILCHIMP_OTHERS.match(path.name) and not OPTOUT_WORD.search(name_key(path.name)):
         return
     try:
@@ -121,7 +124,7 @@ def _read_zip(db: DuckDBPyConnection, path: Path, settings: InputSettings) -> It
         yield f"{path} is cut short, damaged, locked by a password or not a ZIP file. Export it again."
 
 
-def read_plain_list(path: Path, settings: InputSettings) -> pa.Table | None:
+def read_plain_list(path: Location, settings: InputSettings) -> pa.Table | None:
     """A list with no header and one id or address on each line, or None if the file is not one."""
     file = InputFile(path)
     try:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import date
-from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
@@ -14,6 +13,7 @@ from nextstay.settings.inputs import InputSettings
 from nextstay.sources.optouts.intake import Intake
 from nextstay.sources.optouts.upgrade import take_in_format_1
 from nextstay.sources.values import masked
+from nextstay.storage import Location, location
 from nextstay.warehouse import database_file, optouts
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
@@ -42,7 +42,12 @@ def taking_in(warehouse: Warehouse, db: DuckDBPyConnection, is_preview: bool = F
 
 
 def read_input(
-    intake: Intake, folder: Path, settings: InputSettings, as_of: date, is_night_folder: bool, is_partial: bool = False
+    intake: Intake,
+    folder: Location,
+    settings: InputSettings,
+    as_of: date,
+    is_night_folder: bool,
+    is_partial: bool = False,
 ) -> None:
     """Read a command's input folder, and what earlier commands had to leave unread."""
     intake.retry_unread(settings, as_of, folder)
@@ -50,25 +55,27 @@ def read_input(
     intake.report_missing()
 
 
-def read_live_input(intake: Intake, warehouse: Warehouse, folder: Path | None = None, is_partial: bool = False) -> None:
+def read_live_input(
+    intake: Intake, warehouse: Warehouse, folder: Location | None = None, is_partial: bool = False
+) -> None:
     """Read the live run's folder, or another one, with that run's settings."""
     if warehouse.live_run_id():
         run = warehouse.live_run()
-        is_own = folder is None or folder.resolve() == Path(run.input_dir).resolve()
+        is_own = folder is None or folder.resolve() == location(run.input_dir).resolve()
         settings = Settings(**run.settings).inputs
-        read_input(intake, folder or Path(run.input_dir), settings, run.as_of, is_own, is_partial)
+        read_input(intake, folder or location(run.input_dir), settings, run.as_of, is_own, is_partial)
 
 
-def store_for_night(warehouse: Warehouse, folder: Path, settings: InputSettings, as_of: date) -> list[str]:
+def store_for_night(warehouse: Warehouse, folder: Location, settings: InputSettings, as_of: date) -> list[str]:
     """Returns warnings. Raises, after storing the rest, if the folder holds opt-outs that cannot be read."""
     with connect() as db, taking_in(warehouse, db) as intake:
         read_input(intake, folder, settings, as_of, is_night_folder=True)
-    if {Path(file.path) for file in intake.unread} & {*intake.found.own, *intake.found.others}:
+    if {location(file.path) for file in intake.unread} & {*intake.found.own, *intake.found.others}:
         raise NextstayError(masked("\n".join(intake.problems)))
     return _report(intake)
 
 
-def store_for_live_run(warehouse: Warehouse, folder: Path | None = None, is_partial: bool = False) -> list[str]:
+def store_for_live_run(warehouse: Warehouse, folder: Location | None = None, is_partial: bool = False) -> list[str]:
     """For an update, and for any other command that works on the live run. Returns warnings."""
     with connect() as db, taking_in(warehouse, db) as intake:
         read_live_input(intake, warehouse, folder, is_partial)

@@ -39,7 +39,7 @@ def _required_files(warehouse: Warehouse) -> list[UnreadFile]:
         started_at = run.started_at.replace(tzinfo=None)
         for path in map(Path, run.inputs.get("suppressions", [])):
             inside = path.relative_to(run.input_dir) if path.is_relative_to(run.input_dir) else path
-            row = known.setdefault(without_ending(inside).as_posix(), {"seen_at": started_at, "retired_at": None})
+            row = known.setdefault(str(without_ending(inside)), {"seen_at": started_at, "retired_at": None})
             row["seen_at"] = max(row["seen_at"], started_at)
     return [
         UnreadFile(name, "suppressions", bool(row.get("had_rows")))

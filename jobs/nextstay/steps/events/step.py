@@ -1,7 +1,6 @@
 """The step that finds the major events and links stays to them (modules 1 to 3)."""
 
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -19,6 +18,7 @@ from nextstay.scoring.context.events import load_events, performer_order, venue_
 from nextstay.settings import Settings
 from nextstay.steps.events.prepare import prepare
 from nextstay.steps.events.profiles import LinkedStays, read_stays
+from nextstay.storage import Location
 from nextstay.warehouse.parts import member_parts
 from nextstay.warehouse.tables import Part, Tables, write_part
 
@@ -102,7 +102,7 @@ def _learn(settings: Settings, interest: csr_matrix) -> tuple[Floats, tuple[Ints
     return vectors, nearest(vectors, settings.events.neighbour_count)
 
 
-def _link_part(tables: Tables, folder: Path, shared: _Linking, node_budget: int, part: Part) -> None:
+def _link_part(tables: Tables, folder: Location, shared: _Linking, node_budget: int, part: Part) -> None:
     calendar, similarity, event_ids, venue = shared
     with tables.connect(part) as connection:
         linked = LinkedStays.of(read_stays(connection), calendar)

@@ -1,7 +1,6 @@
 """The ingest: every row of every input file ends up in its table, or in rejected_rows with a reason."""
 
 import logging
-import shutil
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
@@ -30,8 +29,7 @@ def ingest(job: Job) -> None:
         raise NextstayError("\n".join(stops))
     for table, reasons in problems.items():
         job.failed_inputs[table] = " ".join(reasons)
-        job.record.tables.pop(table, None)
-        shutil.rmtree(job.folder / table, ignore_errors=True)
+        job.discard(table)
     for table in WEIGHTS.keys() - job.record.tables.keys():
         job.write(table, contract(table).arrow_schema.empty_table())
     job.write("member_parts", divide_members(job.tables))

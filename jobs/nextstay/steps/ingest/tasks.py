@@ -8,7 +8,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +23,7 @@ from nextstay.sources.rows import concatenated, with_schema
 from nextstay.sources.splits import InputTable, Split
 from nextstay.sources.summary import Summary
 from nextstay.sources.validate import Context
+from nextstay.storage import Location
 from nextstay.warehouse.tables import ROWS_PER_GROUP, ROWS_PER_SMALL_GROUP, Tables, write_part
 
 GROUP_BYTES = 48 * 2**20
@@ -37,7 +37,7 @@ class Output:
     """Where and how the tasks write one table."""
 
     table: str
-    folder: Path
+    folder: Location
     first_reject_part: int  # Keeps this table's parts of rejected_rows apart from those of other tables.
     rates: dict[str, float]
     bounds: list[str]  # The first member of each range but the first.

@@ -2,11 +2,11 @@
 
 from datetime import date, timedelta
 from functools import partial
-from pathlib import Path
 
 from nextstay.night.job import Job
 from nextstay.steps.profiles.histories import history_rows, search_rows, summarise
 from nextstay.steps.profiles.places import name_places
+from nextstay.storage import Location
 from nextstay.warehouse.parts import member_parts
 from nextstay.warehouse.tables import ROWS_PER_SMALL_GROUP, Part, Tables, write_part
 
@@ -19,7 +19,7 @@ def profile_members(job: Job) -> None:
         job.add_written(table)
 
 
-def _profile_part(tables: Tables, folder: Path, since: date, as_of: date, part: Part) -> None:
+def _profile_part(tables: Tables, folder: Location, since: date, as_of: date, part: Part) -> None:
     with tables.connect(part) as connection:
         searches = search_rows(connection, since)
         histories = history_rows(connection, searches, as_of)

@@ -1,0 +1,40 @@
+"""Tables as Spark DataFrames. The JVM reads a folder itself, and Python tasks read a bucket for it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from nextstay.storage import location, s3
+from nextstay.warehouse.tables import ROWS_PER_GROUP, Piece
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+def to_dataframe(spark: "SparkSession", schema: pa.Schema, pieces: list[Piece]) -> "DataFrame":
+    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+    columns = from_arrow_schema(schema, prefer_timestamp_ntz=True)
+    if not pieces:
+        return spark.createDataFrame([], columns)
+    if not isinstance(location(pieces[0].files[0]), Path):
+        files = [replace(piece, files=[file]) for piece in pieces for file in piece.files]
+        access, expected = s3.access(), to_arrow_schema(columns)
+
+        def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            s3.adopt(access)
+            for number in (number for batch in batches for number in batch["id"].to_pylist()):
+                yield from files[number].arrow(schema).cast(expected).to_batches(ROWS_PER_GROUP)
+
+        return spark.range(len(files), numPartitions=len(files)).mapInArrow(read, columns)
+    found = []
+    for piece in pieces:
+        rows = spark.read.schema(columns).parquet(*piece.files)
+        if piece.hidden:
+            rows = rows.join(spark.read.parquet(piece.hidden), piece.key, how="left_anti").select(columns.names)
+        found.append(rows)
+    return reduce(lambda rows, more: rows.unionByName(more), found)

@@ -1,0 +1,102 @@
+"""Leases, and the conditional writes behind them."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from filelock import Timeout
+
+from nextstay.errors import NextstayError
+from nextstay.storage import locks
+from nextstay.storage.fencing import ConflictError
+from nextstay.storage.files import delete_folder, write_text
+from nextstay.storage.locks import lock
+from nextstay.warehouse.store import Warehouse
+
+
+def add_one(store):
+    with lock(store / "lock"), lock(store / "lock"):
+        count = store / "count"
+        write_text(count, str(1 + int(count.read_text() if count.exists() else 0)))
+
+
+def test_holders_take_turns(store):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add_one, [store] * 12))
+    assert (store / "count").read_text() == "12"
+
+
+def test_write_whose_answer_is_lost_counts_once(store, proxy):
+    add_one(store)
+    lost = {"lock", "count"}
+
+    def lose_once(request):
+        if request.command == "PUT" and (name := request.path.rpartition("/")[2]) in lost:
+            lost.remove(name)
+            return "lose"
+        return None
+
+    proxy.meddle = lose_once
+    add_one(store)
+    assert (proxy.failures, (store / "count").read_text()) == (2, "2")
+
+
+def test_holder_that_is_alive_keeps_its_lease(store, monkeypatch):
+    monkeypatch.setenv("NEXTSTAY_LEASE_SECONDS", "1")
+    with lock(store / "lock"), ThreadPoolExecutor(1) as pool:
+        time.sleep(2.1)
+        with pytest.raises(Timeout):
+            pool.submit(lock(store / "lock").acquire, blocking=False).result()
+
+
+@pytest.fixture
+def no_renewals(monkeypatch):
+    monkeypatch.setenv("NEXTSTAY_LEASE_SECONDS", "0.5")
+    monkeypatch.setattr(locks._Lease, "_keep", lambda lease: None)
+
+
+def test_holder_that_lost_its_lease_changes_nothing(store, no_renewals, tmp_path):
+    with lock(store / "lock"), ThreadPoolExecutor(1) as pool:
+        pool.submit(add_one, store).result()
+        for change in (
+            lambda: write_text(store / "count", "0"),
+            lambda: write_text(tmp_path / "list.csv", ""),
+            lambda: delete_folder(store),
+            (store / "count").unlink,
+        ):
+            with pytest.raises(ConflictError, match="took over its lock"):
+                change()
+    assert (store / "count").read_text() == "1" and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("first", [0, 5])
+def test_write_that_was_under_way_when_its_holder_froze_is_refused(store, proxy, no_renewals, first):
+    is_frozen, is_woken = threading.Event(), threading.Event()
+
+    def freeze(request):
+        if request.command == "PUT" and request.path.endswith("count") and not is_frozen.is_set():
+            is_frozen.set()
+            is_woken.wait(60)
+
+    if first:
+        write_text(store / "count", str(first))
+    proxy.meddle = freeze
+    with ThreadPoolExecutor(1) as pool:
+        frozen = pool.submit(add_one, store)
+        assert is_frozen.wait(60)
+        add_one(store)
+        add_one(store)
+        is_woken.set()
+        with pytest.raises(ConflictError):
+            frozen.result()
+    assert (store / "count").read_text() == str(first + 2)
+
+
+@pytest.mark.parametrize("header", ["If-Match", "If-None-Match"])
+@pytest.mark.parametrize("store", ["bucket"], indirect=True)
+def test_store_that_ignores_a_condition_is_refused(store, proxy, header):
+    proxy.meddle = lambda request: request.headers.__delitem__(header)
+    with pytest.raises(NextstayError, match="does not honour conditional writes"):
+        Warehouse.create(store / "warehouse")
+    assert not (store / "warehouse" / "warehouse.json").exists()

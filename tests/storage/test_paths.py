@@ -1,0 +1,114 @@
+"""A path in a bucket behaves as one in a folder does."""
+
+import pickle
+import random
+from contextlib import ExitStack
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+from nextstay.errors import NextstayError
+from nextstay.storage import bucket as buckets
+from nextstay.storage import location, outbox_location, s3
+from nextstay.storage.files import delete_folder, delete_temporary_files, replacing, stamp, write_bytes, write_text
+from nextstay.warehouse.tables import Tables, write_part
+from tests.support.buckets import SECRET
+
+NAMES = ["a.json", "a/b.json", "a/c/d.npz", "a/.hidden", "a b+é%20/x=1/e.json", "ab/empty"]
+
+
+def test_listings_and_contents_equal_a_folder_s(store, tmp_path):
+    def seen(root):
+        for name in NAMES:
+            write_text(root / name, "" if "empty" in name else name)
+        delete_folder(root / "a" / "nothing")
+
+        def names(paths):
+            return [str(path.relative_to(root)) for path in sorted(paths)]
+
+        places = [root / name for name in [*NAMES, "a", "a/c", "a/b", "nothing"]]
+        found = [names(root.glob(pattern)) for pattern in ("*", "*/", "*/*.json", "*/*/*.npz", "a/.*", "no/*")]
+        found += [names(root.rglob("*.json")), [(path.exists(), path.is_file(), path.is_dir()) for path in places]]
+        found += [[(path.open("rb").read(), path.stat().st_size) for path in places[: len(NAMES)]]]
+        delete_folder(root / "a")
+        return [*found, names(root.rglob("*.json")), (root / "ab/empty").exists()]
+
+    assert seen(store / "top") == seen(tmp_path)
+
+
+def test_any_range_gives_the_file_s_bytes(store):
+    draws = random.Random(1)
+    write_bytes(path := store / "file", content := draws.randbytes(7 * buckets.TAIL_BYTES))
+    files = [path.open(), file := buckets.RangeReader(path, *path.tail())]
+    assert b"".join(files[0]) == content
+    for start, size in ((draws.randrange(len(content) + 9), draws.randrange(100_000)) for _ in range(25)):
+        for each in files:
+            each.seek(start)
+            assert each.read(size) == content[start : start + size]
+    write_bytes(path, content[::-1])
+    file.seek(0)
+    with pytest.raises(OSError, match="changed"):
+        file.read(5)
+
+
+def test_rewriting_a_file_within_a_second_changes_its_stamp(store):
+    write_text(path := store / "file", "yes")
+    before = stamp(path)
+    assert [stamp(listed) for listed in store.iterdir()] == [before]
+    write_text(path, "no!")
+    assert stamp(path) != before
+
+
+def test_file_sent_in_parts_appears_whole_or_not_at_all(store, monkeypatch):
+    monkeypatch.setattr(buckets, "PART_BYTES", 5 * 2**20)
+    path, content = store / "out" / "list.csv", random.Random(2).randbytes(6 * 2**20)
+    with ExitStack() as shown_by:
+        with replacing(path, shown_by) as local:
+            local.write_bytes(content)
+        assert not path.exists()
+    assert path.read_bytes() == content
+
+    (store / "out" / "killed.csv").request("create_multipart_upload")
+    delete_temporary_files(store / "out", "killed")
+    assert not s3.client().list_multipart_uploads(Bucket=store.origin.removeprefix("s3://")).get("Uploads")
+
+
+def test_one_member_s_rows_are_read_without_the_rest(store, proxy):
+    draws, count = random.Random(3), 100_000
+    rows = {"member_id": [f"m{n:06}{draws.getrandbits(128):x}" for n in range(count)]}
+    part = write_part(store / "step", "member_parts", 0, pa.table(rows), group_rows=2048)
+    tables, member = Tables(store, {}), rows["member_id"][5000]
+    tables = pickle.loads(pickle.dumps(tables.with_records({"member_parts": tables.record_of([part])})))
+    assert len(tables.arrow("member_parts", where=pc.field("member_id") == member)) == 1
+    with tables.connect() as connection:
+        assert connection.execute("FROM member_parts WHERE member_id = ?", [member]).fetchall() == [(member,)]
+    assert 0 < sum(size for _, size in proxy.fetched) < part.path.stat().st_size / 5
+
+
+def test_addresses():
+    assert str(location("S3://b/x/../y//z/")) == str(location(Path("s3://b/y/z"))) == "s3://b/y/z"
+    assert location("in:put/x") == Path("in:put/x")
+    for address in (f"s3://key:{SECRET}@b/x", f"sftp://user:{SECRET}@127.0.0.1/x", "s3://", "sftp://127.0.0.1/x"):
+        with pytest.raises(NextstayError, match="address as") as refusal:
+            outbox_location(address)
+        assert SECRET not in str(refusal.value)
+
+
+def test_missing_bucket_and_closed_endpoint_are_named(request, monkeypatch):
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    with pytest.raises(OSError, match="s3://nowhere/x cannot be reached"):
+        location("s3://nowhere/x").exists()
+    monkeypatch.delenv("AWS_MAX_ATTEMPTS")
+    request.getfixturevalue("bucket")
+    with pytest.raises(OSError, match="bucket of s3://nowhere/x does not exist"):
+        location("s3://nowhere/x").exists()
+
+
+@pytest.mark.slow
+def test_wrong_secret_is_named_and_not_quoted(real_bucket, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong-secret")
+    with pytest.raises(s3.StoreError, match="denies access") as refusal:
+        (real_bucket / "file").exists()
+    assert "wrong-secret" not in str(refusal.value)

@@ -1,0 +1,92 @@
+"""An outbox on Debian's sshd, on loopback."""
+
+import getpass
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from nextstay.errors import NextstayError
+from nextstay.storage import sftp
+from nextstay.warehouse import ledger
+from tests.support.buckets import free_ports, wait_for_port
+from tests.support.campaigns import Group, read_rows
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def sshd(tmp_path_factory):
+    """Its port, and a folder with the keys host, user and stranger."""
+    folder, (port,) = tmp_path_factory.mktemp("sshd"), free_ports(1)
+    for name in ("host", "user", "stranger"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)
+    (folder / "config").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\nPidFile none\n"
+        "StrictModes no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nDisableForwarding yes\n"
+        "Subsystem sftp internal-sftp\nForceCommand internal-sftp\n"
+    )
+    if getpass.getuser() == "root":
+        Path("/run/sshd").mkdir(exist_ok=True)  # It needs this to drop its privileges.
+    (log := folder / "log").touch()
+    process = subprocess.Popen(["/usr/sbin/sshd", "-D", "-f", folder / "config", "-E", log])
+    try:
+        wait_for_port(port, process, log)
+        yield port, folder
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@pytest.fixture
+def group(sshd, tmp_path, monkeypatch):
+    """`export_to_server` sends its list to the folder `out`."""
+    port, keys = sshd
+    group = Group(tmp_path).publish()
+    group.known_hosts = tmp_path / "known_hosts"
+    group.known_hosts.write_text(f"[127.0.0.1]:{port} {(keys / 'host.pub').read_text()}")
+    monkeypatch.setenv(sftp.KNOWN_HOSTS, str(group.known_hosts))
+    monkeypatch.setenv(sftp.KEY_FILE, str(keys / "user"))
+    address = f"sftp://{getpass.getuser()}@127.0.0.1:{port}{group.out}"
+    group.export_to_server = lambda: group.command("campaign", "export", group.file(holdout=0), "--out", address)
+    return group
+
+
+def test_list_is_whole_and_counted_when_it_appears_and_goes_when_voided(group, monkeypatch):
+    seen, record = [], ledger.record
+
+    def recording(*arguments):
+        seen.extend(path.name for path in group.out.iterdir())
+        record(*arguments)
+
+    monkeypatch.setattr(ledger, "record", recording)
+    group.export_to_server()
+    assert len(seen) == 1 and seen[0].startswith(".") and seen[0].endswith(".draft")
+    (group.out / seen[0]).write_text("as a killed export leaves it")
+    group.export_to_server()
+    assert [row["member_id"] for row in read_rows(group.out.glob("*.csv"))] == ["m0", "m1", "m2"]
+    assert [path.stat().st_mode & 0o007 for path in group.out.iterdir()] == [0, 0]
+
+    group.command("campaign", "void", "spring")
+    assert not list(group.out.iterdir())
+
+
+def test_list_that_the_server_cannot_take_is_not_counted(group):
+    group.out.write_text("a file where the folder should be")
+    with pytest.raises(OSError, match="SFTP server"):
+        group.export_to_server()
+    assert not ledger.sends(group.warehouse)
+
+
+@pytest.mark.parametrize("fault", ["is not in", "is not the one in", "Signing in"])
+def test_unknown_or_changed_host_key_and_wrong_key_send_nothing(group, sshd, monkeypatch, fault):
+    port, keys = sshd
+    if fault == "is not in":
+        group.known_hosts.unlink()
+    elif fault == "is not the one in":
+        group.known_hosts.write_text(f"[127.0.0.1]:{port} {(keys / 'stranger.pub').read_text()}")
+    else:
+        monkeypatch.setenv(sftp.KEY_FILE, str(keys / "stranger"))
+    with pytest.raises(NextstayError, match=fault):
+        group.export_to_server()
+    assert not group.out.exists() and not ledger.sends(group.warehouse)
