@@ -15,7 +15,7 @@ from datetime import timedelta
 from airflow.sdk import CronTriggerTimetable
 
 from nextstay.scheduling.commands import Command
-from nextstay.scheduling.credentials import crawl_keys
+from nextstay.scheduling.credentials import crawl_keys, input_urls
 from nextstay.scheduling.policy import nextstay_dag
 
 with nextstay_dag(
@@ -25,4 +25,6 @@ with nextstay_dag(
     task_timeout=timedelta(hours=4),
     late_after=timedelta(hours=2, minutes=30),
 ):
-    Command(task_id="events", arguments=["crawl", "events"], paths=["input", "config"], credentials=[crawl_keys])
+    Command(
+        task_id="events", arguments=["crawl", "events"], paths=["input", "config"], credentials=[crawl_keys, input_urls]
+    )

@@ -16,7 +16,7 @@ from datetime import timedelta
 from airflow.sdk import CronTriggerTimetable
 
 from nextstay.scheduling.commands import Command
-from nextstay.scheduling.credentials import destination_urls
+from nextstay.scheduling.credentials import destination_urls, live_input_urls
 from nextstay.scheduling.policy import nextstay_dag
 
 with nextstay_dag(
@@ -26,4 +26,4 @@ with nextstay_dag(
     task_timeout=timedelta(minutes=30),
     late_after=timedelta(hours=1),
 ):
-    Command(task_id="update", arguments=["update"], paths=["input"], credentials=[destination_urls])
+    Command(task_id="update", arguments=["update"], paths=["input"], credentials=[destination_urls, live_input_urls])

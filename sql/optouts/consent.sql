@@ -19,24 +19,28 @@ GROUP BY member_id, address_hash;
 
 -- A yes ends a no only if it is newer. It must be in a night's own folder, and either that night is of a later date and
 -- the file was written after the one with the no, or it is of the same date and was written after the no was seen.
-CREATE OR REPLACE TEMP MACRO is_newer(yes_written_at, no_as_of, no_written_at, no_seen_at) AS
+-- A query is written anew whenever it runs, so on the same date it ends only a no that it gave itself.
+CREATE OR REPLACE TEMP MACRO is_newer(yes_written_at, no_as_of, no_written_at, no_seen_at, has_same_source) AS
     getvariable('is_night_folder') AND yes_written_at > no_written_at
-    AND (getvariable('as_of') > no_as_of OR (getvariable('as_of') = no_as_of AND yes_written_at > no_seen_at));
+    AND (
+        getvariable('as_of') > no_as_of
+        OR (getvariable('as_of') = no_as_of AND yes_written_at > no_seen_at AND (has_same_source OR NOT getvariable('is_query')))
+    );
 
 DELETE FROM optouts
 USING answers
 WHERE kind = 'no_consent' AND is_yes AND optouts.member_id = answers.member_id
-    AND is_newer(answers.written_at, as_of, optouts.written_at, seen_at);
+    AND is_newer(answers.written_at, as_of, optouts.written_at, seen_at, optouts.source = answers.source);
 
 -- A no that came without an id ends with a yes for its address. Addresses are hashed only if there is such a no.
 DELETE FROM optouts
 USING (
-    SELECT hash_address(normal_address(email)) AS address_hash, written_at
+    SELECT hash_address(normal_address(email)) AS address_hash, source, written_at
     FROM answers
     WHERE is_yes AND getvariable('has_noes_without_id')
 ) AS yeses
 WHERE kind = 'no_consent' AND member_id IS NULL AND optouts.address_hash = yeses.address_hash
-    AND is_newer(yeses.written_at, as_of, optouts.written_at, seen_at);
+    AND is_newer(yeses.written_at, as_of, optouts.written_at, seen_at, optouts.source = yeses.source);
 
 MERGE INTO optouts
 USING noes

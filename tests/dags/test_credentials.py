@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.support.campaigns import to_toml
+
 
 @pytest.mark.parametrize(
     ("fields", "url"),
@@ -46,3 +48,21 @@ def test_update_gets_the_connection_of_a_destination_that_only_the_warehouse_kno
     monkeypatch.setenv("AIRFLOW_CONN_TEST_BI", "postgres://bi:s3cret@127.0.0.1/x")
     dags["nextstay_updates"].task_dict["update"].execute(context())
     assert launched()[0].environment["TEST_BI"] == "postgresql://bi:s3cret@127.0.0.1/x"
+
+
+def test_only_the_tasks_that_query_get_an_inputs_connection(dags, context, launched, monkeypatch, tmp_path, bench):
+    tables = {table: {"connection": "TEST_PMS", "query": "select 1"} for table in ("bookings", "hotels")}
+    (config := tmp_path / "settings.toml").write_text(f"inputs.tables = {to_toml(tables)}")
+    monkeypatch.setenv("NEXTSTAY_CONFIG", str(config))
+    monkeypatch.delenv("NEXTSTAY_INPUT")
+    monkeypatch.setenv("AIRFLOW_CONN_TEST_PMS", "postgres://pms:s3cret@127.0.0.1/x")
+    dags["nextstay_nightly"].task_dict["start"].execute(context())
+    monkeypatch.delenv("NEXTSTAY_CONFIG")
+    bench.run.settings["inputs"] = {"tables": tables}
+    bench.publish()
+    dags["nextstay_updates"].task_dict["update"].execute(context())
+    dags["nextstay_tuning"].task_dict["tune"].execute(context())
+
+    url = "postgresql://pms:s3cret@127.0.0.1/x"
+    assert [call.environment.get("TEST_PMS") for call in launched()] == [url, url, None]
+    assert not any(word in str([call.arguments for call in launched()]) for word in ("s3cret", "--input"))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -55,7 +54,12 @@ class Split:
 
 
 def run_split(
-    folder: Path, input_dir: Location, as_of: date, settings: Settings, kind: SplitKind, ranker_age_days: int = 0
+    folder: Location,
+    input_dir: Location | None,
+    as_of: date,
+    settings: Settings,
+    kind: SplitKind,
+    ranker_age_days: int = 0,
 ) -> Split:
     """The night's own steps, in a scratch warehouse at ``folder``, with every model trained."""
     warehouse = Warehouse.create(folder)

@@ -10,11 +10,11 @@ from nextstay.sources.text import read_text_table
 
 
 def read_contacts(draft: Draft) -> None:
-    intake = draft.intake
+    intake, folder = draft.intake, draft.input_dir or "The input"
     if intake.problems:
         raise NextstayError("\n".join(dict.fromkeys(intake.problems)))
     if not intake.members:
-        raise NextstayError(f"{draft.input_dir} has no members file. A list needs one, with email and email_consent.")
+        raise NextstayError(f"{folder} has no members file. A list needs one, with email and email_consent.")
     for column in ("email", "email_consent"):
         if not draft.values(f"SELECT count({column}) FROM input_members")[0]:
             raise NextstayError(
@@ -22,8 +22,9 @@ def read_contacts(draft: Draft) -> None:
                 "yours to it under [inputs.tables.members.columns] and run the night again."
             )
     draft.warnings += [*dict.fromkeys(intake.warnings), *unclear_consent(draft.db)]
-    if not intake.counts and not draft.values("SELECT count(*) FROM optouts WHERE kind <> 'no_consent'")[0]:
-        draft.warnings.append(f"{draft.input_dir} has no suppressions file, so only email_consent keeps members off.")
+    has_source = intake.counts or intake.queried_at
+    if not has_source and not draft.values("SELECT count(*) FROM optouts WHERE kind <> 'no_consent'")[0]:
+        draft.warnings.append(f"{folder} has no suppressions file, so only email_consent keeps members off.")
 
     suppressions = "SELECT member_id, NULL::TEXT AS email FROM optouts WHERE kind = 'suppression'"
     _name_members(draft, f"({suppressions})", "suppressed")

@@ -61,7 +61,7 @@ class Draft:
     warehouse: Warehouse
     run: Manifest
     settings: Settings
-    input_dir: Location
+    input_dir: Location | None
     send_date: date
     intake: Intake  # Its connection has the run's tables, the input's members and the opt-outs.
     warnings: list[str] = field(default_factory=list)

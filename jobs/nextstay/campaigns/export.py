@@ -24,7 +24,7 @@ from nextstay.errors import NextstayError
 from nextstay.settings import Settings, load_settings
 from nextstay.sources.optouts.store import read_live_input, store_for_live_run, taking_in
 from nextstay.sources.values import masked
-from nextstay.storage import Location, OutboxLocation, is_within, location, outbox_location
+from nextstay.storage import Location, OutboxLocation, is_within, outbox_location
 from nextstay.warehouse import database_file, ledger
 from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.store import Warehouse
@@ -60,7 +60,7 @@ class Exported:
 @contextmanager
 def drafting(path: Path, warehouse: Warehouse, options: Options, is_preview: bool = False) -> Iterator[Draft]:
     run = warehouse.live_run()
-    input_dir = options.input_dir or location(run.input_dir)
+    input_dir = options.input_dir or run.input_folder
     with warehouse.tables(run).connect() as db:
         # First of all, so that the opt-outs are stored whatever else is wrong.
         with taking_in(warehouse, db, is_preview) as intake:

@@ -6,17 +6,17 @@ from typing import Annotated, Literal
 
 import typer
 
-from nextstay.cli.options import ConfigFile, HorizonDays, InputDir, JsonFile, WarehouseDir, date_option
+from nextstay.cli.options import ConfigFile, HorizonDays, InputDir, JsonFile, WarehouseDir, date_option, require_input
 
 app = typer.Typer()
 
 
 @app.command()
 def backtest(
-    input_dir: InputDir,
     as_of: Annotated[
         date, date_option("--as-of", "Train on what was known when this day began, and test on the rest.")
     ],
+    input_dir: InputDir = None,
     horizon_days: HorizonDays = None,
     config: ConfigFile = None,
     json_file: JsonFile = None,
@@ -38,6 +38,7 @@ def backtest(
     from nextstay.storage.files import write_text
 
     settings = load_settings(config, horizon_days=horizon_days).embedded()
+    require_input(input_dir, settings)
     with tempfile.TemporaryDirectory(prefix="nextstay-backtest-") as folder:
         result = compare(run_split(Path(folder), input_dir, as_of, settings, split, ranker_age_days), split)
     Console(width=150).print(*render(result), sep="\n")

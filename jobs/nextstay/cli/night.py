@@ -4,7 +4,16 @@ from typing import Annotated, Any
 
 import typer
 
-from nextstay.cli.options import AsOf, ConfigFile, HorizonDays, InputDir, WarehouseDir, input_option, today
+from nextstay.cli.options import (
+    AsOf,
+    ConfigFile,
+    HorizonDays,
+    InputDir,
+    WarehouseDir,
+    input_option,
+    require_input,
+    today,
+)
 from nextstay.errors import NextstayError
 from nextstay.steps.graph import NIGHT
 
@@ -13,8 +22,8 @@ app = typer.Typer()
 
 @app.command()
 def run(
-    input_dir: InputDir,
     warehouse: WarehouseDir,
+    input_dir: InputDir = None,
     as_of: AsOf = None,
     horizon_days: HorizonDays = None,
     config: ConfigFile = None,
@@ -26,6 +35,7 @@ def run(
     from nextstay.warehouse.store import Warehouse
 
     settings = load_settings(config, horizon_days=horizon_days)
+    require_input(input_dir, settings)
     manifest = run_night(Warehouse.create(warehouse), input_dir, as_of or today(), settings)
     print(f"Published run {manifest.run_id}: {manifest.tables['member_profiles'].rows:,} members.")
     for fallback in manifest.fallbacks:
@@ -51,7 +61,7 @@ def step(
 
     settings = load_settings(config)
     if name == "start":
-        if input_dir is None:
+        if input_dir is None and settings.inputs.needs_folder:
             raise NextstayError("The step start needs --input.")
         start_night(Warehouse.create(warehouse), input_dir, as_of or today(), settings, run_id)
         return

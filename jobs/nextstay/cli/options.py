@@ -2,11 +2,14 @@
 
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from nextstay.storage import location
+from nextstay.storage import Location, location
+
+if TYPE_CHECKING:
+    from nextstay.settings import Settings
 
 
 def date_option(name: str, help: str) -> Any:
@@ -32,6 +35,11 @@ def _parse_time(text: str) -> datetime:
     return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
 
 
+def require_input(input_dir: Location | None, settings: "Settings") -> None:
+    if input_dir is None and settings.inputs.needs_folder:
+        raise typer.BadParameter("It is needed unless all tables come from queries.", param_hint="'--input'")
+
+
 def today() -> date:
     return datetime.now(UTC).date()
 
@@ -41,7 +49,7 @@ def input_option(help: str) -> Any:
     return typer.Option("--input", parser=location, metavar="DIR", help=help, show_default=False)
 
 
-InputDir = Annotated[Any, input_option("The input tables: a folder or s3://…")]
+InputDir = Annotated[Any, input_option("The tables that are files: a folder or s3://…")]
 WarehouseDir = Annotated[str, typer.Option("--warehouse", help="The warehouse: a folder or s3://…", metavar="DIR")]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML settings file.", metavar="FILE")]
 JsonFile = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Also write every figure.")]

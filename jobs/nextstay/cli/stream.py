@@ -2,19 +2,29 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from nextstay.cli.options import AsOf, ConfigFile, InputDir, JsonFile, WarehouseDir, time_option, today
+from nextstay.cli.options import (
+    AsOf,
+    ConfigFile,
+    InputDir,
+    JsonFile,
+    WarehouseDir,
+    input_option,
+    require_input,
+    time_option,
+    today,
+)
 
 app = typer.Typer()
 
 
 @app.command()
 def update(
-    input_dir: InputDir,
     warehouse: WarehouseDir,
+    input_dir: Annotated[Any, input_option("The input tables: a folder or s3://… Default: the live run's.")] = None,
     until: Annotated[
         datetime | None, time_option("--until", "Use what was known before this (UTC). Default: now.")
     ] = None,
@@ -31,7 +41,7 @@ def update(
 
 @app.command()
 def replay(
-    input_dir: InputDir,
+    input_dir: InputDir = None,
     as_of: AsOf = None,
     config: ConfigFile = None,
     plots: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the page of plots.")] = Path(
@@ -55,6 +65,7 @@ def replay(
     from nextstay.warehouse.store import Warehouse
 
     settings, as_of = load_settings(config), as_of or today()
+    require_input(input_dir, settings)
     with tempfile.TemporaryDirectory(prefix="nextstay-replay-") as folder:
         tables = ingest_history(Warehouse.create(folder), input_dir, as_of, settings, ("bookings", "hotels", "reviews"))
         result = replay(tables, settings, as_of, max_bookings, repeats)

@@ -58,7 +58,7 @@ class PerWorker(Generic[Result]):
 class Inputs(BaseModel):
     """Where the input tables are, and which of their rows a run must not see."""
 
-    folder: Location
+    folder: Location | None
     files: dict[str, list[Location]]
     crawled: set[Location]  # Those of the files that a crawl wrote, with our own column names.
     errors: dict[str, str]  # Optional table -> why its files could not be listed.
@@ -99,7 +99,7 @@ class Given(BaseModel):
         files = {table: list(map(location, paths)) for table, paths in run.inputs.items()}
         crawled = {path for paths in files.values() for path in paths if warehouse.is_crawled(path)}
         inputs = Inputs(
-            folder=location(run.input_dir),
+            folder=run.input_folder,
             files=files,
             crawled=crawled,
             errors=run.input_errors,

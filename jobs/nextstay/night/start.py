@@ -11,8 +11,11 @@ from nextstay.errors import NextstayError
 from nextstay.night.versions import loaded_code_version
 from nextstay.settings import Settings
 from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
-from nextstay.sources.locate import REQUIRED_TABLES, file_stamps, ingested_tables, locate_table, missing_table
+from nextstay.sources.database import Databases
+from nextstay.sources.gather import Gatherer
+from nextstay.sources.locate import file_stamps, ingested_tables
 from nextstay.storage import Location
+from nextstay.storage.files import delete_folder
 from nextstay.warehouse import ledger
 from nextstay.warehouse.manifest import Manifest, NightSummary, Pinned, PinnedRanker, PreviousTable, StepAttempt
 from nextstay.warehouse.rankers import usable_rankers
@@ -25,15 +28,24 @@ RECENT_NIGHTS = 7
 
 def start_run(
     warehouse: Warehouse,
-    input_dir: Location,
+    input_dir: Location | None,
     as_of: date,
     settings: Settings,
     run_id: str | None = None,
     optional_inputs: Collection[str] = (),
     earlier_warnings: Collection[str] = (),
+    databases: Databases | None = None,
+    tables: Collection[str] | None = None,
 ) -> Manifest:
-    """Store a manifest with no steps yet. A fault in listing one of the ``optional_inputs`` is left to the ingest."""
-    inputs, errors = _locate(input_dir, settings, optional_inputs)
+    """Store a manifest with no steps yet. A fault in listing one of the ``optional_inputs`` is left to the ingest.
+
+    Queries are fetched here, so that all tables are of one snapshot even if the steps are other processes.
+    """
+    erasures, fetched = warehouse.erasures(), warehouse.new_fetched_folder()
+    with databases or Databases() as opened:
+        gatherer = Gatherer(input_dir, settings.inputs, opened, fetched, erasures)
+        inputs, errors = _gather(gatherer, tables or ingested_tables(), optional_inputs)
+    has_fetched = any(settings.inputs.of(table).query for table in inputs)
     written = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in inputs.get("events", [])]
     crawled_at = last_good_events_crawl(warehouse)
     crawled, crawl_warnings = crawled_inputs(warehouse)
@@ -51,7 +63,8 @@ def start_run(
             started_at=datetime.now(UTC),
             code_version=loaded_code_version(),
             fingerprint=hashlib.sha256(identity.encode()).hexdigest()[:16],
-            input_dir=str(input_dir.resolve()),
+            input_dir=str(input_dir.resolve()) if input_dir else "",
+            fetched=fetched.name if has_fetched else "",
             inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
             input_errors=errors,
             input_bytes=sum(size for _, size, _ in stamps),
@@ -59,7 +72,7 @@ def start_run(
             events_written_at=max(written, default=None),
             events_crawled_at=crawled_at,
             taken_down_events=taken_down_event_ids(warehouse),
-            erasure_count=len(warehouse.erasures()),
+            erasure_count=len(erasures),
             warnings=warnings,
             pinned=pin_earlier_runs(warehouse, as_of, settings),
         )
@@ -68,7 +81,7 @@ def start_run(
 
 
 def record_failed_start(
-    warehouse: Warehouse, input_dir: Location, as_of: date, settings: Settings, run_id: str | None, reason: str
+    warehouse: Warehouse, input_dir: Location | None, as_of: date, settings: Settings, run_id: str | None, reason: str
 ) -> None:
     """Store a run with no inputs, so that the status and the report know of a night that could not even start."""
     run = Manifest(
@@ -77,7 +90,7 @@ def record_failed_start(
         started_at=datetime.now(UTC),
         code_version=loaded_code_version(),
         fingerprint="",
-        input_dir=str(input_dir),
+        input_dir=str(input_dir or ""),
         inputs={},
         settings=settings.stored(),
     )
@@ -89,18 +102,17 @@ def _new_run_id(as_of: date) -> str:
     return f"{as_of}-{uuid.uuid4().hex[:6]}"
 
 
-def _locate(
-    input_dir: Location, settings: Settings, optional: Collection[str]
+def _gather(
+    gatherer: Gatherer, tables: Collection[str], optional: Collection[str]
 ) -> tuple[dict[str, list[Location]], dict[str, str]]:
     inputs, errors = {}, {}
-    for table in ingested_tables():
+    for table in sorted(tables, key=lambda table: table in optional):
         try:
-            if paths := locate_table(input_dir, table, settings.inputs):
+            if paths := gatherer.files(table):
                 inputs[table] = paths
-            elif table in REQUIRED_TABLES:
-                raise missing_table(input_dir, table)
         except (NextstayError, OSError) as error:
             if table not in optional:
+                delete_folder(gatherer.fetch_into)
                 raise
             errors[table] = str(error)
     return inputs, errors

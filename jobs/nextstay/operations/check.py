@@ -7,8 +7,11 @@ from tempfile import TemporaryDirectory
 from nextstay.errors import NextstayError
 from nextstay.night.job import Job
 from nextstay.settings import Settings
-from nextstay.sources.locate import REQUIRED_TABLES, ingested_tables, locate_table, missing_table, unused_entries
+from nextstay.sources.database import Databases
+from nextstay.sources.gather import Gatherer
+from nextstay.sources.locate import ingested_tables, unused_entries
 from nextstay.sources.optouts.intake import Intake
+from nextstay.sources.optouts.store import read_input
 from nextstay.sources.optouts.words import unclear_consent
 from nextstay.sources.values import masked
 from nextstay.steps.graph import NIGHT
@@ -27,23 +30,28 @@ class Checkup:
     counts: dict[str, InputCounts] = field(default_factory=dict)
 
 
-def check_folder(input_dir: Location, as_of: date, settings: Settings) -> Checkup:
-    checkup, inputs = Checkup(), {}
+def check_folder(input_dir: Location | None, as_of: date, settings: Settings) -> Checkup:
+    with TemporaryDirectory(prefix="nextstay-check-") as root, Databases() as databases:
+        warehouse = Warehouse.create(root)
+        gatherer = Gatherer(input_dir, settings.inputs, databases, warehouse.new_fetched_folder())
+        return _check(warehouse, gatherer, as_of, settings)
+
+
+def _check(warehouse: Warehouse, gatherer: Gatherer, as_of: date, settings: Settings) -> Checkup:
+    checkup, inputs, input_dir = Checkup(), {}, gatherer.input_dir
     for table in ingested_tables():
         try:
-            if paths := locate_table(input_dir, table, settings.inputs):
+            if paths := gatherer.files(table):
                 inputs[table] = paths
-            elif table in REQUIRED_TABLES:
-                raise missing_table(input_dir, table)
         except NextstayError as error:
-            if not input_dir.is_dir():
+            if input_dir and not input_dir.is_dir():
                 raise
             checkup.problems.append(str(error))
     files = [path for paths in inputs.values() for path in paths]
-    of_export, optout_files = _read_as_the_export_does(input_dir, as_of, settings)
+    of_export, optout_files = _read_as_the_export_does(gatherer, as_of)
     checkup.warnings += [
         f"{entry.name} is not read. Name it after one of the tables, or set inputs.tables.<table>.path."
-        for entry in unused_entries(input_dir, files + optout_files)
+        for entry in (unused_entries(input_dir, files + optout_files) if input_dir else ())
     ]
 
     size = sum(path.stat().st_size for path in files)
@@ -53,16 +61,14 @@ def check_folder(input_dir: Location, as_of: date, settings: Settings) -> Checku
         started_at=datetime.now(UTC),
         code_version="",
         fingerprint="check",
-        input_dir=str(input_dir.resolve()),
+        input_dir=str(input_dir.resolve()) if input_dir else "",
         inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
         input_bytes=size,
         settings=settings.stored(),
     )
-    with TemporaryDirectory(prefix="nextstay-check-") as root:
-        warehouse = Warehouse.create(root)
-        job = Job.of(warehouse, run, settings, NIGHT["ingest"], warehouse.new_step_folder("check", "ingest"))
-        job.workers = replace(job.workers, are_threads=True)  # At any size, so that it needs no Java.
-        checkup.problems += [each for problems in ingest_tables(job, stop_early=False).values() for each in problems]
+    job = Job.of(warehouse, run, settings, NIGHT["ingest"], warehouse.new_step_folder("check", "ingest"))
+    job.workers = replace(job.workers, are_threads=True)  # At any size, so that it needs no Java.
+    checkup.problems += [each for problems in ingest_tables(job, stop_early=False).values() for each in problems]
     checkup.warnings += job.record.warnings
     checkup.counts = job.record.inputs
 
@@ -75,11 +81,11 @@ def check_folder(input_dir: Location, as_of: date, settings: Settings) -> Checku
     return checkup
 
 
-def _read_as_the_export_does(input_dir: Location, as_of: date, settings: Settings) -> tuple[Checkup, list[Location]]:
+def _read_as_the_export_does(gatherer: Gatherer, as_of: date) -> tuple[Checkup, list[Location]]:
     """What an export would say of addresses, consent and opt-outs, and the files that it takes for opt-outs."""
     with connect() as db:
         intake = Intake(db, Optouts())
-        intake.read_folder(input_dir, settings.inputs, as_of, is_night_folder=True)
+        read_input(intake, gatherer.input_dir, gatherer.settings, as_of, True, databases=gatherer.databases)
         warnings = unclear_consent(db) if intake.members else []
         reachable = "FROM input_members WHERE email IS NOT NULL AND says_yes(email_consent) LIMIT 1"
         if not (db.execute(reachable).fetchall() if intake.members else intake.problems):

@@ -9,6 +9,7 @@ from nextstay.night.runner import run_steps, settle_optional_steps
 from nextstay.night.start import record_failed_start, start_run
 from nextstay.operations.reports import updating_reports
 from nextstay.settings import Settings
+from nextstay.sources.database import Databases
 from nextstay.sources.optouts.store import store_for_night
 from nextstay.steps.graph import NIGHT, OPTIONAL_INPUTS
 from nextstay.storage import Location
@@ -20,7 +21,7 @@ from nextstay.warehouse.store import Warehouse
 log = logging.getLogger(__name__)
 
 
-def run_night(warehouse: Warehouse, input_dir: Location, as_of: date, settings: Settings) -> Manifest:
+def run_night(warehouse: Warehouse, input_dir: Location | None, as_of: date, settings: Settings) -> Manifest:
     run = start_night(warehouse, input_dir, as_of, settings)
     with updating_reports(warehouse):
         run_steps(warehouse, run, settings, NIGHT)
@@ -29,13 +30,13 @@ def run_night(warehouse: Warehouse, input_dir: Location, as_of: date, settings: 
 
 
 def start_night(
-    warehouse: Warehouse, input_dir: Location, as_of: date, settings: Settings, run_id: str | None = None
+    warehouse: Warehouse, input_dir: Location | None, as_of: date, settings: Settings, run_id: str | None = None
 ) -> Manifest:
-    with updating_reports(warehouse):
+    with updating_reports(warehouse), Databases() as databases:
         try:
             # First of all, so that the opt-outs are stored even if the night cannot start.
-            warnings = store_for_night(warehouse, input_dir, settings.inputs, as_of)
-            return start_run(warehouse, input_dir, as_of, settings, run_id, OPTIONAL_INPUTS, warnings)
+            warnings = store_for_night(warehouse, input_dir, settings.inputs, as_of, databases)
+            return start_run(warehouse, input_dir, as_of, settings, run_id, OPTIONAL_INPUTS, warnings, databases)
         except (NextstayError, OSError) as error:
             with suppress(NextstayError, OSError):  # The id may be a published run's, or the disk may be full.
                 record_failed_start(warehouse, input_dir, as_of, settings, run_id, str(error))

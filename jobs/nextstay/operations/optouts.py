@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from nextstay.errors import NextstayError
 from nextstay.settings import Settings
@@ -54,7 +55,13 @@ def lift(warehouse: Warehouse, ids_or_addresses: list[str]) -> Outcome:
 
 
 def _lift(intake: Intake, who: str, name: str, outcome: Outcome) -> None:
+    intake.db.begin()
     intake.sql("lift", who=who)
+    if intake.queried_at and intake.suppress_queried(datetime.max)["again"]:
+        intake.db.rollback()
+        outcome.problems.append(f"{name} is still returned by the query of suppressions. Take them out there first.")
+        return
+    intake.db.commit()
     sources = [source for (source,) in intake.db.execute("SELECT DISTINCT source FROM lifting ORDER BY 1").fetchall()]
     left = {kind for (kind,) in intake.db.execute("SELECT DISTINCT kind FROM theirs").fetchall()}
     if sources:
@@ -69,4 +76,4 @@ def _lift(intake: Intake, who: str, name: str, outcome: Outcome) -> None:
     if "suppression" in left:
         notes.append(f"{name} gets no email while another member with the address is suppressed. Lift the address.")
     if "no_consent" in left:
-        notes.append(f"{name} gets no email until a newer members file says yes.")
+        notes.append(f"{name} gets no email until a newer members file or query says yes.")

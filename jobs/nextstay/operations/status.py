@@ -26,7 +26,7 @@ def _live(warehouse: Warehouse, run: Manifest) -> Iterator[str]:
     hours = age_hours(run)
     checks = sum(len(step.checks) for step in run.steps.values())
     yield f"Live run: {run.run_id}, as of {run.as_of}, published {hours:.1f} hours ago after {checks} checks"
-    yield f"It knows the bookings made before {run.known_until:%Y-%m-%d %H:%M} UTC, from {run.input_dir}"
+    yield f"It knows the bookings made before {run.known_until:%Y-%m-%d %H:%M} UTC, from {run.input_dir or 'queries'}"
     yield ", ".join(f"{run.tables[name].rows:,} {name}" for name in ("members", "hotels", "bookings", "rejected_rows"))
     yield from (f"FAILURE: {fallback}" for fallback in run.fallbacks)
     for step in run.steps.values():

@@ -126,6 +126,13 @@ class Command(BaseOperator):
         return variables(self.credentials, settings, required_path("warehouse"))
 
 
+def input_options() -> list[str]:
+    """NEXTSTAY_INPUT need not be set if every table comes from a query."""
+    if optional_path("input") or _settings().inputs.needs_folder:
+        return ["--input", required_path("input")]
+    return []
+
+
 def _settings() -> "Settings":
     from nextstay.settings import load_settings
 

@@ -74,6 +74,20 @@ def storage_variables(places: Iterable[str]) -> dict[str, str]:
     return {name: value for name, value in found.items() if value and not os.environ.get(name)}
 
 
+def input_urls(settings: "Settings", warehouse: str) -> Wanted:
+    return {table.connection: as_url for table in settings.inputs.tables.values() if table.connection}
+
+
+def live_input_urls(settings: "Settings", warehouse: str) -> Wanted:
+    """Updates and exports run the queries of the live run, whatever the settings file says by now."""
+    from nextstay.settings import Settings
+    from nextstay.warehouse.store import Warehouse
+
+    with suppress(NextstayError):  # The command says that there is no live run.
+        settings = Settings(**Warehouse(warehouse).live_run().settings)
+    return input_urls(settings, warehouse)
+
+
 def variables(credentials: Iterable[Credentials], settings: "Settings", warehouse: str) -> dict[str, str]:
     """A variable that the worker already has is left alone. If neither exists, the command says which is missing."""
     found = {}

@@ -10,8 +10,14 @@ from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipExcept
 
 from nextstay.night.graph import Step
 from nextstay.scheduling.assets import DELIVERED, INPUT_READY, PUBLISHED, table_assets
-from nextstay.scheduling.commands import Command, optional_path, provide_storage_credentials, required_path
-from nextstay.scheduling.credentials import destination_urls
+from nextstay.scheduling.commands import (
+    Command,
+    input_options,
+    optional_path,
+    provide_storage_credentials,
+    required_path,
+)
+from nextstay.scheduling.credentials import destination_urls, input_urls, live_input_urls
 from nextstay.scheduling.policy import AlreadyAlerted, notify
 from nextstay.steps.graph import NIGHT
 
@@ -40,7 +46,9 @@ class StartNight(Command):
 
     def __init__(self, **options: Any) -> None:
         inlets = [INPUT_READY, *table_assets("input", "nextstay_input")]
-        super().__init__(task_id="start", arguments=["step", "start"], inlets=inlets, **options)
+        super().__init__(
+            task_id="start", arguments=["step", "start"], inlets=inlets, credentials=[input_urls], **options
+        )
 
     def execute(self, context: Context) -> str:
         # A backfill has a limit of its own, ten runs by default, in the place of the DAG's max_active_runs.
@@ -50,7 +58,7 @@ class StartNight(Command):
         as_of = resolve_as_of(context)
         # New on every try, so that no earlier run's manifest is written over. Finished steps are reused all the same.
         run_id = f"{as_of}-{uuid.uuid4().hex[:6]}"
-        self.run_command("--run-id", run_id, "--as-of", str(as_of), "--input", required_path("input"))
+        self.run_command("--run-id", run_id, "--as-of", str(as_of), *input_options())
         return run_id
 
 
@@ -143,7 +151,7 @@ def _missing_steps(run_id: str | None, names: Collection[str]) -> list[str]:
 
 class ExportDueCampaigns(Command):
     def __init__(self, **options: Any) -> None:
-        super().__init__(arguments=["campaign", "export-due"], **options)
+        super().__init__(arguments=["campaign", "export-due"], credentials=[live_input_urls], **options)
 
     def execute(self, context: Context) -> None:
         if not (optional_path("campaigns") or optional_path("outbox")):

@@ -1,10 +1,11 @@
 """Where the input tables are, how they are spelled, and when they are too poor to use."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, Field, PositiveFloat, field_validator
+from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
 
+from nextstay.connections import checked_name
 from nextstay.settings.base import Section, suggestion
 
 
@@ -32,6 +33,10 @@ DecimalMark = Literal[".", ","]
 class TableSettings(Section):
     path: str | None = None
     """The table's file or folder, if it is not named after the table. A relative path starts at the input folder."""
+    connection: Annotated[str, AfterValidator(checked_name)] | None = None
+    """The environment variable that holds the database's URL or, under Airflow, the Connection. See databases.md."""
+    query: str | None = None
+    """The SQL query that gives the table's rows, in the place of files."""
     columns: dict[str, str] = {}
     """Our name for a column, and the name that it has in your files: member_id = "Guest No". With "" it is not read."""
     sheet: str | None = None
@@ -44,6 +49,14 @@ class TableSettings(Section):
     """Overrides inputs.decimal_mark for this table."""
     time_zone: TimeZone | None = None
     """Overrides inputs.time_zone for this table."""
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if (self.connection or self.query is not None) and not (self.connection and (self.query or "").strip()):
+            raise ValueError("a table in a database needs both connection and query")
+        if self.query and self.path:
+            raise ValueError("a table comes from a path or from a query. Remove one of them")
+        return self
 
 
 class InputSettings(Section):
@@ -89,6 +102,12 @@ class InputSettings(Section):
                     hint = f' Our name goes first: {theirs} = "{ours}".' if theirs in known else suggestion(ours, known)
                     raise ValueError(f"{table} has no column {ours!r}.{hint}")
         return tables
+
+    @property
+    def needs_folder(self) -> bool:
+        """False if bookings and hotels come from queries, and no table has a path."""
+        has_queries = self.of("bookings").query and self.of("hotels").query
+        return not has_queries or any(table.path for table in self.tables.values())
 
     def of(self, table: str) -> TableSettings:
         """The table's settings, with the general ones filled in."""

@@ -30,6 +30,14 @@ REQUIRED_TABLES = ("bookings", "hotels")
 # Notes and checksums, which can lie beside a table without being a part of it.
 COMPANIONS = (".md", ".crc", ".md5", ".sha256", ".bak", ".metadata", "manifest", "manifest.json", "manifest.csv")
 SYSTEM_FILES = ("thumbs.db", "desktop.ini", "readme", "readme.txt")
+# Of the file that a query's rows are fetched into.
+FETCHED_ENDING = ".nextstay-query.parquet"
+NO_FOLDER = "Pass the folder of the tables as --input. It can be left out only if all tables come from queries."
+
+
+def query_name(table: str) -> str:
+    """What stands for a file's name in messages, rejected rows and opt-outs."""
+    return f"the query of {table}"
 
 
 def file_format(path: Location) -> str | None:
@@ -71,8 +79,12 @@ def file_stamps(paths: Iterable[Location]) -> list[tuple[str, int, int | str]]:
     return stamps
 
 
-def locate_table(input_dir: Location, table: str, settings: InputSettings) -> list[Location]:
+def locate_table(input_dir: Location | None, table: str, settings: InputSettings) -> list[Location]:
     """The table's files in order of name, or none."""
+    if input_dir is None:
+        if settings.of(table).path:
+            raise NextstayError(NO_FOLDER)
+        return []
     if not input_dir.is_dir():
         raise NextstayError(f"The input folder {input_dir} does not exist. Pass the folder of the tables as --input.")
     input_dir = input_dir.resolve()
@@ -95,7 +107,9 @@ def locate_table(input_dir: Location, table: str, settings: InputSettings) -> li
     return _files(candidates[0]) if candidates else []
 
 
-def missing_table(input_dir: Location, table: str) -> NextstayError:
+def missing_table(input_dir: Location | None, table: str) -> NextstayError:
+    if input_dir is None:
+        return NextstayError(NO_FOLDER)
     hint = suggestion(f"{table}.csv", [entry.name for entry in visible_entries(input_dir)])
     return NextstayError(
         f"{input_dir} has no {table}.{hint} Add a file or folder named {table} ({READABLE}), "

@@ -19,7 +19,7 @@ from nextstay.sources.formats.delimited import MAX_ROW_BYTES, csv_batches, rows_
 from nextstay.sources.formats.json_records import has_record_lines, json_records
 from nextstay.sources.formats.workbooks import sheet_rows
 from nextstay.sources.layout import Layout, column_positions, find_layouts, require_mapped_columns
-from nextstay.sources.locate import file_stamps
+from nextstay.sources.locate import FETCHED_ENDING, file_stamps, query_name
 from nextstay.sources.values import BLANKS, masked
 from nextstay.storage import Location
 
@@ -71,6 +71,7 @@ def open_table(
             for layout in find_layouts(table, path, its_settings):
                 own += [] if path in crawled else [layout]
                 name = str(layout.file).removeprefix(f"{folder}/" if folder else "")
+                name = query_name(table) if name.endswith(FETCHED_ENDING) else name
                 with reading(table, layout.file):
                     splits += _splits(layout, its_settings, name, path in crawled)
         except NextstayError as error:

@@ -1,6 +1,6 @@
 """Reading an input table into DuckDB as text, for the export, which takes addresses and consent from the files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from functools import reduce
 
@@ -30,6 +30,12 @@ REMEDY = "Correct them, so that nobody is missed."
 def read_text_table(
     connection: duckdb.DuckDBPyConnection, table: str, paths: Sequence[Location], settings: InputSettings
 ) -> str:
+    return read_text_splits(connection, table, _whole_files(table, paths, settings), settings)
+
+
+def read_text_splits(
+    connection: duckdb.DuckDBPyConnection, table: str, splits: Iterable[tuple[object, Split]], settings: InputSettings
+) -> str:
     """Make a temporary table of the schema's columns as cleaned text, and ``_file``, and return its name.
 
     A row that cannot be read is an error, because it could be the one that withdraws consent.
@@ -38,7 +44,7 @@ def read_text_table(
     declared = ", ".join(f'"{column}" VARCHAR' for column in columns)
     connection.execute(f"CREATE OR REPLACE TEMP TABLE {name} ({declared})")
     context = Context(table, settings, date.today(), datetime.max)
-    for path, split in _whole_files(table, paths, settings):
+    for path, split in splits:
         faults: dict[str, int] = {}
         for batch in split.batches():
             rows = _cleaned(batch, split, context, faults)

@@ -12,6 +12,7 @@ from nextstay.contracts import contract, file_columns
 from nextstay.settings.inputs import InputSettings
 from nextstay.sources.columns import AMENITY_PREFIX, FLAGS, column_of, is_id, name_key
 from nextstay.sources.coordinates import is_swapped
+from nextstay.sources.erasures import is_erased, mentions_erased
 from nextstay.sources.meanings import MEANINGS, ParsedRows
 from nextstay.sources.parsing.dates import parse_times
 from nextstay.sources.parsing.formats import Clues, Formats
@@ -29,12 +30,13 @@ from nextstay.sources.parsing.text import (
     parse_list,
     without_addresses,
 )
-from nextstay.sources.rows import as_json, computed, hashed, row_schema
+from nextstay.sources.rows import as_json, hashed, row_schema
 from nextstay.sources.splits import Split
 from nextstay.sources.summary import (
     AFTER_AS_OF,
     DELETED,
     ERASED,
+    NOT_FAULTS,
     SWAPPED,
     TOO_LONG,
     UNKNOWN_STATUS,
@@ -84,8 +86,7 @@ def validate_rows(batch: pa.Table, split: Split, context: Context, summary: Summ
 
     # In order of precedence. A row from after the as-of date has no other fault, so that it cannot affect the run.
     if context.erasures and "member_id" in rows.values:
-        hashes = computed("sha256(member_id)", {"member_id": rows.values["member_id"]})
-        rows.reject(ERASED, pc.is_in(hashes, pa.array(context.erasures)))
+        rows.reject(ERASED, is_erased(rows.values["member_id"], context.erasures))
     for name in rows.values.keys() & KNOWN_AT:
         rows.reject(AFTER_AS_OF, pc.greater_equal(rows.values[name], context.known_until))
     if is_ragged:
@@ -96,7 +97,7 @@ def validate_rows(batch: pa.Table, split: Split, context: Context, summary: Summ
     if meaning := MEANINGS.get(table):
         meaning(rows, summary)
     summary.read += len(batch)
-    return _finished(rows, table, split, summary)
+    return _finished(rows, batch, context, split, summary)
 
 
 def _parse_column(rows: ParsedRows, name: str, cells: pa.Array, context: Context, clues: Clues) -> None:
@@ -223,8 +224,8 @@ def _is_allowed(table: str, name: str, values: pa.Array) -> pa.Array | None:
     return pc.or_(values.is_null(), pc.is_in(values, pa.array(column.values))) if column.values else None
 
 
-def _finished(rows: ParsedRows, table: str, split: Split, summary: Summary) -> pa.Table:
-    count, is_sound = rows.count, rows.is_sound
+def _finished(rows: ParsedRows, batch: pa.Table, context: Context, split: Split, summary: Summary) -> pa.Table:
+    table, count, is_sound = context.table, rows.count, rows.is_sound
     written = {name: rows.written[name] for name in [*file_columns(table), *rows.written] if name in rows.written}
     for code, has_fault in rows.notes:
         if found := (has_fault := pc.and_(has_fault, is_sound)).true_count:
@@ -250,13 +251,23 @@ def _finished(rows: ParsedRows, table: str, split: Split, summary: Summary) -> p
     columns["_key"] = hashed({name: columns[name] for name in key})
     if is_sound.false_count:
         is_rejected, reasons = pc.invert(is_sound), rows.reasons
-        cells = as_json(table, {name: cells.filter(is_rejected) for name, cells in written.items()})
-        cells = pc.if_else(pc.equal(reasons.filter(is_rejected), ERASED), "{}", cells)
+        rejects = {name: cells.filter(is_rejected) for name, cells in written.items()}
+        cells = _shown_cells(rejects, batch.filter(is_rejected), reasons.filter(is_rejected), context)
         columns["_reason"], columns["_cells"] = reasons, pc.replace_with_mask(reasons, is_rejected, cells)
         # Broken rows can all lack their key, and must not all go to one task.
         keeps_key = pc.or_(is_sound, pc.is_in(reasons, pa.array([DELETED, UNKNOWN_STATUS])))
         columns["_key"] = pc.if_else(keeps_key, columns["_key"], hashed({"cells": columns["_cells"]}))
     return pa.table(columns)
+
+
+def _shown_cells(rejects: dict[str, pa.Array], raw: pa.Table, reasons: pa.Array, context: Context) -> pa.Array:
+    """Nothing is kept of an erased member's row, nor of a broken row that may be theirs."""
+    is_hidden = pc.equal(reasons, ERASED)
+    if context.erasures and "member_id" in file_columns(context.table):
+        is_whole = pc.is_in(reasons, pa.array([ERASED] if IS_RAGGED in raw.column_names else NOT_FAULTS))
+        if len(broken := raw.filter(pc.invert(is_whole))):
+            is_hidden = pc.replace_with_mask(is_hidden, pc.invert(is_whole), mentions_erased(broken, context.erasures))
+    return pc.if_else(is_hidden, "{}", as_json(context.table, rejects))
 
 
 def _amenity_values(columns: dict[str, pa.Array]) -> pa.Array:

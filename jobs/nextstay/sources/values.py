@@ -27,7 +27,7 @@ ROUNDED_ID = (
 
 MAX_FIELD_CHARACTERS = 131_072
 LONG_VALUE = f"a value over the limit of {MAX_FIELD_CHARACTERS:,} characters"
-# A batch has this column if its rows have more or fewer cells than the header.
+# A batch has this column if its rows have more or fewer cells than the header. It holds all their cells, between tabs.
 IS_RAGGED = "_is_ragged"
 
 _LETTER = r"[^\x00-\x2c./:-@\[-^`{-\x7f]"

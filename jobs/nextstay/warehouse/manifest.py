@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
 
+from nextstay.storage import Location, location
+
 # Format 2 stores opt-outs. A release that would export without them must refuse it.
 FORMAT_VERSION = 2
 
@@ -166,10 +168,11 @@ class Manifest(BaseModel):
     published_at: datetime | None = None
     code_version: str
     fingerprint: str  # Of the inputs, settings, date and code. Retention counts the runs that share it as one night.
-    input_dir: str
+    input_dir: str  # Empty if every table came from a query.
     inputs: dict[str, list[str]]  # Table -> absolute paths. Column mappings are in the settings.
     input_errors: dict[str, str] = {}  # Optional table -> why its files could not be listed.
     input_bytes: int = 0
+    fetched: str = ""  # The folder under fetched/ that holds its queries' rows until it is published.
     settings: dict[str, Any]
     events_written_at: datetime | None = None  # Of the newest events file that the run read.
     events_crawled_at: datetime | None = None
@@ -181,6 +184,10 @@ class Manifest(BaseModel):
     steps: dict[str, StepRecord] = {}
     update: Update | None = None
     pinned: Pinned = Pinned()  # Emptied at publication.
+
+    @property
+    def input_folder(self) -> Location | None:
+        return location(self.input_dir) if self.input_dir else None
 
     @property
     def known_until(self) -> datetime:

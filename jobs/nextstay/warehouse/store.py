@@ -17,11 +17,11 @@ from nextstay.storage.locks import Lock, lock, require_conditional_writes
 from nextstay.warehouse.manifest import FORMAT_VERSION, Manifest, Pinned, StepAttempt, StepRecord, ViewedRuns
 from nextstay.warehouse.overlays import moved
 from nextstay.warehouse.rankers import delete_rankers
-from nextstay.warehouse.retention import runs_to_keep
+from nextstay.warehouse.retention import UNFINISHED_RUN_LIFETIME, runs_to_keep
 from nextstay.warehouse.tables import Tables
 
 # What lives beside the runs, untouched by retention.
-Area = Literal["crawl", "deliveries", "ledger", "optouts", "rankers", "reports", "updating"]
+Area = Literal["crawl", "deliveries", "fetched", "ledger", "optouts", "rankers", "reports", "updating"]
 DISCARDED = "A member was erased while this run was under way, so it is discarded. Run again."
 
 
@@ -85,6 +85,19 @@ class Warehouse:
             if (key, folder.name) not in in_use:
                 delete_folder(folder)
         return self.root / "data" / key / f"{step}-{uuid.uuid4().hex[:6]}"
+
+    def new_fetched_folder(self) -> Location:
+        """For the rows of a night's queries. No two nights share a name, so neither takes the other's ingest."""
+        self._delete_fetched()
+        return self.area("fetched") / f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:8]}"
+
+    def _delete_fetched(self) -> None:
+        """Those of published runs, and of runs that were given up or killed as they started."""
+        if folders := list(self.area("fetched").glob("*")):
+            published = {run.fetched for run in self.runs() if run.published_at}
+            oldest = f"{datetime.now(UTC) - UNFINISHED_RUN_LIFETIME:%Y%m%dT%H%M%S}"
+            for folder in (folder for folder in folders if folder.name in published or folder.name < oldest):
+                delete_folder(folder)
 
     def begin_step(self, run_id: str, step: str, key: str) -> StepRecord | None:
         """Note that the step has begun. If a kept run has a result with this key, that becomes this run's too."""
@@ -283,12 +296,14 @@ class Warehouse:
         write_text(self.root / "current.json", json.dumps(pointer))
 
     def _expire(self, keep_runs: int, spare: str) -> None:
+        self._delete_fetched()
         kept = {spare, *self.viewed_runs().run_ids, *runs_to_keep(self.runs(), self.live_run(), keep_runs)}
         self._delete([run for run in self.runs() if run.run_id not in kept])
 
     def discard_unpublished_runs(self) -> None:
         """After an erasure none of them can be published, and their half-written files cannot be rewritten."""
         self._delete([run for run in self.runs() if not run.published_at])
+        delete_folder(self.area("fetched"))
 
     def _delete(self, runs: list[Manifest]) -> None:
         """Also deletes every file that no kept run lists."""

@@ -14,7 +14,9 @@ from nextstay.night.watch import watching
 from nextstay.operations.update import batch
 from nextstay.operations.update.pending import PendingUpdate
 from nextstay.settings import Settings
-from nextstay.sources.locate import locate_table, missing_table
+from nextstay.sources.database import Databases
+from nextstay.sources.gather import Gatherer
+from nextstay.sources.locate import locate_table
 from nextstay.sources.optouts.store import store_for_live_run
 from nextstay.steps.graph import NIGHT
 from nextstay.storage import Location, located
@@ -28,7 +30,7 @@ log = logging.getLogger(__name__)
 MAX_MEMBERS = 500_000
 
 
-def update_live_run(warehouse: Warehouse, input_dir: Location, until: datetime | None = None) -> str:
+def update_live_run(warehouse: Warehouse, input_dir: Location | None, until: datetime | None = None) -> str:
     """Returns what happened, in a sentence. If a night is published meanwhile, this starts again from that night."""
     # First of all, so that the opt-outs are stored even if the update fails or has nothing to do.
     for warning in store_for_live_run(warehouse, input_dir, is_partial=True):
@@ -50,18 +52,21 @@ def _now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None, microsecond=0)
 
 
-def _update(warehouse: Warehouse, live: Manifest, input_dir: Location, until: datetime, folder: Location) -> str | None:
+def _update(
+    warehouse: Warehouse, live: Manifest, input_dir: Location | None, until: datetime, folder: Location
+) -> str | None:
     started, settings = time.perf_counter(), Settings(**live.settings)
-    inputs = {table: _optional_files(input_dir, table, settings) for table in ("hotels", "members")}
-    inputs["bookings"] = locate_table(input_dir, "bookings", settings.inputs)
-    if not inputs["bookings"]:
-        raise missing_table(input_dir, "bookings")
+    input_dir = input_dir.resolve() if input_dir else live.input_folder
+    is_whole = input_dir == live.input_folder
+    with Databases() as databases:
+        gatherer = Gatherer(input_dir, settings.inputs, databases, folder / "fetched", warehouse.erasures())
+        inputs = {table: _files(gatherer, table, is_whole) for table in ("bookings", "hotels", "members")}
     update = Update(night_run_id=live.night_run_id, until=until)
     given = {table: list(map(str, paths)) for table, paths in inputs.items() if paths}
-    reading = live.model_copy(update={"update": update, "input_dir": str(input_dir.resolve()), "inputs": given})
+    reading = live.model_copy(update={"update": update, "input_dir": str(input_dir or ""), "inputs": given})
     pending = PendingUpdate(warehouse, reading, settings, folder)
 
-    record, counts = _fold_in(pending, is_night_folder=reading.input_dir == live.input_dir)
+    record, counts = _fold_in(pending, is_night_folder=is_whole or inputs["bookings"][0].parent == gatherer.fetch_into)
     if not pending.overlays:
         return f"Nothing to do: run {live.run_id} has every booking, cancellation and hotel from before {until}."
     record.checks = pending.check()
@@ -76,11 +81,16 @@ def _update(warehouse: Warehouse, live: Manifest, input_dir: Location, until: da
     return f"Published update {run_id}: {counts}."
 
 
-def _optional_files(input_dir: Location, table: str, settings: Settings) -> list[Location]:
-    """A folder of only the new rows need not have a table, even one that the settings give a path for."""
-    given = settings.inputs.of(table).path
-    is_absent = given and not located(given, input_dir).exists()
-    return [] if is_absent else locate_table(input_dir, table, settings.inputs)
+def _files(gatherer: Gatherer, table: str, is_night_folder: bool) -> list[Location]:
+    """A folder of only the new rows needs no table but bookings, even one that the settings give a path for. Those
+    that it has take the place of their queries."""
+    folder, settings, own = gatherer.input_dir, gatherer.settings, gatherer.settings.of(table)
+    if own.query:
+        return ([] if is_night_folder else locate_table(folder, table, settings)) or gatherer.files(table)
+    if table == "bookings":
+        return gatherer.files(table)
+    is_absent = folder and own.path and not located(own.path, folder).exists()
+    return [] if is_absent else locate_table(folder, table, settings)
 
 
 def _fold_in(pending: PendingUpdate, is_night_folder: bool) -> tuple[StepRecord, str]:

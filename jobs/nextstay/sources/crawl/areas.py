@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,7 +12,8 @@ from scipy.spatial import KDTree
 from nextstay.errors import NextstayError
 from nextstay.geo import EARTH_RADIUS_KM, distance_km, unit_vectors
 from nextstay.settings.inputs import InputSettings
-from nextstay.sources.locate import locate_table, missing_table
+from nextstay.sources.database import Databases
+from nextstay.sources.gather import Gatherer
 from nextstay.sources.reader import read_table
 from nextstay.sources.splits import open_table
 from nextstay.storage import Location
@@ -27,14 +30,16 @@ class Area:
         return f"{self.latitude:.4f},{self.longitude:.4f}"
 
 
-def hotel_points(input_dir: Location, settings: InputSettings) -> np.ndarray:
+def hotel_points(input_dir: Location | None, settings: InputSettings) -> np.ndarray:
     """The (latitude, longitude) of each hotel that has a real one."""
-    if not (paths := locate_table(input_dir, "hotels", settings)):
-        raise missing_table(input_dir, "hotels")
-    hotels = read_table(open_table("hotels", paths, settings), ["hotel_id", "latitude", "longitude", "country"])
+    with Databases() as databases, TemporaryDirectory(prefix="nextstay-hotels-") as folder:
+        source = open_table("hotels", Gatherer(input_dir, settings, databases, Path(folder)).files("hotels"), settings)
+        hotels = read_table(source, ["hotel_id", "latitude", "longitude", "country"])
     hotels = hotels.filter(pc.field("_reason").is_null() & pc.field("latitude").is_valid())
     if not len(hotels):
-        raise NextstayError(f"no hotel in {paths[0]} has a latitude and a longitude to search around. Add them")
+        raise NextstayError(
+            f"no hotel in {source.splits[0].file} has a latitude and a longitude to search around. Add them"
+        )
     return np.column_stack([hotels["latitude"].to_numpy(), hotels["longitude"].to_numpy()])
 
 

@@ -85,7 +85,7 @@ def _parse(block: bytes, layout: "Layout") -> Iterator[pa.Table]:
     except csv.Error:
         raise NextstayError(f"{layout.file} has {LONG_VALUE}. Shorten or remove it.") from None
     if cells:
-        yield rows_as_batch(cells, layout).append_column(IS_RAGGED, pa.repeat(True, len(cells)))
+        yield rows_as_batch(cells, layout).append_column(IS_RAGGED, pa.array(map("\t".join, cells), pa.string()))
 
 
 def _read(block: bytes, layout: "Layout", places: list[int]) -> tuple[pa.Table, list[str]]:

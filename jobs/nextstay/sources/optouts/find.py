@@ -62,6 +62,8 @@ def find_optouts(folder: Location, settings: InputSettings) -> Found:
         else:
             _classify(entry, settings, found)
     found.others = [path for path in found.others if path not in found.own]
+    if settings.of("suppressions").query:  # Then the table's settings describe the query.
+        found.own, found.others = [], [*found.own, *found.others]
     return found
 
 

@@ -1,6 +1,7 @@
 """Taking in the opt-outs that a command sees. They are merged with the stored ones in the DuckDB table ``optouts``."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -12,9 +13,10 @@ from duckdb import DuckDBPyConnection
 from nextstay.errors import NextstayError
 from nextstay.resources import run_sql
 from nextstay.settings.inputs import InputSettings
-from nextstay.sources.locate import locate_table
+from nextstay.sources.database import Databases
+from nextstay.sources.locate import locate_table, query_name
 from nextstay.sources.optouts.find import Found, find_optouts, own_place, without_ending
-from nextstay.sources.optouts.read import columns_of, general, read_optouts
+from nextstay.sources.optouts.read import columns_of, general, read_optouts, read_queried_optouts, read_query
 from nextstay.sources.optouts.words import define_consent_words
 from nextstay.sources.text import read_text_table
 from nextstay.sources.values import masked
@@ -33,8 +35,9 @@ class Intake:
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     found: Found = field(default_factory=Found)  # In the folder that was read last.
-    members: list[Location] = field(default_factory=list)  # The files in the table ``input_members``.
+    members: Sequence[Location | str] = ()  # The files, or the query, in the table ``input_members``.
     counts: dict[Location, Counter[str]] = field(default_factory=dict)  # Of each file: new, known, again and lifted.
+    queried_at: datetime | None = None  # Of the query of suppressions, whose rows are in the table ``queried_out``.
 
     def __post_init__(self) -> None:
         self.unread = list(self.stored.unread)
@@ -56,7 +59,8 @@ class Intake:
         self, folder: Location, settings: InputSettings, as_of: date, is_night_folder: bool, is_partial: bool = False
     ) -> None:
         """Only a night's own folder can give consent back. An update's is partial: it can lack tables."""
-        folder, self.members = folder.resolve(), []
+        folder, is_queried = folder.resolve(), bool(settings.of("members").query)
+        self.members = self.members if is_queried else []
         if not folder.is_dir():
             self.problems.append(f"The input folder {folder} does not exist. Pass the folder of the tables as --input.")
             return
@@ -69,14 +73,47 @@ class Intake:
             self._leave_unread(UnreadFile(str(path), "unknown"), _doubt(path))
         self._check_settings(folder, settings, is_partial)
         given = settings.of("members").path
-        if is_partial and given and not located(given, folder).exists():
+        if (is_queried and is_night_folder) or (is_partial and given and not located(given, folder).exists()):
             return
         try:
             paths = locate_table(folder, "members", settings)
         except NextstayError as error:
             self.problems.append(str(error))
         else:
-            self.read_members(paths, settings, as_of, is_night_folder)
+            if paths:
+                self.read_members(paths, settings, as_of, is_night_folder)
+
+    def read_queries(self, databases: Databases, settings: InputSettings, as_of: date) -> None:
+        """Nothing is noted as unread, since every export runs the queries again."""
+        if settings.of("suppressions").query:
+            try:
+                query = databases.query("suppressions", settings)
+            except NextstayError as error:
+                self.problems.append(str(error))
+            else:
+                self.problems += read_queried_optouts(self.db, query, settings)
+                self.db.execute("CREATE OR REPLACE TEMP TABLE queried_out AS FROM opted_out")
+                self.queried_at = query.snapshot.taken_at
+                if again := self.suppress_queried(self.queried_at)["again"]:
+                    self.warnings.append(
+                        f"The query of suppressions returns {again:,} whose suppression was lifted, so they are "
+                        "suppressed again. If that is wrong, take them out in the database, and lift them again."
+                    )
+        if settings.of("members").query:
+            self.members, name = [], query_name("members")
+            try:
+                query = databases.query("members", settings)
+                read_query(self.db, query, settings)
+            except NextstayError as error:
+                self.problems.append(str(error))
+            else:
+                self.members = [name]
+                source = {"_file": name, "source": name, "written_at": query.snapshot.taken_at}
+                self._take_in_consent([source] if "email_consent" in query.positions else [], as_of, True, True)
+
+    def suppress_queried(self, written_at: datetime) -> Counter[str]:
+        self.db.execute("CREATE OR REPLACE TEMP TABLE opted_out AS FROM queried_out")
+        return Counter(dict(self.sql("suppress", source=query_name("suppressions"), written_at=written_at).fetchall()))
 
     def read_suppressions(
         self, path: Location, settings: InputSettings, is_by_hand: bool = False, whole_folder: Location | None = None
@@ -129,6 +166,9 @@ class Intake:
             return
         self.members = paths
         self.unread = [file for file in self.unread if location(file.path) not in paths]
+        self._take_in_consent(files, as_of, is_night_folder, is_query=False)
+
+    def _take_in_consent(self, files: list[dict[str, Any]], as_of: date, is_night_folder: bool, is_query: bool) -> None:
         define_consent_words(self.db)
         self.db.register("member_files", pa.Table.from_pylist(files, _MEMBER_FILES))
         query = "SELECT count(*) > 0 FROM optouts WHERE kind = 'no_consent' AND member_id IS NULL"
@@ -137,17 +177,18 @@ class Intake:
             # A mistyped year would otherwise keep every later yes from counting.
             as_of=min(as_of, datetime.now(UTC).date()),
             is_night_folder=is_night_folder,
+            is_query=is_query,
             has_noes_without_id=self.db.execute(query).fetchall()[0][0],
         )
         self.sql("link")
 
-    def retry_unread(self, settings: InputSettings, as_of: date, folder: Location) -> None:
+    def retry_unread(self, settings: InputSettings, as_of: date, folder: Location | None) -> None:
         """Read again what earlier commands could not, apart from the files of a folder that is about to be read."""
         for file in list(self.unread):
             path = location(file.path)
             if path.is_absolute() and not path.exists() and file.holds != "suppressions":
                 self.unread.remove(file)
-            elif not path.is_absolute() or not path.exists() or is_within(path, folder.resolve()):
+            elif not path.is_absolute() or not path.exists() or (folder and is_within(path, folder.resolve())):
                 continue
             elif file.holds == "suppressions":
                 self.read_suppressions(path, settings)

@@ -4,6 +4,7 @@ import re
 import shutil
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
@@ -14,11 +15,13 @@ from duckdb import DuckDBPyConnection
 from nextstay.errors import NextstayError
 from nextstay.settings.inputs import InputSettings
 from nextstay.sources.columns import name_key
+from nextstay.sources.database import Query
 from nextstay.sources.files import InputFile, reading
 from nextstay.sources.layout import find_layouts
-from nextstay.sources.locate import file_format, require_readable
+from nextstay.sources.locate import file_format, query_name, require_readable
 from nextstay.sources.parsing.text import clean_ids
-from nextstay.sources.text import read_text_table
+from nextstay.sources.splits import Split
+from nextstay.sources.text import read_text_splits, read_text_table
 from nextstay.sources.values import BLANKS, ROUNDED_ID
 from nextstay.storage import Location
 from nextstay.storage.files import local_copy
@@ -64,6 +67,27 @@ def read_optouts(db: DuckDBPyConnection, path: Location, settings: InputSettings
             yield from (problem.replace(str(copy), str(path)) for problem in _read_zip(db, copy, settings))
     else:
         yield from _read_file(db, path, settings)
+    yield from _drop_unusable_rows(db, path)
+
+
+def read_queried_optouts(db: DuckDBPyConnection, query: Query, settings: InputSettings) -> Iterator[str]:
+    """The same for the query of suppressions. What arrived before a failure counts too."""
+    db.execute("CREATE OR REPLACE TEMP TABLE opted_out (member_id TEXT, email TEXT)")
+    try:
+        read_query(db, query, settings)
+    except NextstayError as error:
+        yield str(error)
+    db.execute(_OPTED_OUT, {"staying": _STAYING, "by_default": "unsubscribed_from_emails_at" not in query.positions})
+    yield from _drop_unusable_rows(db, "The query of suppressions")
+
+
+def read_query(db: DuckDBPyConnection, query: Query, settings: InputSettings) -> None:
+    """Straight into DuckDB, so that no file holds the addresses."""
+    split = Split(query_name(query.table), partial(query.batches, with_private=True), 0)
+    read_text_splits(db, query.table, [(split.file, split)], settings)
+
+
+def _drop_unusable_rows(db: DuckDBPyConnection, path: Location | str) -> Iterator[str]:
     for fault, condition in {
         "neither member_id nor email": "member_id IS NULL AND email IS NULL",
         "no member_id and an email that is not an address": "member_id IS NULL AND addresses_in(email) = []",

@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 from nextstay.errors import NextstayError
 from nextstay.settings import Settings
 from nextstay.settings.inputs import InputSettings
+from nextstay.sources.database import Databases
 from nextstay.sources.optouts.intake import Intake
 from nextstay.sources.optouts.upgrade import take_in_format_1
 from nextstay.sources.values import masked
@@ -43,15 +44,22 @@ def taking_in(warehouse: Warehouse, db: DuckDBPyConnection, is_preview: bool = F
 
 def read_input(
     intake: Intake,
-    folder: Location,
+    folder: Location | None,
     settings: InputSettings,
     as_of: date,
     is_night_folder: bool,
     is_partial: bool = False,
+    databases: Databases | None = None,
 ) -> None:
-    """Read a command's input folder, and what earlier commands had to leave unread."""
+    """Read a command's queries and input folder, and what earlier commands had to leave unread."""
     intake.retry_unread(settings, as_of, folder)
-    intake.read_folder(folder, settings, as_of, is_night_folder, is_partial)
+    intake.members = []
+    with nullcontext(databases) if databases else Databases() as opened:
+        intake.read_queries(opened, settings, as_of)
+    if folder:
+        intake.read_folder(folder, settings, as_of, is_night_folder, is_partial)
+    if intake.members and settings.of("members").query:
+        intake.sql("link")  # The folder's suppressions came after the members.
     intake.report_missing()
 
 
@@ -61,15 +69,17 @@ def read_live_input(
     """Read the live run's folder, or another one, with that run's settings."""
     if warehouse.live_run_id():
         run = warehouse.live_run()
-        is_own = folder is None or folder.resolve() == location(run.input_dir).resolve()
+        is_own = folder is None or folder.resolve() == (run.input_folder and run.input_folder.resolve())
         settings = Settings(**run.settings).inputs
-        read_input(intake, folder or location(run.input_dir), settings, run.as_of, is_own, is_partial)
+        read_input(intake, folder or run.input_folder, settings, run.as_of, is_own, is_partial)
 
 
-def store_for_night(warehouse: Warehouse, folder: Location, settings: InputSettings, as_of: date) -> list[str]:
+def store_for_night(
+    warehouse: Warehouse, folder: Location | None, settings: InputSettings, as_of: date, databases: Databases
+) -> list[str]:
     """Returns warnings. Raises, after storing the rest, if the folder holds opt-outs that cannot be read."""
     with connect() as db, taking_in(warehouse, db) as intake:
-        read_input(intake, folder, settings, as_of, is_night_folder=True)
+        read_input(intake, folder, settings, as_of, is_night_folder=True, databases=databases)
     if {location(file.path) for file in intake.unread} & {*intake.found.own, *intake.found.others}:
         raise NextstayError(masked("\n".join(intake.problems)))
     return _report(intake)

@@ -61,7 +61,7 @@ def review_table(job: Job, source: InputTable, summary: Summary) -> list[str]:
     if rows := summary.tallies["accents", ""]:
         job.warn(f"{table}: in {rows:,} row(s), hotel_id differs from a hotel's only in its accents. {ACCENT_REMEDY}")
     if not summary.used and not stops:
-        stops = _review_empty(job, table, reasons)
+        stops = _review_empty(job, source, reasons)
     if table == "bookings" and summary.used:
         stops += _review_bookings(job, summary)
     return stops
@@ -152,7 +152,8 @@ def _review_rejects(job: Job, table: str, faulty: list[Finding], summary: Summar
     return []
 
 
-def _review_empty(job: Job, table: str, reasons: dict[str, int]) -> list[str]:
+def _review_empty(job: Job, source: InputTable, reasons: dict[str, int]) -> list[str]:
+    table = source.name
     if not contract(table).not_empty:
         job.warn(f"{table} has no rows" + (f" from before {job.as_of}." if AFTER_AS_OF in reasons else "."))
         return []
@@ -160,7 +161,7 @@ def _review_empty(job: Job, table: str, reasons: dict[str, int]) -> list[str]:
         return [f"All {later:,} {table} are dated {job.as_of} or later. Pass a later --as-of, or check the dates."]
     if reasons:
         return [f"Every row of {table} is {' or '.join(reasons)}. Check the column that is read as is_deleted."]
-    return [f"{table} is empty: {job.given.inputs.files[table][0]} has no rows. Export it again."]
+    return [f"{table} is empty: {source.splits[0].file} has no rows. Export it again."]
 
 
 def _review_bookings(job: Job, summary: Summary) -> list[str]:

@@ -1,0 +1,27 @@
+"""Getting hold of each input table's files: those in the input folder, or the one that its query is fetched into."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from nextstay.settings.inputs import InputSettings
+from nextstay.sources.database import Databases
+from nextstay.sources.locate import REQUIRED_TABLES, locate_table, missing_table
+from nextstay.storage import Location
+
+
+@dataclass(frozen=True)
+class Gatherer:
+    input_dir: Location | None
+    settings: InputSettings
+    databases: Databases
+    fetch_into: Location
+    erasures: Collection[str] = ()
+
+    def files(self, table: str) -> list[Location]:
+        """None for an optional table that is not there."""
+        if self.settings.of(table).query:
+            return [self.databases.fetch(table, self.settings, self.fetch_into, self.erasures)]
+        paths = locate_table(self.input_dir, table, self.settings)
+        if not paths and table in REQUIRED_TABLES:
+            raise missing_table(self.input_dir, table)
+        return paths
