@@ -166,6 +166,9 @@ def _embedded_conf(input_bytes: int) -> dict[str, str]:
         # On one machine the shuffle crosses no network, and is mostly read back from the page cache.
         "spark.shuffle.compress": "false",
         "spark.shuffle.checksum.enabled": "false",
+        "spark.shuffle.sort.bypassMergeThreshold": "0",  # Otherwise each task's output is written twice.
+        "spark.shuffle.file.buffer": "1m",
+        "spark.buffer.size": str(2**20),
         "spark.driver.memory": f"{max(1024, min(memory_mb // 4, 2048 * cores))}m",
         "spark.driver.extraJavaOptions": " ".join(java_options),
         "spark.sql.shuffle.partitions": str(cores * (1 + input_bytes // (cores * INPUT_BYTES_PER_PARTITION))),
