@@ -47,11 +47,14 @@ class Page(HTMLParser):
         return [attributes for name, attributes in self.elements if name == tag]
 
 
+def find_chromium():
+    browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    return browser or pytest.skip("Chromium is not on the PATH")
+
+
 def open_page(path, width=900, height=1400):
     """Load a file, and save a screenshot beside it."""
-    browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not browser:
-        pytest.skip("Chromium is not on the PATH")
+    browser = find_chromium()
     screenshot = path.with_suffix(".png")
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium's sandbox refuses to start as root.
     with TemporaryDirectory(ignore_cleanup_errors=True) as profile:

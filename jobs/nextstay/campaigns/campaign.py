@@ -80,6 +80,13 @@ def _fields(names: list[str]) -> list[str]:
     return [_one_of(name, FIELDS) for name in fields if name.lower() not in always] or ["hotel_id"]
 
 
+def check_variant_name(name: str) -> None:
+    if not re.fullmatch(r"[^\W\d_][\w-]{0,29}", name):
+        raise ValueError(f"{name!r} must start with a letter, and have at most 30 letters, digits, - and _")
+    if name.lower() in ("treated", "holdout", "global_holdout", "none"):
+        raise ValueError(f"{name!r} has another meaning in lists and results. Rename the variant")
+
+
 def slug(name: str) -> str:
     """A campaign's name as the ledger and file names have it, so that "Spring Sale" and "spring sale" are one."""
     return "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", name).lower()))
@@ -255,10 +262,7 @@ class Campaign(Section):
         if not 2 <= len(variants) <= MAX_VARIANTS:
             raise ValueError(f"name 2 to {MAX_VARIANTS}. An empty table such as [variants.usual] changes nothing")
         for name in variants:
-            if not re.fullmatch(r"[^\W\d_][\w-]{0,29}", name):
-                raise ValueError(f"{name!r} must start with a letter, and have at most 30 letters, digits, - and _")
-            if name.lower() in ("treated", "holdout", "global_holdout", "none"):
-                raise ValueError(f"{name!r} has another meaning in lists and results. Rename the variant")
+            check_variant_name(name)
         given = [variant.share for variant in variants.values() if variant.share]
         is_whole = math.isclose(sum(given), 1, abs_tol=0.011)  # Three times 33% is a whole.
         if not (is_whole if len(given) == len(variants) else sum(given) < 0.9999):

@@ -4,7 +4,7 @@ import json
 import logging
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -39,6 +39,7 @@ class Options:
     input_dir: Location | None = None
     send_date: date | None = None
     config: Path | None = None
+    on_stage: Callable[[str], None] = log.debug  # Told what is being done, for a page that shows progress.
 
 
 @dataclass(frozen=True)
@@ -62,19 +63,21 @@ def drafting(path: Path, warehouse: Warehouse, options: Options, is_preview: boo
     run = warehouse.live_run()
     input_dir = options.input_dir or run.input_folder
     with warehouse.tables(run).connect() as db:
+        options.on_stage("Step 1 of 3: reading consent and opt-outs")
         # First of all, so that the opt-outs are stored whatever else is wrong.
         with taking_in(warehouse, db, is_preview) as intake:
             read_live_input(intake, warehouse, input_dir)
-        campaign, settings = load_campaign(path), _settings(warehouse, options.config)
+        campaign, settings = load_campaign(path), live_settings(warehouse, options.config)
         try:
             check_templates(settings.campaigns.reasons)
         except ValueError as error:
             raise NextstayError(f"The setting campaigns.reasons is wrong: {error}") from None
         send_date = options.send_date or clock.today(settings)
+        options.on_stage("Step 2 of 3: choosing members and hotels")
         yield Draft(campaign, path, warehouse, run, settings, input_dir, send_date, intake)
 
 
-def _settings(warehouse: Warehouse, config: Path | None) -> Settings:
+def live_settings(warehouse: Warehouse, config: Path | None) -> Settings:
     settings = Settings(**warehouse.live_run().settings)
     given = load_settings(config).campaigns.model_dump(exclude_unset=True) if config else {}
     return settings.model_copy(update={"campaigns": settings.campaigns.model_copy(update=given)})
@@ -108,12 +111,12 @@ def export(path: Path, warehouse: Warehouse, out: OutboxLocation, options: Optio
         if is_within(out.resolve(), warehouse.root):
             raise NextstayError(f"{out} is inside the warehouse, which holds no addresses. Name another --out.")
         try:
-            return _export(draft, out)
+            return _export(draft, out, options)
         finally:  # The send may be in the ledger even if its files then fail.
             database_file.refresh_if_present(warehouse)
 
 
-def _export(draft: Draft, out: OutboxLocation) -> Exported:
+def _export(draft: Draft, out: OutboxLocation, options: Options) -> Exported:
     campaign, warehouse = draft.campaign, draft.warehouse
     if stale := staleness(draft):
         raise NextstayError(" ".join(stale))
@@ -128,6 +131,7 @@ def _export(draft: Draft, out: OutboxLocation) -> Exported:
         draft.warnings.append(f"This list counts as sent on {draft.send_date}. To send it today, export it anew.")
     if draft.ranking and draft.ranking.used != campaign.rank_by:
         draft.warnings.append(str(draft.ranking))
+    options.on_stage("Step 3 of 3: writing the list")
     cells = make_cells(draft, campaign.fields)
 
     send = earlier or _new_send(draft)
@@ -180,10 +184,10 @@ def export_due(
     store_for_live_run(warehouse, options.input_dir)  # Even if nothing is due.
     if not folder.is_dir():
         raise NextstayError(f"{folder} is not a folder. Name the one that holds the campaign files.")
-    day = options.send_date or clock.today(_settings(warehouse, options.config))
+    day = options.send_date or clock.today(live_settings(warehouse, options.config))
     options = replace(options, send_date=day)
     due = {}
-    for path in sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".toml"):
+    for path in campaign_files(folder):
         try:
             if is_due((campaign := load_campaign(path)).schedule, day):
                 due[path] = campaign
@@ -203,6 +207,10 @@ def export_due(
                 yield error if str(path) in str(error) else NextstayError(f"{path}: {error}")
 
 
+def campaign_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".toml")
+
+
 def campaign_name(file_or_name: str) -> str:
     """The ledger's name for a campaign, which may have outlived its file."""
     is_file = file_or_name.lower().endswith(".toml")
@@ -214,7 +222,7 @@ def void(
 ) -> tuple[Send, list[OutboxLocation]]:
     """Take back a send that was never sent. Returns it, and its files, which are deleted."""
     with warehouse.lock("ledger"):
-        [send] = ledger.require(warehouse, name, send_date or clock.today(_settings(warehouse, config)))
+        [send] = ledger.require(warehouse, name, send_date or clock.today(live_settings(warehouse, config)))
         # Files first: a list that no longer counts must not be left to be sent.
         files = [
             file for folder in send.folders for file in Outbox(outbox_location(folder), name, send.send_date).clear()

@@ -4,17 +4,23 @@ from datetime import UTC, datetime, time, timedelta
 
 from nextstay.campaigns import clock
 from nextstay.campaigns.draft import Draft
+from nextstay.settings import Settings
+from nextstay.warehouse.manifest import Manifest
 
 
 def staleness(draft: Draft) -> list[str]:
+    return too_old(draft.run, draft.settings, draft.campaign.behaviour.has_events)
+
+
+def too_old(run: Manifest, settings: Settings, has_events: bool) -> list[str]:
     """What is too old, and what to do about it."""
-    limits, run, now = draft.settings.campaigns, draft.run, clock.now()
+    limits, now = settings.campaigns, clock.now()
     # A run that was published a minute ago can be of an old date. An update renews only a part of what it knows.
     began = datetime.combine(run.as_of, time())
     ages: list[tuple[str, datetime | None, str, str]] = [
         (f"The data of run {run.run_id} ends", began, "max_run_age_days", "Run the night for today, on fresh input")
     ]
-    if draft.campaign.behaviour.has_events:
+    if has_events:
         # As the run found them: a fresh file or crawl helps only once a night has read it.
         ages += [
             (

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import IO, Any
 
 from nextstay.campaigns import rows
 from nextstay.campaigns.draft import Draft
@@ -38,6 +38,17 @@ class Outbox:
         for path in files:
             path.unlink()
         return files
+
+    def manifest(self) -> dict[str, Any] | None:
+        """None unless the send's files are all here."""
+        try:
+            with self.open(self.path("manifest.json").name) as file:
+                return json.load(file)
+        except FileNotFoundError:
+            return None
+
+    def open(self, name: str) -> IO[bytes]:
+        return (self.folder / name).open("rb")
 
     @contextmanager
     def writing(self, draft: Draft, lines: Iterable[bytes], facts: dict[str, Any]) -> Iterator[list[OutboxLocation]]:

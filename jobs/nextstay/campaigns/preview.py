@@ -41,12 +41,15 @@ class Preview:
     ranking: Ranking | None  # None if there is no cut, or the send was drawn earlier.
     power: Power | None  # None if the send was drawn earlier.
 
-    def html(self) -> str:
-        """The mock email. It holds no member's id or address, and fetches nothing but the hotels' photos."""
+    def html(self, only: int | None = None) -> str:
+        """The mock email. It holds no member's id or address, and fetches nothing but the hotels' photos.
+
+        ``only`` is the place of one sample, which is then shown alone and without the rules.
+        """
         photos = [hotel.image_url for sample in self.samples for part in sample.sections for hotel in part.hotels]
         sites = {"{}://{}".format(*urlsplit(url)) for url in photos if url}
         photo_sites = sorted(site for site in sites if re.fullmatch(r"https?://[\w.:-]+", site))
-        return render_page("campaigns/mock_email.html", photo_sites=photo_sites, **vars(self))
+        return render_page("campaigns/mock_email.html", photo_sites=photo_sites, only=only, **vars(self))
 
     def template(self) -> str:
         """HTML for the campaign's email tool, which shows the list's columns."""
@@ -64,6 +67,7 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
         else:
             draft.warnings += [f"An export would stop: {problem}"] if problem else []
             selection.draw(draft)
+        options.on_stage("Step 3 of 3: writing the emails")
         make_cells(draft, FIELDS)
         campaign = draft.campaign
         last_slots = "SELECT count(*) FROM shown WHERE variant = ? AND slot = ?"

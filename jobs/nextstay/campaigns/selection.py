@@ -15,19 +15,8 @@ from nextstay.warehouse.ledger import Send
 def draw(draft: Draft) -> None:
     """Choose the members and their hotels for a send that is not in the ledger."""
     campaign, kind = draft.campaign, draft.campaign.behaviour
-    ledger.attach(draft.db, draft.warehouse, only=_sends_that_matter(draft))
-    _start(draft)
-    hotels.filter_hotels(draft)
-    members.require_permission(draft)
-    members.filter_members(draft)
-    filter_by_values(draft)
-    members.exclude_listed(draft)
-    members.apply_ledger(draft)
-    start_offers(draft)
-    kind.narrow(draft)
-    members.keep_one_per_address(draft)
-    members.hold_out_globally(draft)
-
+    members.start_with_all_members(draft)
+    narrow(draft)
     size = kind.size(draft)
     if size is not None or not campaign.variants:
         kind.put_forward(draft)
@@ -42,10 +31,27 @@ def draw(draft: Draft) -> None:
     members.hold_out_from_campaign(draft)
 
 
+def narrow(draft: Draft) -> None:
+    """Apply the rules that need no scores to the members in ``eligible``."""
+    ledger.attach(draft.db, draft.warehouse, only=sends_that_matter(draft))
+    _start_hotels_and_events(draft)
+    hotels.filter_hotels(draft)
+    members.require_permission(draft)
+    members.filter_members(draft)
+    filter_by_values(draft)
+    members.exclude_listed(draft)
+    members.apply_ledger(draft)
+    start_offers(draft)
+    draft.campaign.behaviour.narrow(draft)
+    members.keep_one_per_address(draft)
+    members.hold_out_globally(draft)
+
+
 def redraw(draft: Draft, send: Send) -> None:
     """The list of a send that is in the ledger, less who and what must no longer be sent."""
     ledger.attach(draft.db, draft.warehouse, only=[send])
-    _start(draft)
+    members.start_with_all_members(draft)
+    _start_hotels_and_events(draft)
     draft.sql("coming_stays", as_of=draft.run.as_of)
     draft.sql("recall_send")
     draft.members.require("not on the first export's list", "member_id IN (FROM first_list)")
@@ -59,8 +65,7 @@ def redraw(draft: Draft, send: Send) -> None:
     _give_travel_dates(draft)
 
 
-def _start(draft: Draft) -> None:
-    members.start_with_all_members(draft)
+def _start_hotels_and_events(draft: Draft) -> None:
     hotels.start_with_open_hotels(draft)
     events.start_with_coming_events(draft)
 
@@ -75,7 +80,7 @@ def _give_travel_dates(draft: Draft) -> None:
             draft.db.execute(update, [filters.check_in, filters.check_out, name])
 
 
-def _sends_that_matter(draft: Draft) -> list[Send]:
+def sends_that_matter(draft: Draft) -> list[Send]:
     """The other sends that are near enough to count, so that an export does not slow down as the ledger grows."""
     reach = timedelta(max(draft.settings.campaigns.cap_days, draft.campaign.rotate_days))
     campaign = draft.campaign

@@ -16,6 +16,7 @@ from nextstay.cli import (
     night,
     operations,
     optouts,
+    serve,
     simulate,
     stream,
     suggest,
@@ -28,7 +29,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (night, operations, stream, inputs, crawl, campaign, optouts, suggest, analysts, accuracy, simulate):
+for commands in (
+    night,
+    operations,
+    stream,
+    inputs,
+    crawl,
+    serve,
+    campaign,
+    optouts,
+    suggest,
+    analysts,
+    accuracy,
+    simulate,
+):
     app.add_typer(commands.app)
 
 

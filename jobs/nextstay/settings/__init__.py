@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from nextstay.settings.base import Section, read_toml, validate
 from nextstay.settings.campaigns import CampaignSettings
 from nextstay.settings.checks import CheckSettings
+from nextstay.settings.console import ConsoleSettings
 from nextstay.settings.crawl import CrawlSettings
 from nextstay.settings.destinations import Destination
 from nextstay.settings.events import EventSettings
@@ -62,6 +63,7 @@ class Settings(Section):
     drift: DriftSettings = DriftSettings()
     crawl: CrawlSettings = CrawlSettings()
     campaigns: CampaignSettings = CampaignSettings()
+    console: ConsoleSettings = ConsoleSettings()
 
     @field_validator("destinations")
     @classmethod
@@ -76,7 +78,7 @@ class Settings(Section):
 
     def stored(self) -> dict[str, Any]:
         """What a manifest records: everything but the sections that can hold secrets and change no table."""
-        return self.model_dump(mode="json", exclude={"spark", "crawl"})
+        return self.model_dump(mode="json", exclude={"spark", "crawl", "console"})
 
 
 def load_settings(path: Path | None, **options: Any) -> Settings:

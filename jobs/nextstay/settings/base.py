@@ -42,15 +42,23 @@ class Section(BaseModel):
 SectionT = TypeVar("SectionT", bound=Section)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def plain_spaces(text: str) -> str:
+    return re.sub(f"(?s)({STRING_OR_COMMENT})|[{ODD_SPACES}]", lambda found: found[1] or " ", text)
+
+
+def read_toml_text(path: Path) -> str:
     try:
         with open_text(path) as file:
-            text = file.read()
-        return tomllib.loads(re.sub(f"(?s)({STRING_OR_COMMENT})|[{ODD_SPACES}]", lambda found: found[1] or " ", text))
+            return plain_spaces(file.read())
     except OSError as error:
         raise NextstayError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeError:
         raise NextstayError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_toml_text(path))
     except tomllib.TOMLDecodeError as error:
         raise NextstayError(f"{path} is not valid TOML: {error}.") from None
 

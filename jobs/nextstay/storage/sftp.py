@@ -3,12 +3,14 @@
 import atexit
 import logging
 import os
+import tempfile
+import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import Any, Self
+from typing import IO, Any, Self
 from urllib.parse import unquote, urlsplit
 
 from nextstay.errors import NextstayError
@@ -18,6 +20,7 @@ from nextstay.storage.remote import RemotePath
 PASSWORD, KEY_FILE, KNOWN_HOSTS = "NEXTSTAY_SFTP_PASSWORD", "NEXTSTAY_SFTP_KEY_FILE", "NEXTSTAY_SFTP_KNOWN_HOSTS"
 TIMEOUT_SECONDS = 60
 _sessions: dict[tuple[str | None, ...], Any] = {}
+_in_use = threading.RLock()  # A session serves one thread at a time, and the console has several.
 
 
 class SftpPath(RemotePath):
@@ -34,12 +37,14 @@ class SftpPath(RemotePath):
     @contextmanager
     def _session(self) -> Iterator[Any]:
         key = (self.origin, *map(os.environ.get, (PASSWORD, KEY_FILE, KNOWN_HOSTS)))
-        if key not in _sessions or _sessions[key].get_channel().closed:
-            _sessions[key] = _sign_in(self.origin)
+        with _in_use:
+            if key not in _sessions or _sessions[key].get_channel().closed:
+                _sessions[key] = _sign_in(self.origin)
         from paramiko import SFTPError, SSHException
 
         try:
-            yield _sessions[key]
+            with _in_use:
+                yield _sessions[key]
         except FileNotFoundError:
             raise FileNotFoundError(f"The SFTP server has no {self.path}, or no folder for it.") from None
         except (OSError, EOFError, SFTPError, SSHException) as error:
@@ -62,6 +67,15 @@ class SftpPath(RemotePath):
     def glob(self, pattern: str) -> Iterator[Self]:
         with suppress(FileNotFoundError):
             yield from (entry for entry in self.iterdir() if fnmatchcase(entry.name, pattern))
+
+    def open(self, mode: str = "rb") -> IO[bytes]:
+        """A copy without a name, so that a slow reader does not hold the session."""
+        assert mode == "rb", "Write with storage.files.replacing."
+        with ExitStack() as on_failure, self._session() as session:
+            session.getfo(str(self.path), copy := on_failure.enter_context(tempfile.TemporaryFile()))
+            on_failure.pop_all()
+        copy.seek(0)
+        return copy
 
     def unlink(self, missing_ok: bool = False) -> None:
         confirm_leases()

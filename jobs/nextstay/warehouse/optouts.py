@@ -6,9 +6,11 @@ Each is a file that is replaced whole. Whoever writes holds ``warehouse.lock("op
 import json
 import secrets
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from typing import Literal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nextstay.contracts import contract
@@ -33,6 +35,10 @@ class Optouts:
     rows: pa.Table = field(default_factory=lambda: contract("optouts").arrow_schema.empty_table())
     key: str = field(default_factory=lambda: secrets.token_hex(16), repr=False)
     unread: list[UnreadFile] = field(default_factory=list)
+
+    @property
+    def last_seen_at(self) -> datetime | None:
+        return pc.max(self.rows["seen_at"]).as_py()
 
 
 def read(warehouse: Warehouse) -> Optouts:

@@ -139,6 +139,12 @@ class Tables:
             (part.of(rows) if part and "member_id" in rows.columns else rows).create_view(table)
         return connection
 
+    def connect_to(self, names: Iterable[str]) -> "duckdb.DuckDBPyConnection":
+        """With views of these tables only, which is quicker. One that is newer than the run is empty."""
+        return replace(
+            self, records={name: self.records.get(name, TableRecord(files=[], rows=0)) for name in names}
+        ).connect()
+
     def as_trained(self, table: str) -> Self:
         """The same tables, but this one as the night left it: as the stored models know it."""
         if not self.is_updated(table):

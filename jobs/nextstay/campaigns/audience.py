@@ -1,0 +1,125 @@
+"""Quick answers about who would be mailed, for a form that asks again after every change.
+
+Reading consent takes most of the time, so it is done once and kept. Each question then runs the export's own rules in
+a transaction that is rolled back. Nothing here is ever used for a list.
+"""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from nextstay.campaigns import clock, members, selection
+from nextstay.campaigns.campaign import Campaign
+from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.export import Options, live_settings
+from nextstay.sources.optouts.store import read_live_input, taking_in
+from nextstay.storage.files import stamp
+from nextstay.warehouse import ledger, optouts
+from nextstay.warehouse.store import Warehouse
+
+MAX_AGE_SECONDS = 3600  # For a change that no file shows.
+_ANY_CAMPAIGN = Campaign(name="any", kind="hotels", priority=1000)
+
+
+@dataclass(frozen=True)
+class Audience:
+    """No hotel is scored for it, so it still counts the members for whom an export would find none."""
+
+    members: int
+    members_removed: dict[str, int]
+    hotels: int
+    hotels_removed: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Standing:
+    email: str | None
+    barred_by: str | None  # The rule that keeps the member off every list today.
+
+
+class Audiences:
+    def __init__(self, warehouse: Warehouse, options: Options) -> None:
+        self._warehouse, self._options = warehouse, options
+        self._lock = threading.Lock()
+        self._kept: Draft | None = None
+        self._state: list[Any] = []
+        self._read_at = 0.0
+
+    def count(self, campaign: Campaign, path: Path) -> Audience:
+        """For a new send today. ``path`` is where the campaign's file is, or would be."""
+        with self._draft(campaign, path) as draft:
+            selection.narrow(draft)
+            if (size := campaign.behaviour.size(draft)) is None:
+                members.hold_out_from_campaign(draft)
+            left, removed = draft.members.left, draft.members.removed
+            if size is not None:
+                # Who makes the cut is not known yet, so the holdout has its expected size.
+                kept = min(left, size)
+                removed[f"not among the best {size:,}"] = left - kept
+                if campaign.holdout:
+                    removed[members.HOLDOUT] = round(kept * campaign.holdout)
+                left = kept - removed.get(members.HOLDOUT, 0)
+            return Audience(left, removed, draft.hotels.left, draft.hotels.removed)
+
+    def standing(self, member_id: str) -> Standing:
+        with self._draft() as draft:
+            draft.db.execute("CREATE OR REPLACE TABLE eligible AS FROM eligible WHERE member_id = ?", [member_id])
+            [email] = draft.values("SELECT any_value(email) FROM eligible")
+            ledger.attach(draft.db, draft.warehouse, only=selection.sends_that_matter(draft))
+            members.require_permission(draft)
+            members.hold_out_globally(draft)
+            members.apply_ledger(draft)
+            return Standing(email, next((rule for rule, count in draft.members.removed.items() if count), None))
+
+    def members_at(self, address: str) -> list[str]:
+        with self._draft() as draft:
+            return draft.values("SELECT member_id FROM eligible WHERE email = normal_address(?) ORDER BY 1", address)
+
+    def prepare(self) -> None:
+        """Read consent now, so that the first question is quick too."""
+        with self._draft():
+            pass
+
+    @contextmanager
+    def _draft(self, campaign: Campaign = _ANY_CAMPAIGN, path: Path = Path()) -> Iterator[Draft]:
+        with self._lock:
+            is_old = time.monotonic() - self._read_at > MAX_AGE_SECONDS
+            if not self._kept or is_old or self._state != self._state_now():
+                self._read()
+            assert self._kept
+            settings = live_settings(self._warehouse, self._options.config)
+            today = clock.today(settings)
+            draft = replace(self._kept, campaign=campaign, path=path, settings=settings, send_date=today, warnings=[])
+            draft.db.begin()
+            try:
+                yield draft
+            finally:
+                draft.db.rollback()
+
+    def _read(self) -> None:
+        if self._kept:
+            self._kept.db.close()
+        warehouse, self._kept = self._warehouse, None
+        self._state, self._read_at = self._state_now(), time.monotonic()
+        run, settings = warehouse.live_run(), live_settings(warehouse, self._options.config)
+        folder = self._options.input_dir or run.input_folder
+        with taking_in(warehouse, warehouse.tables(run).connect(), is_preview=True) as intake:
+            read_live_input(intake, warehouse, folder)
+        draft = Draft(_ANY_CAMPAIGN, Path(), warehouse, run, settings, folder, clock.today(settings), intake)
+        members.start_with_all_members(draft)
+        self._kept = draft
+
+    def _state_now(self) -> list[Any]:
+        return consent_state(self._warehouse, self._options)
+
+
+def consent_state(warehouse: Warehouse, options: Options) -> list[Any]:
+    """Something that changes when the live run, the stored opt-outs or a file of the input folder does."""
+    run, stored = warehouse.live_run(), optouts.read(warehouse)
+    folder = options.input_dir or run.input_folder
+    files = sorted(stamp(path) for path in folder.rglob("[!.]*") if path.is_file())
+    return [run.run_id, len(stored.rows), stored.last_seen_at, stored.unread, len(warehouse.erasures()), files]

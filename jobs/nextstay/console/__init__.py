@@ -1,0 +1,1 @@
+"""The marketers' web console: pages over the functions that the commands use."""

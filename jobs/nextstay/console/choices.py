@@ -1,0 +1,65 @@
+"""What a list in the form can hold, as values with labels, so that nobody has to type an id."""
+
+import unicodedata
+from collections.abc import Callable
+from datetime import date, timedelta
+from functools import lru_cache
+
+from nextstay.campaigns.formats import FIELDS
+from nextstay.campaigns.schedule import WEEKDAYS
+from nextstay.console import words
+from nextstay.console.site import Site
+from nextstay.sources.crawl.store import taken_down_event_ids
+from nextstay.sources.values import masked
+
+SUGGESTIONS = 30
+
+_COLUMNS: dict[str, tuple[str, str, Callable[[str], str]]] = {
+    "member_countries": ("members", "country", words.country),
+    "tiers": ("members", "tier", str.capitalize),
+    "languages": ("members", "language", words.language),
+    "segments": ("member_profiles", "segment", str.capitalize),
+    "cities": ("hotels", "city", str),
+    "destinations": ("hotels", "destination", str),
+    "hotel_countries": ("hotels", "country", words.country),
+    "brands": ("hotels", "brand", str),
+    "performers": ("event_performers", "performer", str),
+}
+
+
+def choices(site: Site, source: str) -> dict[str, str]:
+    return _choices(site, source, site.warehouse.live_run_id(), site.today)
+
+
+def suggest(site: Site, source: str, typed: str) -> list[tuple[str, str]]:
+    """Those that hold every typed word, whatever its accents. The ones that start with the text come first."""
+    wanted = _plain(typed).strip()
+    found = [pair for pair in choices(site, source).items() if all(w in _plain(" ".join(pair)) for w in wanted.split())]
+    return sorted(found, key=lambda pair: not _plain(pair[1]).startswith(wanted))[:SUGGESTIONS]
+
+
+@lru_cache(32)
+def _choices(site: Site, source: str, run_id: str, today: date) -> dict[str, str]:
+    if source in _COLUMNS:
+        table, column, label = _COLUMNS[source]
+        found = site.warehouse.tables(site.warehouse.run(run_id)).connect_to([table])
+        with found as db:
+            rows = db.execute(f"SELECT DISTINCT {column} FROM {table} WHERE {column} <> ''").fetchall()
+        # A slip in a members file can put an address in any column.
+        names = [name for (name,) in rows if "@" not in name or masked(name) == name]
+        return dict(sorted(((name, label(name)) for name in names), key=lambda pair: _plain(pair[1])))
+    if source == "hotels":
+        return {row["hotel_id"]: row["label"] for row in site.query("hotel_choices", ["hotels"])}
+    if source == "events":
+        taken_down = sorted(taken_down_event_ids(site.warehouse))
+        events = site.query("event_choices", ["major_events"], today=today, taken_down=taken_down)
+        return {row["event_id"]: row["label"] for row in events}
+    if source == "days":
+        dates = [str(today + timedelta(offset)) for offset in range(366)]
+        return {entry: words.schedule_entry(entry) for entry in ["daily", *WEEKDAYS, *map(str, range(1, 29)), *dates]}
+    return {name: name.replace("_", " ").capitalize() for name in FIELDS} if source == "columns" else {}
+
+
+@lru_cache(100_000)
+def _plain(text: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(char))

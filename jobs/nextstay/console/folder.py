@@ -1,0 +1,109 @@
+"""The folder of campaign files. A name from a request is only ever compared with the names of the files there."""
+
+import hashlib
+import re
+import uuid
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from filelock import FileLock
+
+from nextstay.campaigns.campaign import Campaign, load_campaign
+from nextstay.campaigns.export import campaign_files
+from nextstay.campaigns.schedule import is_due
+from nextstay.errors import NextstayError
+from nextstay.sources.values import masked
+from nextstay.storage.files import replacing
+
+LISTS = "lists"
+FILE_KEYS = ("include_file", "exclude_file")
+
+
+@dataclass
+class CampaignFile:
+    path: Path
+    campaign: Campaign | None = None
+    problem: str | None = None
+
+    @property
+    def title(self) -> str:
+        return self.campaign.name if self.campaign else self.path.name
+
+    @cached_property
+    def version(self) -> str:
+        return version_of(self.path)
+
+    def next_due(self, today: date) -> date | None:
+        schedule = self.campaign.schedule if self.campaign else []
+        dates = [date.fromisoformat(entry) for entry in schedule if "-" in entry]
+        days = [*(today + timedelta(offset) for offset in range(32)), *dates]
+        return min((day for day in days if day >= today and is_due(schedule, day)), default=None)
+
+
+class CampaignFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        self.own = self.path / ".console"
+        self.own.mkdir(parents=True, exist_ok=True)
+
+    def lock(self) -> FileLock:
+        """Held from reading a file to writing it again."""
+        return FileLock(self.own / "files.lock")
+
+    def files(self) -> list[CampaignFile]:
+        return sorted(map(_load, campaign_files(self.path)), key=lambda file: file.title.lower())
+
+    def find(self, name: str) -> CampaignFile | None:
+        return next((_load(path) for path in campaign_files(self.path) if path.name == name), None)
+
+    def named(self, slug: str) -> CampaignFile | None:
+        return next((file for file in self.files() if file.campaign and file.campaign.slug == slug), None)
+
+    def new_path(self, campaign: Campaign) -> Path:
+        return _unused(self.path / f"{campaign.slug.encode()[:120].decode(errors='ignore')}.toml")
+
+    def archive(self, file: CampaignFile) -> Path:
+        (self.path / "archive").mkdir(exist_ok=True)
+        return file.path.rename(_unused(self.path / "archive" / file.path.name))
+
+    def lists(self) -> list[str]:
+        """The uploaded lists of members, as a campaign file names them."""
+        return sorted(f"{LISTS}/{path.name}" for path in (self.path / LISTS).glob("[!.]*") if path.is_file())
+
+    def add_list(self, name: str, content: IO[bytes]) -> str:
+        """It never replaces a list, since another campaign may use that."""
+        with self.lock(), replacing(path := _unused(self.path / LISTS / upload_name(name))) as temporary:
+            temporary.write_bytes(content.read())
+        return f"{LISTS}/{path.name}"
+
+    def foreign_files(self, campaign: Campaign, before: dict[str, Any]) -> list[str]:
+        """The keys that name some other file on the server. One that was written there by hand can stay."""
+        members = before.get("members")
+        kept = [str(members.get(key)) for key in FILE_KEYS if key in members] if isinstance(members, dict) else []
+        allowed = {None, *map(Path, [*self.lists(), *kept])}
+        return [f"members.{key}" for key in FILE_KEYS if getattr(campaign.members, key) not in allowed]
+
+
+def version_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+
+def upload_name(given: str) -> str:
+    """A browser's name for a file, without folders, addresses and whatever a path or a pattern would read."""
+    name = PurePosixPath(given.replace("\\", "/"))
+    stem, suffix = (re.sub(r"[^\w .()-]", "_", part) for part in (masked(name.stem), name.suffix))
+    return (stem[-40:].strip(" ._") or "upload") + suffix[:10]
+
+
+def _unused(path: Path) -> Path:
+    return path.with_name(f"{path.stem}-{uuid.uuid4().hex[:6]}{path.suffix}") if path.exists() else path
+
+
+def _load(path: Path) -> CampaignFile:
+    try:
+        return CampaignFile(path, load_campaign(path))
+    except NextstayError as error:
+        return CampaignFile(path, problem=masked(str(error)))

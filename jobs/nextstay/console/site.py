@@ -1,0 +1,48 @@
+"""What one console serves: a warehouse, a folder of campaigns and an outbox."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from flask import current_app
+
+from nextstay.campaigns import clock
+from nextstay.campaigns.audience import Audiences
+from nextstay.campaigns.export import Options, live_settings
+from nextstay.console.activity import Activity
+from nextstay.console.folder import CampaignFolder
+from nextstay.console.jobs import Jobs
+from nextstay.resources import sql_rows
+from nextstay.settings import Settings, load_settings
+from nextstay.storage import OutboxLocation
+from nextstay.warehouse.store import Warehouse
+
+
+class Site:
+    def __init__(self, warehouse: Warehouse, campaigns: Path, out: OutboxLocation, options: Options) -> None:
+        self.warehouse, self.out, self.options = warehouse, out, options
+        self.team = load_settings(options.config).console
+        self.folder = CampaignFolder(campaigns)
+        self.activity = Activity(self.folder.own / "activity.jsonl")
+        self.jobs = Jobs()
+        self.audiences = Audiences(warehouse, options)
+        self.arm_sizes: dict[str, dict[str, int]] = {}  # By send, once counted.
+        self.member_ids: dict[str, str] = {}  # By the key in a page's URL, since an id can be an email address.
+
+    @property
+    def settings(self) -> Settings:
+        return live_settings(self.warehouse, self.options.config)
+
+    @property
+    def today(self) -> date:
+        return clock.today(self.settings)
+
+    def query(self, name: str, tables: list[str], **variables: Any) -> list[dict[str, Any]]:
+        """The rows of ``sql/console/<name>.sql``. A table that the live run lacks is empty."""
+        with self.warehouse.tables(self.warehouse.live_run()).connect_to(tables) as db:
+            return sql_rows(db, f"console/{name}", **variables).to_pylist()
+
+
+def site() -> Site:
+    """That of the request in hand."""
+    return current_app.extensions["site"]

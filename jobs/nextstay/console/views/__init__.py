@@ -1,0 +1,1 @@
+"""The console's pages, with one module for each part of the menu."""

@@ -1,0 +1,222 @@
+"""The campaign form: showing it, counting its audience and saving it. Also the file as text."""
+
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+from flask import Blueprint, abort, flash, jsonify, redirect, render_template, request, url_for
+from pydantic import TypeAdapter, ValidationError
+
+from nextstay.campaigns.campaign import MAX_VARIANTS, Campaign, check_variant_name
+from nextstay.campaigns.kinds import KINDS
+from nextstay.campaigns.wordings import BUILT_IN
+from nextstay.console import fields, form, words
+from nextstay.console.access import open_to, record, takes_upload
+from nextstay.console.choices import choices, suggest
+from nextstay.console.folder import CampaignFile
+from nextstay.console.form import Errors, Values
+from nextstay.console.site import site
+from nextstay.console.toml_edit import rewrite
+from nextstay.console.views.shared import campaign_file, uploaded_file
+from nextstay.errors import NextstayError
+from nextstay.settings.base import plain_spaces, read_toml, read_toml_text
+from nextstay.storage.files import write_text
+
+pages = Blueprint("editor", __name__)
+
+_VALUES = TypeAdapter(Values)
+_FOREIGN_FILE = "Choose one of the uploaded lists, or upload a new one."
+
+
+@dataclass
+class Edit:
+    """The form that was sent, merged with the file as it is now."""
+
+    file: CampaignFile | None
+    saved: dict[str, Any]
+    values: Values
+    conflicts: list[str]
+
+    @classmethod
+    def sent(cls) -> "Edit":
+        try:
+            base = _VALUES.validate_json(request.form["base"])
+        except ValidationError:
+            abort(400, "The form is damaged. Reload the page.")
+        mine = form.from_request(request.form.to_dict(flat=False))
+        if not (file := site().folder.find(request.form.get("file", ""))):
+            return cls(None, {}, mine, [])  # A new campaign, or one that was archived meanwhile.
+        saved = read_toml(file.path)
+        return cls(file, saved, *form.merge(base, mine, form.from_file(saved)))
+
+    def check(self, values: Values) -> tuple[dict[str, Any], Campaign | None, Errors]:
+        table, errors = form.to_file(self.saved, values)
+        campaign, invalid = form.check(table, values)
+        if "name" not in values:
+            invalid["name"] = "Give the campaign a name."
+        if campaign:
+            invalid |= dict.fromkeys(site().folder.foreign_files(campaign, self.saved), _FOREIGN_FILE)
+        return table, campaign, invalid | errors
+
+
+@pages.get("/new-campaign")
+@open_to("marketer")
+def new() -> Any:
+    """The query can fill in any field, which is how an event or a hotel starts a campaign."""
+    return _show(None, {}, form.from_request({"holdout": ["10"]} | request.args.to_dict(flat=False)), {})
+
+
+@pages.get("/campaigns/<name>/edit")
+@open_to("marketer")
+def edit(name: str) -> Any:
+    if not (file := campaign_file(name)).campaign:
+        return redirect(url_for(".text", name=name))
+    values = form.from_file(read_toml(file.path))
+    return _show(file, values, values, {})
+
+
+@pages.post("/editor")
+def save() -> Any:
+    folder = site().folder
+    with folder.lock():
+        edit = Edit.sent()
+        theirs = form.from_file(edit.saved)
+        errors = {key: _conflict(key, theirs) for key in edit.conflicts}
+        if "add_variant" in request.form or "remove_variant" in request.form:
+            return _show(edit.file, theirs, *_change_variants(edit.values, errors))
+        table, campaign, invalid = edit.check(edit.values)
+        errors = invalid | errors
+        if campaign and (other := _namesake(campaign, edit.file)):
+            if not edit.file and read_toml(other.path) == table:  # The form was sent twice.
+                return redirect(url_for("campaigns.show", name=other.path.name), 303)
+            errors["name"] = "Another campaign has this name."
+        if errors or not campaign:
+            return _show(edit.file, theirs, edit.values, errors), 422
+        path = edit.file.path if edit.file else folder.new_path(campaign)
+        if table != edit.saved:
+            write_text(path, rewrite(read_toml_text(path) if edit.file else "", table))
+            changed = [key for key in edit.values | theirs if edit.values.get(key) != theirs.get(key)]
+            record(f"Changed {', '.join(changed)} in {campaign.name}" if edit.file else f"Created {campaign.name}")
+    flash("Saved.")
+    return redirect(url_for("campaigns.show", name=path.name), 303)
+
+
+@pages.post("/editor/audience")
+def audience() -> Any:
+    edit, counted = Edit.sent(), None
+    _, campaign, errors = edit.check({"name": ["new campaign"]} | edit.values)
+    if campaign and not errors:
+        try:
+            counted = site().audiences.count(campaign, site().folder.path / "campaign.toml")
+        except NextstayError as error:
+            errors = dict([form.place(str(error), edit.values)])
+    return jsonify(errors=errors, html=render_template("audience.html", audience=counted, errors=errors))
+
+
+@pages.get("/editor/choices/<source>")
+@open_to("marketer")
+def suggestions(source: str) -> Any:
+    return jsonify(suggest(site(), source, request.args.get("q", "")[:100]))
+
+
+@pages.post("/editor/lists")
+@takes_upload
+def upload_list() -> Any:
+    file = uploaded_file()
+    name = site().folder.add_list(file.filename or "", file.stream)
+    record(f"Uploaded {name}")
+    return jsonify(name)
+
+
+@pages.get("/campaigns/<name>/text")
+@open_to("marketer")
+def text(name: str) -> Any:
+    file = campaign_file(name)
+    return render_template("text.html", file=file, text=read_toml_text(file.path), problem=file.problem, theirs=None)
+
+
+@pages.post("/campaigns/<name>/text")
+def save_text(name: str) -> Any:
+    typed = plain_spaces(request.form["text"].replace("\r\n", "\n"))
+    with site().folder.lock():
+        file, theirs = campaign_file(name), None
+        if request.form["version"] != file.version:
+            theirs = read_toml_text(file.path)
+            problem: str | None = "Someone else saved this file meanwhile. Add their changes to yours, and save again."
+        else:
+            problem = _problem_with(typed, file)
+        if problem:
+            return render_template("text.html", file=file, text=typed, problem=problem, theirs=theirs), 422
+        write_text(file.path, typed)
+    record(f"Edited the file {name}")
+    flash("Saved.")
+    return redirect(url_for("campaigns.show", name=name), 303)
+
+
+def _problem_with(typed: str, file: CampaignFile) -> str | None:
+    try:
+        campaign = Campaign.model_validate(tomllib.loads(typed))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return f"This is not valid TOML: {error}."
+    except ValidationError as error:
+        first = error.errors()[0]
+        return ": ".join(filter(None, [".".join(map(str, first["loc"])), words.validation_problem(first)]))
+    try:
+        saved = read_toml(file.path)
+    except NextstayError:
+        saved = {}
+    if foreign := site().folder.foreign_files(campaign, saved):
+        return f"{foreign[0]}: {_FOREIGN_FILE}"
+    return "Another campaign has this name." if _namesake(campaign, file) else None
+
+
+def _namesake(campaign: Campaign, own: CampaignFile | None) -> CampaignFile | None:
+    if own and own.campaign and own.campaign.slug == campaign.slug:
+        return None
+    return site().folder.named(campaign.slug)
+
+
+def _conflict(key: str, theirs: Values) -> str:
+    now = f"to “{', '.join(theirs[key])}”" if key in theirs else "by removing it"
+    if key.startswith("variants.") and key.count(".") == 1:
+        return "Someone else changed or removed this variant while you were editing. Save again to keep your version."
+    return f"Someone else changed this {now} while you were editing. Save again to keep yours."
+
+
+def _change_variants(values: Values, errors: Errors) -> tuple[Values, Errors]:
+    if removed := request.form.get("remove_variant"):
+        return {key: cells for key, cells in values.items() if not f"{key}.".startswith(f"variants.{removed}.")}, errors
+    names = fields.variant_names(values)
+    unused = [letter for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ" if letter not in names]
+    name = "-".join(request.form.get("variant_name", "").split())
+    # A test needs something to compare with, so the first variant brings one that changes nothing.
+    added = [name or unused[0]] if names else ["usual", name] if name not in ("", "usual") else unused[:2]
+    try:
+        check_variant_name(added[-1])
+        if added[-1] in names or len(names) >= MAX_VARIANTS:
+            raise ValueError(f"A campaign can have {MAX_VARIANTS} variants, each with a name of its own")
+    except ValueError as error:
+        return values, errors | {"variants": words.plain(str(error))}
+    return values | {f"variants.{name}": ["yes"] for name in added}, errors
+
+
+def _show(file: CampaignFile | None, base: Values, values: Values, errors: Errors) -> str:
+    shown = fields.fields_for(fields.variant_names(values))
+    homeless = [message for key, message in errors.items() if key not in shown and key != "variants"]
+    return render_template(
+        "editor.html",
+        file=file,
+        base=base,
+        values=values,
+        errors=errors,
+        homeless=homeless,
+        groups=fields.GROUPS,
+        kinds=fields.KINDS,
+        event_kinds=[name for name, kind in KINDS.items() if kind.has_events],
+        variants=[fields.variant_fields(name) for name in fields.variant_names(values)],
+        rows=form.rows,
+        label_of=lambda source, value: choices(site(), source).get(value, value),
+        reasons=BUILT_IN["en"],
+        languages=list(BUILT_IN),
+        lists=site().folder.lists(),
+    )

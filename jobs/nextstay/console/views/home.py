@@ -1,0 +1,84 @@
+"""The overview, the page of a change that is under way, the report and the log."""
+
+from datetime import timedelta
+from typing import Any
+
+from flask import Blueprint, abort, flash, redirect, render_template
+
+from nextstay.analysts.report import report_page
+from nextstay.campaigns import clock
+from nextstay.campaigns.freshness import too_old
+from nextstay.campaigns.schedule import is_due
+from nextstay.console.jobs import CHANGES, Job
+from nextstay.console.site import site
+from nextstay.console.views.sends import newest_first, with_sizes
+from nextstay.console.views.shared import framed
+from nextstay.operations.health import health
+
+pages = Blueprint("home", __name__)
+
+SCHEDULE_DAYS = 14
+
+
+@pages.get("/")
+def overview() -> Any:
+    current = site()
+    run, today, files = current.warehouse.live_run(), current.today, current.folder.files()
+    sends = [send for send in newest_first() if not send.voided_at]
+    exported = {(send.campaign, send.send_date) for send in sends}
+    scheduled = [
+        {"day": day, "file": file, "is_exported": (file.campaign.slug, day) in exported}
+        for day in (today + timedelta(offset) for offset in range(SCHEDULE_DAYS))
+        for file in files
+        if file.campaign and is_due(file.campaign.schedule, day)
+    ]
+    stale = too_old(run, current.settings, has_events=False)
+    return render_template(
+        "overview.html",
+        run=run,
+        today=today,
+        stale=stale,
+        stale_events=too_old(run, current.settings, has_events=True)[len(stale) :],
+        has_failed=any(failure["kind"] == "step" for failure in health(current.warehouse)["failures"]),
+        files=files,
+        scheduled=scheduled,
+        sends=with_sizes(sends[:6]),
+        recent_count=sum(today - timedelta(30) < send.send_date <= today for send in sends),
+    )
+
+
+@pages.get("/jobs/<job_id>")
+def job(job_id: str) -> Any:
+    found = site().jobs.find(job_id)
+    if not found or found.queue != CHANGES:
+        abort(404, "The console has been restarted since. Look under Sends or Activity for what was done.")
+    if found.wait().is_pending or found.error:
+        return render_template("job.html", job=found)
+    address, messages = found.result
+    for message in messages:
+        flash(message)
+    return redirect(address)
+
+
+@pages.get("/report")
+def report() -> Any:
+    return render_template("report.html", job=_report().wait())
+
+
+@pages.get("/report/page")
+def framed_report() -> Any:
+    page = _report().wait(60).result or abort(404, "The report is not ready.")
+    return framed(page, "script-src 'unsafe-inline'; img-src data: blob:; sandbox allow-scripts")
+
+
+@pages.get("/activity")
+def activity() -> Any:
+    return render_template("activity.html", entries=site().activity.latest(200))
+
+
+def _report() -> Job:
+    warehouse = site().warehouse
+    runs = [(run.run_id, run.is_rolled_back) for run in warehouse.runs()]
+    # Its verdict also depends on how old the live run is.
+    key = warehouse.live_run_id(), runs, health(warehouse)["failures"], f"{clock.now():%F %H}"
+    return site().jobs.start("report", key, "Writing the report", lambda _: report_page(warehouse))

@@ -1,0 +1,6 @@
+-- One member's latest bookings.
+SELECT coalesce(name, hotel_id) AS name, city, booked_at::DATE AS booked_on, check_in, check_out - check_in AS nights, is_cancelled
+FROM (FROM bookings WHERE member_id = getvariable('member'))
+LEFT JOIN hotels USING (hotel_id)
+ORDER BY coalesce(check_in, booked_on) DESC
+LIMIT 50;

@@ -1,0 +1,157 @@
+import html
+import io
+import json
+import re
+
+import pytest
+
+from nextstay.campaigns.audience import Audiences
+from nextstay.campaigns.campaign import load_campaign
+from nextstay.campaigns.export import Options
+from nextstay.warehouse import ledger
+from nextstay.warehouse.store import Warehouse
+from tests.support.campaigns import day
+from tests.support.console import Fields, Visitor, make_app
+
+MENU = ["/", "/campaigns", "/sends", "/results", "/events", "/hotels", "/members", "/unsubscribes", "/activity"]
+MARKUP = "<b onclick=x()>\"'"
+
+
+def download_link(page):
+    found = re.search(r'href="(/sends/\w+/files/[^"]+)"', page)
+    return found and found[1]
+
+
+def test_the_count_agrees_with_the_preview_whatever_was_counted_before(group):
+    group.members["m0"]["email_consent"] = "no"
+    group.publish().suppress({"member_id": "m1"})
+    group.export(name="first", priority=5, size=4)
+    audiences = Audiences(group.warehouse, Options())
+    for keys in [{"members": {"tiers": "gold"}}, {"holdout": 0.3, "hotels": {"exclude": "h1"}}, {"size": 7}, {}]:
+        counted, previewed = audiences.count(load_campaign(path := group.file(**keys)), path), group.preview(**keys)
+        assert (counted.members, counted.hotels) == (previewed.members, previewed.hotels)
+        assert {(rule, n) for rule, n in counted.members_removed.items() if n} == {
+            (rule, n) for rule, n in previewed.members_removed.items() if n
+        }
+
+
+def test_the_count_and_the_look_up_follow_opt_outs_and_the_members_file(marketer, group):
+    form, standing = marketer.form("/new-campaign") | {"holdout": ""}, marketer.site.audiences.standing
+    assert "<strong>40</strong>" in marketer.count(form)["html"]
+    marketer.change("/unsubscribes", file=(io.BytesIO(b"Email Address\nm3@example.com\n"), "unsubscribed.csv"))
+    assert "<strong>39</strong>" in marketer.count(form)["html"]
+    group.members["m4"]["email_consent"] = "no"
+    group.write_members()
+    assert [standing(member).barred_by for member in ("m3", "m4", "m5")] == ["suppressed", "no consent", None]
+    for name in "abc":
+        group.export(name=name)
+    assert standing("m5").barred_by == "at the frequency cap"
+
+
+def test_an_unknown_value_is_marked_while_editing(marketer):
+    errors = marketer.count(marketer.form("/new-campaign"), members__tiers="golf")["errors"]
+    assert errors == {"members.tiers": "There is no 'golf'. Did you mean 'gold'?"}
+
+
+def test_a_double_click_exports_once_and_the_work_survives_a_reload(marketer, group):
+    group.file()
+    form = marketer.form("/campaigns/spring.toml")
+    with group.warehouse.lock("ledger"):
+        first, second = (marketer.client.post("/campaigns/spring.toml/export", data=form).location for _ in range(2))
+        assert "<progress" in marketer.client.get(first).text
+        assert first in marketer.client.get("/sends").text
+    assert first == second and download_link(marketer.page(first))
+    assert marketer.client.post("/campaigns/spring.toml/export", data=form).location == first
+    assert sum("Exported" in line for line in marketer.activity) == len(ledger.sends(group.warehouse)) == 1
+
+
+def test_what_is_exported_is_what_was_previewed(marketer, group):
+    group.file(size=5)
+    form = marketer.form("/campaigns/spring.toml")
+    group.file()
+    assert "Someone changed this campaign" in marketer.change("/campaigns/spring.toml/export", version=form["version"])
+    assert not ledger.sends(group.warehouse)
+
+
+def test_a_list_that_is_older_than_an_opt_out_must_be_refreshed(marketer, group):
+    group.file()
+    link = download_link(marketer.export("spring.toml"))
+    [manifest] = group.out.glob("*.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"exported_at": "2020-01-01T00:00:00Z"}))
+    marketer.change("/unsubscribes", file=(io.BytesIO(b"m3@example.com\n"), "gone.txt"))
+    assert marketer.client.get(link).status_code == 409
+    page = marketer.page(link.partition("/files")[0])
+    assert not download_link(page)
+    marketer.change("/campaigns/spring.toml/export", version=Fields(page).values["version"])
+    with marketer.client.get(link) as answer:
+        assert "m3@" not in answer.text and "m4@" in answer.text
+
+
+def test_voiding_deletes_the_files_and_an_old_page_cannot_void_a_newer_send(marketer, group):
+    group.file()
+    link = download_link(marketer.export("spring.toml"))
+    void = link.partition("/files")[0] + "/void"
+    assert "The send is voided" in marketer.change(void)
+    assert not list(group.out.iterdir())
+    marketer.export("spring.toml")
+    assert "voided already" in marketer.change(void, once="2")
+    assert marketer.client.get(link).status_code == 404
+    assert len(list(group.out.iterdir())) == 2
+
+
+def test_an_unreadable_upload_says_why_and_stops_no_export(marketer, group):
+    page = marketer.change("/unsubscribes", file=(io.BytesIO(b"colour,size\nred,4\n"), "shirts.csv"))
+    assert "That did not work" in page and "hirts.csv" in page
+    assert len(group.export()) == 40
+
+
+def test_the_overview_says_what_is_fresh_due_and_sent(marketer, group, set_today):
+    group.export(schedule="daily")
+    assert all(text in marketer.page("/") for text in ["The lists are fresh", "Exported", "And 6 more"])
+    set_today(day(5))
+    assert all(text in marketer.page("/") for text in ["too old to export", "Due today"])
+
+
+def test_results_say_when_they_cannot_tell(marketer, group):
+    group.export()
+    group.export(name="held", holdout=0.3)
+    assert "nothing to compare with" in marketer.page("/results/spring")
+    assert "Too early to tell" in marketer.page("/results/held")
+
+
+def test_events_and_hotels_start_campaigns_and_their_text_stays_text(group):
+    group.hotels["h1"] |= {"name": MARKUP, "city": "Köln"}
+    group.add_events({MARKUP: ["h1"], "hall": ["h2"]}, [("show", MARKUP, 20), ("other", "hall", 30)])
+    group.tables["major_events"][0]["title"] = MARKUP
+    group.tables["availability"] = [{"hotel_id": "h1", "date": day(n), "rooms_available": 9} for n in range(40)]
+    marketer = Visitor(make_app(group.publish().warehouse, group.root)).follow_link()
+    for address, rules in [
+        ("/events?city=koln", {"kind": "event", "events": {"ids": ["show"]}}),
+        ("/hotels?q=onclick", {"hotels": {"ids": ["h1"], "check_in": str(day(14)), "check_out": str(day(21))}}),
+    ]:
+        [link] = re.findall(r'href="(/new-campaign\?[^"]+)"', listing := marketer.page(address))
+        editor = marketer.page(html.unescape(link))
+        campaign = marketer.page(marketer.save(Fields(editor).values).location)
+        email = marketer.page(re.search(r'src="(/emails/[^"]+)"', campaign)[1])
+        assert all("&lt;b onclick" in page and "<b onclick" not in page for page in (listing, editor, campaign, email))
+        assert any(rules.items() <= file.campaign.rules.items() for file in marketer.site.folder.files())
+
+
+def test_every_page_opens_on_a_run_that_lacks_newer_tables(marketer, group):
+    run = group.warehouse.live_run()
+    for step in run.steps.values():
+        step.tables = {name: t for name, t in step.tables.items() if name not in ("event_demand", "member_values")}
+    group.warehouse.save(run)
+    for address in [*MENU, re.search(r'href="(/members/\w+)"', marketer.page("/members"))[1]]:
+        answer = marketer.client.get(address)
+        assert answer.status_code == 200 and "script-src 'self';" in answer.headers["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize("address", ["/events?from=soon", "/hotels?from=9999-12-31", "/hotels?to=2030-01-01"])
+def test_a_wrong_date_is_refused(marketer, address):
+    assert marketer.client.get(address).status_code in (400, 422)
+
+
+def test_a_warehouse_without_a_run_says_so(tmp_path):
+    marketer = Visitor(make_app(Warehouse.create(tmp_path / "warehouse"), tmp_path)).follow_link()
+    assert "no published run yet" in marketer.client.get("/").text
