@@ -16,12 +16,13 @@ from nextstay.campaigns import clock, members, selection
 from nextstay.campaigns.campaign import Campaign
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.export import Options, live_settings
+from nextstay.settings import Settings
 from nextstay.sources.optouts.store import read_live_input, taking_in
 from nextstay.storage.files import stamp
 from nextstay.warehouse import ledger, optouts
 from nextstay.warehouse.store import Warehouse
 
-MAX_AGE_SECONDS = 3600  # For a change that no file shows.
+REREAD_SECONDS = 300  # For consent that is kept outside the input folder, as in a database.
 _ANY_CAMPAIGN = Campaign(name="any", kind="hotels", priority=1000)
 
 
@@ -47,7 +48,6 @@ class Audiences:
         self._lock = threading.Lock()
         self._kept: Draft | None = None
         self._state: list[Any] = []
-        self._read_at = 0.0
 
     def count(self, campaign: Campaign, path: Path) -> Audience:
         """For a new send today. ``path`` is where the campaign's file is, or would be."""
@@ -87,8 +87,7 @@ class Audiences:
     @contextmanager
     def _draft(self, campaign: Campaign = _ANY_CAMPAIGN, path: Path = Path()) -> Iterator[Draft]:
         with self._lock:
-            is_old = time.monotonic() - self._read_at > MAX_AGE_SECONDS
-            if not self._kept or is_old or self._state != self._state_now():
+            if not self._kept or self._state != consent_state(self._warehouse, self._options):
                 self._read()
             assert self._kept
             settings = live_settings(self._warehouse, self._options.config)
@@ -104,7 +103,7 @@ class Audiences:
         if self._kept:
             self._kept.db.close()
         warehouse, self._kept = self._warehouse, None
-        self._state, self._read_at = self._state_now(), time.monotonic()
+        self._state = consent_state(warehouse, self._options)
         run, settings = warehouse.live_run(), live_settings(warehouse, self._options.config)
         folder = self._options.input_dir or run.input_folder
         with taking_in(warehouse, warehouse.tables(run).connect(), is_preview=True) as intake:
@@ -113,13 +112,12 @@ class Audiences:
         members.start_with_all_members(draft)
         self._kept = draft
 
-    def _state_now(self) -> list[Any]:
-        return consent_state(self._warehouse, self._options)
-
 
 def consent_state(warehouse: Warehouse, options: Options) -> list[Any]:
     """Something that changes when the live run, the stored opt-outs or a file of the input folder does."""
     run, stored = warehouse.live_run(), optouts.read(warehouse)
     folder = options.input_dir or run.input_folder
-    files = sorted(stamp(path) for path in folder.rglob("[!.]*") if path.is_file())
-    return [run.run_id, len(stored.rows), stored.last_seen_at, stored.unread, len(warehouse.erasures()), files]
+    files = sorted(stamp(path) for path in folder.rglob("[!.]*") if path.is_file()) if folder else []
+    tables = map(Settings(**run.settings).inputs.of, ["members", "suppressions"])
+    period = time.time() // REREAD_SECONDS if any(table.path or table.connection for table in tables) else None
+    return [run.run_id, len(stored.rows), stored.last_seen_at, stored.unread, len(warehouse.erasures()), files, period]

@@ -115,5 +115,5 @@ FILTERS: dict[str, Callable[..., str]] = {
     "masked": masked,
     "capital": _capital,
     "kind": lambda name: KINDS.get(name, [name])[0],
-    "tool": lambda name: TOOLS.get(name, name),
+    "tool": lambda name: TOOLS.get(name, str(name)),
 }
