@@ -8,7 +8,7 @@ from typing import Any
 from nextstay.analysts.health import MAX_AGE_HOURS, judge_health
 from nextstay.analysts.report import accuracy, names
 from nextstay.analysts.report.lift import campaign_lifts
-from nextstay.analysts.report.rows import Rows, samples
+from nextstay.analysts.report.rows import Rows, sample_large_tables
 from nextstay.analysts.report.verdict import verdict_on
 from nextstay.pages import render_page
 from nextstay.sources.values import masked
@@ -45,8 +45,9 @@ def report_page(warehouse: Warehouse, run: Manifest | None = None) -> str:
 
     from nextstay.analysts.report.map import leaflet, map_data  # Steps that write no report need no geometry.
 
-    tables, sampled = warehouse.tables(run), samples(run)
-    with tables.with_records(sampled).connect() as connection:
+    tables = warehouse.tables(run)
+    with tables.connect() as connection:
+        sampled = sample_large_tables(connection, tables)
         connection.execute("SET VARIABLE as_of = ?", [run.as_of])
         rows = Rows(connection, run)
         values |= {

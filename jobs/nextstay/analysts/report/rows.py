@@ -1,18 +1,20 @@
 """The report's queries on one run."""
 
-import math
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from nextstay.resources import read_sql
 from nextstay.warehouse.manifest import Manifest, TableRecord
+from nextstay.warehouse.tables import Part, Tables
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 # These have several rows for each member. Reading them whole would take a large night many seconds.
 SAMPLED_TABLES = ("recommendations", "new_hotel_recommendations", "hotel_event_recommendations")
-SAMPLE_ROWS = 1_000_000
+SAMPLE_ROWS = 500_000
+SAMPLE_FILES = 8
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,19 @@ class Rows:
         return self.connection.sql(query if " " in query else read_sql(query)).to_arrow_table().to_pylist()
 
 
-def samples(run: Manifest) -> dict[str, TableRecord]:
-    """Evenly spaced files of each large table, as its night wrote them. A file holds a range of members."""
-    sampled = {}
-    for name in SAMPLED_TABLES:
-        table = run.tables[name]
-        if (count := math.ceil(len(table.files) * SAMPLE_ROWS / max(table.rows, 1))) < len(table.files):
-            files = [table.files[(2 * number + 1) * len(table.files) // (2 * count)] for number in range(count)]
-            sampled[name] = TableRecord(files=files, rows=table.rows * count // len(table.files))
-    return sampled
+def sample_large_tables(connection: "DuckDBPyConnection", tables: Tables) -> list[str]:
+    """Replace their views by samples, and return their names.
+
+    A file holds a range of members in order of id, so the first members of evenly spaced files are quick to read.
+    """
+    large = [name for name in SAMPLED_TABLES if tables.rows(name) > 2 * SAMPLE_ROWS]
+    for name in large:
+        files, slices = tables.records[name].files, []
+        count = min(len(files), SAMPLE_FILES)
+        for number in range(count):
+            record = TableRecord(files=[files[number * len(files) // count]], rows=0)
+            rows = tables.with_records({name: record}).relation(connection, name)
+            (end,) = rows.select("member_id").limit(1, SAMPLE_ROWS // count).fetchone() or (None,)
+            slices.append(Part(end=end).of(rows))
+        reduce(lambda one, other: one.union(other), slices).create_view(name)
+    return large
