@@ -5,7 +5,6 @@ SELECT
     max(own.members) AS members,
     avg(own.ndcg) AS local_ndcg,
     avg(everyone.ndcg) AS global_ndcg,
-    local_ndcg > global_ndcg AS is_better,
     count(*) FILTER (own.ndcg > everyone.ndcg) AS models_better,
     count(*) AS models
 FROM (FROM model_accuracy WHERE scope = 'local') AS own

@@ -49,7 +49,7 @@ def map_of(page):
 def test_night_writes_its_own_report(night):
     page = (night.warehouse.area("reports") / night.run.run_id / "report.html").read_text()
     assert re.search(r"(% better than|% worse than|As good as) own hotels, then popular ones", words(page, "accuracy"))
-    assert "There is no earlier night" in page and "Local models do better in" in page and len(page) < 1_000_000
+    assert "There is no earlier night" in page and "Local models score" in page and len(page) < 1_000_000
     assert len(re.findall("<li>", re.search('id="checks".*', page, re.DOTALL)[0].partition("<script")[0])) == sum(
         len(step.checks) for step in night.run.steps.values()
     )
@@ -157,6 +157,7 @@ def test_local_models_are_compared_at_the_latest_evaluation_where_a_country_has_
     )
     page = published_page(bench)
     assert "France 50 0.250 0.200 +25.0% 1 of 2" in words(page, "countries") and "Germany" not in words(page)
+    assert "Local models score 25.0% higher overall" in page
     assert "25 May 2026: 0.5 1 Jun 2026: 0.55" in words(page, "accuracy")
 
 

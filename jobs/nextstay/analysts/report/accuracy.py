@@ -34,6 +34,12 @@ class Ranking:
         return f"{abs(percent)}% {'better' if percent > 0 else 'worse'} than {baseline}"
 
 
+@dataclass(frozen=True)
+class LocalModels:
+    countries: list[dict[str, Any]]  # The rows of sql/report/local_models.sql.
+    gain: float | None  # Over the global models, with each country weighed by its members.
+
+
 def ranking(rows: Rows) -> Ranking | None:
     for ranker in rows.of("SELECT trained_as_of, summary FROM ranker"):
         if "ndcg" in (summary := json.loads(ranker["summary"])):
@@ -60,13 +66,15 @@ def model_trend(rows: Rows) -> Chart | None:
     latest = [row["model"] for row in scores if row["evaluated_on"] == scores[0]["evaluated_on"]]
     baseline = [name for name in BASELINES if name in latest][:1]
     shown = [name for name in latest if name not in baseline][:MODELS_IN_TREND] + baseline
-    return chart(
-        {
-            model_name(name): [Point(row["evaluated_on"], row["ndcg"]) for row in scores if row["model"] == name]
-            for name in shown
-        }
-    )
+    series = {
+        model_name(name): [Point(row["evaluated_on"], row["ndcg"]) for row in scores if row["model"] == name]
+        for name in shown
+    }
+    return chart(series, has_zero=False)  # The best models lie close together.
 
 
-def local_models(rows: Rows) -> list[dict[str, Any]]:
-    return rows.of("report/local_models", needs="model_accuracy")
+def local_models(rows: Rows) -> LocalModels | None:
+    if not (countries := rows.of("report/local_models", needs="model_accuracy")):
+        return None
+    local, everyone = (sum(row[f"{scope}_ndcg"] * row["members"] for row in countries) for scope in ("local", "global"))
+    return LocalModels(countries, local / everyone - 1 if everyone else None)

@@ -52,7 +52,8 @@
   // A city opens on its centre. Its airport hotels, or one with wrong coordinates, would squeeze the others together.
   function centreOf(city) {
     const distances = city.hotels.map((hotel) => hotel.at.distanceTo(city.at)).sort((a, b) => a - b);
-    const reach = Math.max(distances[Math.floor(0.7 * distances.length)], 5000);
+    const [share, leastMetres] = map.getSize().x < 600 ? [0.5, 2500] : [0.7, 5000];
+    const reach = Math.max(distances[Math.floor(share * distances.length)], leastMetres);
     return [...city.hotels, ...venues].filter((each) => each.at.distanceTo(city.at) <= reach);
   }
 

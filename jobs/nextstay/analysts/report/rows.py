@@ -41,7 +41,7 @@ def sample_large_tables(connection: "DuckDBPyConnection", tables: Tables) -> lis
         for number in range(count):
             record = TableRecord(files=[files[number * len(files) // count]], rows=0)
             rows = tables.with_records({name: record}).relation(connection, name)
-            (end,) = rows.select("member_id").limit(1, SAMPLE_ROWS // count).fetchone() or (None,)
+            [(end,)] = rows.select("member_id").limit(1, offset=SAMPLE_ROWS // count).fetchall() or [(None,)]
             slices.append(Part(end=end).of(rows))
         reduce(lambda one, other: one.union(other), slices).create_view(name)
     return large
