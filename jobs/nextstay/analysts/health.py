@@ -25,6 +25,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Health:
+    runs: list[Manifest]  # All that are kept, oldest first.
     live: Manifest | None
     failures: list[Failure]  # Without those that a later run has made good, and without backfills.
     rolled_back: list[Manifest]  # The nights that would be live, or newer than the live one, but for a rollback.
@@ -47,11 +48,12 @@ def judge_health(warehouse: Warehouse, max_age_hours: float = MAX_AGE_HOURS) -> 
     runs, destinations = warehouse.runs(), standings(warehouse)
     failures = [each for run in runs if _is_awaited(run, runs, live) and (each := failure_of(warehouse, run))]
     if not live:
-        return Health(None, failures, [], False, destinations, [])
+        return Health(runs, None, failures, [], False, destinations, [])
     newer = [
         run for run in runs if run.published_at and (run.as_of, run.published_at) > (live.as_of, live.published_at)
     ]
     return Health(
+        runs=runs,
         live=live,
         failures=failures,
         rolled_back=[run for run in newer if run.is_rolled_back and not run.update],

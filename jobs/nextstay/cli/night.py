@@ -55,7 +55,7 @@ def step(
     """Run one step of a night, for a scheduler. Later steps keep the date, inputs and settings given to start."""
     from nextstay.night.runner import run_one_step
     from nextstay.operations.night import publish, start_night
-    from nextstay.operations.reports import updating_reports
+    from nextstay.operations.reports import reporting_failure
     from nextstay.settings import Settings, load_settings
     from nextstay.warehouse.store import Warehouse
 
@@ -73,7 +73,7 @@ def step(
     if name == "publish":
         publish(store, manifest, settings)
     elif name in NIGHT.names:
-        with updating_reports(store):
+        with reporting_failure(store):
             run_one_step(store, manifest, settings, NIGHT, name)
     else:
         raise NextstayError(f"There is no step {name!r}. The steps: start, {', '.join(NIGHT.names)}, publish.")

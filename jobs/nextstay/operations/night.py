@@ -7,7 +7,7 @@ from datetime import date
 from nextstay.errors import NextstayError
 from nextstay.night.runner import run_steps, settle_optional_steps
 from nextstay.night.start import record_failed_start, start_run
-from nextstay.operations.reports import updating_reports
+from nextstay.operations.reports import reporting_failure, updating_reports
 from nextstay.settings import Settings
 from nextstay.sources.database import Databases
 from nextstay.sources.optouts.store import store_for_night
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def run_night(warehouse: Warehouse, input_dir: Location | None, as_of: date, settings: Settings) -> Manifest:
     run = start_night(warehouse, input_dir, as_of, settings)
-    with updating_reports(warehouse):
+    with reporting_failure(warehouse):
         run_steps(warehouse, run, settings, NIGHT)
     publish(warehouse, run, settings)
     return run
@@ -32,7 +32,7 @@ def run_night(warehouse: Warehouse, input_dir: Location | None, as_of: date, set
 def start_night(
     warehouse: Warehouse, input_dir: Location | None, as_of: date, settings: Settings, run_id: str | None = None
 ) -> Manifest:
-    with updating_reports(warehouse), Databases() as databases:
+    with reporting_failure(warehouse), Databases() as databases:
         try:
             # First of all, so that the opt-outs are stored even if the night cannot start.
             warnings = store_for_night(warehouse, input_dir, settings.inputs, as_of, databases)

@@ -7,9 +7,24 @@ from contextlib import contextmanager
 from nextstay.analysts.health import failure_of, judge_health
 from nextstay.analysts.report import write_report
 from nextstay.analysts.report.verdict import Verdict, verdict_on
+from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
 
 log = logging.getLogger(__name__)
+
+
+@contextmanager
+def reporting_failure(warehouse: Warehouse) -> Iterator[None]:
+    """If the block fails a night, write that night's report and the live one's. A block that passes costs nothing."""
+    try:
+        yield
+    except Exception:
+        with _only_warning():
+            health = judge_health(warehouse)
+            runs = [run for run in health.runs if failure_of(warehouse, run)]
+            for run in [*runs, warehouse.live_night()] if health.live and health.failures else runs:
+                _write(warehouse, run)
+        raise
 
 
 @contextmanager
@@ -17,23 +32,26 @@ def updating_reports(warehouse: Warehouse, always: str | None = None) -> Iterato
     """However the block ends, write the report of each night whose verdict it changed, and of the run ``always``."""
     before = {}
     with _only_warning():
-        before = _verdicts(warehouse)
+        before = {run.run_id: verdict for run, verdict in _verdicts(warehouse)}
     try:
         yield
     finally:
         with _only_warning():
-            after = _verdicts(warehouse)
-            for run in reversed(warehouse.runs()):
-                if before.get(run.run_id) != after.get(run.run_id) or (run.run_id == always and always in after):
-                    with _only_warning():
-                        log.info("Report of the night of %s: %s", run.as_of, write_report(warehouse, run))
+            for run, verdict in reversed(_verdicts(warehouse)):
+                if verdict != before.get(run.run_id) or run.run_id == always:
+                    _write(warehouse, run)
 
 
-def _verdicts(warehouse: Warehouse) -> dict[str, Verdict]:
+def _verdicts(warehouse: Warehouse) -> list[tuple[Manifest, Verdict]]:
     """Of the nights that have a report: those that were published, and those that failed."""
     health = judge_health(warehouse)
-    nights = [run for run in warehouse.runs() if not run.update and (run.published_at or failure_of(warehouse, run))]
-    return {run.run_id: verdict_on(warehouse, run, health) for run in nights}
+    nights = [run for run in health.runs if not run.update and (run.published_at or failure_of(warehouse, run))]
+    return [(run, verdict_on(warehouse, run, health)) for run in nights]
+
+
+def _write(warehouse: Warehouse, run: Manifest) -> None:
+    with _only_warning():
+        log.info("Report of the night of %s: %s", run.as_of, write_report(warehouse, run))
 
 
 @contextmanager
