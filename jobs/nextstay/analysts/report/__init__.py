@@ -34,7 +34,7 @@ def report_page(warehouse: Warehouse, run: Manifest | None = None) -> str:
     health = judge_health(warehouse)
     run = run or health.live
     scripts = [_script("age.js")]
-    values = {
+    values: dict[str, Any] = {
         "run": run,
         "verdict": verdict_on(warehouse, run, health),
         "now": datetime.now(UTC),

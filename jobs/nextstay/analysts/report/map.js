@@ -5,6 +5,7 @@
   const CITY_ZOOM = 9; // From here on, hotels and venues are named instead of cities.
   const REGION_ZOOM = 6;
   const MAX_LABELS = 150;
+  const MAX_CITY_LABELS = 30;
 
   const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
   const middle = (places) => {
@@ -143,6 +144,7 @@
       taken.push(L.bounds(point.subtract([5, 5]), point.add([5, 5])));
     }
     for (const city of zoom < CITY_ZOOM ? visible(cities) : []) {
+      if (placed >= MAX_CITY_LABELS) break;
       const name = `${city.name.replace(/, [A-Z]{2}$/, "")} · ${city.hotels.length}`;
       add({ name, at: city.at }, "city", "beside", () => show(city));
     }

@@ -65,7 +65,8 @@ def _place(row: dict[str, Any]) -> list[Any]:
 def _rings(shapes: np.ndarray) -> list[list[list[int]]]:
     polygons, shape = shapely.get_parts(shapes, return_index=True)
     rings, polygon = shapely.get_rings(polygons, return_index=True)
-    return _encode(*shapely.get_coordinates(rings, return_index=True), shape[polygon], len(shapes))
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    return _encode(points, ring, shape[polygon], len(shapes))
 
 
 def _land(hotels: np.ndarray) -> list[list[list[int]]]:
