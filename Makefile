@@ -37,7 +37,7 @@ demo: java install ## Simulate a small hotel group, run its night, show results 
 test: java install ## Run the tests that need only Python and Java
 	$(BIN)/pytest -m 'not slow'
 
-test-slow: java install ## Run the cluster, fault, browser and Virtuoso tests
+test-slow: java install ## Run the cluster, fault and browser tests, and those on real servers
 	$(BIN)/pytest -m slow
 
 lint: install ## Run ruff on everything, and import-linter and mypy on the source

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from nextstay.cli.crawl import app
 from nextstay.sources.crawl import clock
 from nextstay.sources.crawl.store import crawled_inputs
+from nextstay.storage.parquet import read_parquet
 from nextstay.warehouse.store import Warehouse
 from tests.crawl.services import KEY, LONDON, Eventful, Sparql, Ticketmaster, Time
 
@@ -44,7 +45,7 @@ class Site:
 
     def rows(self, table):
         files = crawled_inputs(self.warehouse)[0]
-        return pq.read_table(files[table][0]).to_pylist() if table in files else []
+        return read_parquet(files[table][:1]).to_pylist() if table in files else []
 
     def events(self, column="status"):
         return {row["event_id"]: row[column] for row in self.rows("events")}

@@ -14,6 +14,7 @@ from nextstay.errors import NextstayError
 from nextstay.settings import Settings
 from nextstay.settings.base import validate
 from nextstay.sources.crawl.store import crawled_inputs, last_good_events_crawl, taken_down_event_ids
+from nextstay.warehouse.store import Warehouse
 from tests.crawl.services import KEY, Show, shows
 
 
@@ -197,3 +198,13 @@ def test_night_can_read_its_snapshot_after_a_newer_crawl(site, ticketmaster, tim
 def test_night_does_not_import_the_crawler():
     check = "import sys, nextstay.sources.crawl.store; assert not {'httpx', 'duckdb', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_crawl_replay_and_take_down_in_a_bucket(site, ticketmaster, bucket):
+    site.warehouse = Warehouse.create(bucket / "warehouse")
+    ticketmaster.shows = [Show("kept", 10), Show("unwanted", 10)]
+    site.crawl()
+    site.crawl("--take-down", "unwanted")
+    site.crawl("--replay")
+    assert site.events("title")["kept"] and not site.events("title").get("unwanted")
+    assert taken_down_event_ids(site.warehouse) == ["unwanted"]

@@ -66,3 +66,25 @@ def test_only_the_tasks_that_query_get_an_inputs_connection(dags, context, launc
     url = "postgresql://pms:s3cret@127.0.0.1/x"
     assert [call.environment.get("TEST_PMS") for call in launched()] == [url, url, None]
     assert not any(word in str([call.arguments for call in launched()]) for word in ("s3cret", "--input"))
+
+
+def test_storage_connections_are_read_only_for_addresses_that_need_them(monkeypatch):
+    from nextstay.scheduling.credentials import storage_variables
+
+    keys = {"conn_type": "aws", "login": "id", "password": "secret", "extra": {"region_name": "eu-west-1"}}
+    monkeypatch.setenv("AIRFLOW_CONN_NEXTSTAY_S3", json.dumps(keys))
+    monkeypatch.setenv("AIRFLOW_CONN_NEXTSTAY_SFTP", json.dumps({"conn_type": "sftp", "password": "word"}))
+    assert storage_variables(["s3://b", "sftp://me@127.0.0.1"]) == {"NEXTSTAY_SFTP_PASSWORD": "word"}
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_DEFAULT_REGION"):
+        monkeypatch.delenv(name)
+    assert storage_variables(["/folder"]) == {}
+    assert list(storage_variables(["s3://b"]).values()) == ["id", "secret", "eu-west-1"]
+
+
+def test_address_with_a_password_reaches_no_command_line(monkeypatch):
+    from nextstay.scheduling.commands import AirflowFailException, required_path
+
+    monkeypatch.setenv("NEXTSTAY_OUTBOX", "sftp://me:s3cret@127.0.0.1/Import")
+    with pytest.raises(AirflowFailException, match="A password goes in") as refusal:
+        required_path("outbox")
+    assert "s3cret" not in str(refusal.value)

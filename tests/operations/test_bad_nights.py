@@ -16,6 +16,8 @@ import pytest
 
 from nextstay.analysts.session import connect
 from nextstay.campaigns.export import Options, export
+from nextstay.storage.files import replacing, write_text
+from tests.support.buckets import Proxy
 from tests.support.environments import CHECKOUT
 from tests.support.nights import SETTINGS, Night, nextstay
 from tests.support.warehouses import AS_OF
@@ -23,30 +25,44 @@ from tests.support.warehouses import AS_OF
 pytestmark = pytest.mark.slow
 
 TOMORROW = AS_OF + timedelta(1)
-# The real command, which kills its whole process group as it is about to move a file of the given name into place.
+# The real command, which sends a signal to its whole process group as it is about to store a file of the given name.
 DYING = """
-import os, pathlib, signal, sys
+import os, pathlib, sys
 from nextstay.cli import main
-fatal, replace = sys.argv.pop(1), pathlib.Path.replace
-def dying(draft, path):
+from nextstay.storage.bucket import BucketPath
+sent, fatal, replace, put = int(sys.argv.pop(1)), sys.argv.pop(1), pathlib.Path.replace, BucketPath.put
+def before_storing(path):
     if str(path).endswith(fatal):
-        os.killpg(0, signal.SIGKILL)
-    return replace(draft, path)
-pathlib.Path.replace = dying
+        os.killpg(0, sent)
+pathlib.Path.replace = lambda draft, path: before_storing(path) or replace(draft, path)
+BucketPath.put = lambda path, *arguments, **options: before_storing(path) or put(path, *arguments, **options)
 main()
 """
+in_a_bucket = pytest.mark.parametrize("site", ["bucket"], indirect=True)
+SHORT_LEASE = {"NEXTSTAY_LEASE_SECONDS": "6"}
 
 
-@pytest.fixture
-def site(night, tmp_path):
-    """Last night's warehouse with one send in its ledger, and an input folder of its own."""
-    site = Night(shutil.copytree(night.input, tmp_path / "input"), night.copy(tmp_path).warehouse)
+@pytest.fixture(params=["folder", "bucket"])
+def site(request, night, tmp_path, monkeypatch):
+    """Last night's warehouse with one send in its ledger, and an input of its own."""
+    if request.param == "bucket":
+        site = night.copy_to_bucket(request.getfixturevalue("real_bucket"))
+    else:
+        site = Night(shutil.copytree(night.input, tmp_path / "input"), night.copy(tmp_path).warehouse)
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "nextstay.toml").write_text(SETTINGS)
     campaign = CHECKOUT / "examples" / "campaigns" / "hotels.toml"
-    export(campaign, site.warehouse, tmp_path / "out", Options())
+    export(campaign, site.warehouse, site.input.parent / "out", Options())
     sent = read(site, "FROM ledger_slots ORDER BY ALL")
     yield site
     assert sent and read(site, "FROM ledger_slots ORDER BY ALL") == sent
+
+
+def dying(site, sent, fatal):
+    command = [sys.executable, "-c", DYING, str(int(sent)), fatal, *map(str, night_of(site))]
+    return subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True, env=os.environ | SHORT_LEASE
+    )
 
 
 def read(site, query):
@@ -55,7 +71,7 @@ def read(site, query):
 
 
 def night_of(site, as_of=TOMORROW):
-    config = site.input.parent / "nextstay.toml"
+    config = "nextstay.toml"
     return ["run", "--input", site.input, "--warehouse", site.warehouse.root, "--as-of", as_of, "--config", config]
 
 
@@ -86,9 +102,9 @@ def reader(site):
     assert seen == sorted(seen)
 
 
-def refusal(site):
+def refusal(site, **options):
     """The message of a night that must fail and change nothing."""
-    before, result = site.run.run_id, nextstay(*night_of(site))
+    before, result = site.run.run_id, nextstay(*night_of(site), **options)
     assert result.returncode == 1 and site.run.run_id == before
     assert "Traceback" not in result.stderr and "\tat " not in result.stderr
     return result.stderr.partition("Error: ")[2]
@@ -99,11 +115,11 @@ def test_night_killed_in_its_steps_and_while_publishing_goes_on_from_there(site)
     fatal_files = ["members/part-00000.parquet", "member_histories/part-00001.parquet", "models/part-00003.parquet"]
     with reader(site) as seen:
         for fatal in [*fatal_files, "/recommendations/part-00000.parquet", "audit.json", "current.json"]:
-            command = [sys.executable, "-c", DYING, fatal, *map(str, night_of(site))]
-            result = subprocess.run(command, capture_output=True, text=True, start_new_session=True, timeout=600)
-            assert result.returncode == -signal.SIGKILL, result.stderr
-            assert not finished & set(re.findall(r"(\w+): started", result.stderr))
-            finished |= set(re.findall(r"(\w+): done", result.stderr))
+            process = dying(site, signal.SIGKILL, fatal)
+            log = process.communicate(timeout=600)[1]
+            assert process.returncode == -signal.SIGKILL, log
+            assert not finished & set(re.findall(r"(\w+): started", log))
+            finished |= set(re.findall(r"(\w+): done", log))
             assert site.run.run_id == before
         assert nextstay(*night_of(site)).returncode == 0
     assert all(site.run.steps[step].is_reused for step in ("ingest", "ranker", "train", "score"))
@@ -120,22 +136,24 @@ def test_two_nights_and_a_backfill_at_once(site):
     assert [sum(run.steps[step].is_reused for run in twins) for step in ("ingest", "train", "score")] == [1, 1, 1]
 
 
-def test_truncated_parquet_file_is_named(site):
+def test_truncated_parquet_file_is_named(site, night):
     path = site.input / "bookings.parquet"
-    duckdb.execute(f"COPY (FROM '{path.with_suffix('.csv')}') TO '{path}'")
+    with replacing(path) as local:
+        duckdb.execute(f"COPY (FROM '{night.input}/bookings.csv') TO '{local}' (FORMAT parquet)")
+        os.truncate(local, local.stat().st_size // 2)
     path.with_suffix(".csv").unlink()
-    os.truncate(path, path.stat().st_size // 2)
     assert str(path) in refusal(site)
 
 
 def test_half_of_the_bookings_missing_stops_the_night_and_status_says_why(site):
     lines = (site.input / "bookings.csv").read_text().splitlines(keepends=True)
-    (site.input / "bookings.csv").write_text("".join(lines[::2]))
+    write_text(site.input / "bookings.csv", "".join(lines[::2]))
     message = refusal(site)
     assert message.startswith("bookings") and "inputs.max_lost_share" in message
     assert f"FAILED at audit_input: {message[:40]}" in nextstay("status", "--warehouse", site.warehouse.root).stdout
 
 
+@pytest.mark.parametrize("site", ["folder"], indirect=True)
 def test_full_disk(site, tmp_path):
     disk = site.warehouse.root
     kept = shutil.copytree(disk, tmp_path / "kept")
@@ -151,3 +169,34 @@ def test_full_disk(site, tmp_path):
         assert site.run.as_of == TOMORROW
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@in_a_bucket
+def test_store_that_is_full_stops_the_night_and_one_that_returns_503s_does_not(site):
+    with Proxy() as proxy, reader(site) as seen:
+        through_proxy = os.environ | {"AWS_ENDPOINT_URL": proxy.endpoint}
+        proxy.meddle = lambda request: request.command == "PUT" and "/data/" in request.path and "refuse"
+        assert "The store answered 503" in refusal(site, env=through_proxy | {"AWS_MAX_ATTEMPTS": "2"})
+
+        proxy.failures = 0
+        proxy.fail_at_random(0.01)
+        update = ["update", "--input", site.input, "--warehouse", site.warehouse.root]
+        for command in (night_of(site), update):
+            result = nextstay(*command, env=through_proxy)
+            assert result.returncode == 0, result.stderr
+    assert proxy.failures > 10 and seen[-1] == TOMORROW and not site.run.fallbacks
+
+
+@in_a_bucket
+def test_night_that_froze_while_publishing_and_wakes_does_not_replace_its_successor(site):
+    with reader(site):
+        frozen = dying(site, signal.SIGSTOP, "current.json")
+        try:
+            assert os.WIFSTOPPED(os.waitpid(frozen.pid, os.WUNTRACED)[1]), frozen.stderr.read()
+            assert nextstay(*night_of(site)).returncode == 0
+            successor = site.run.run_id
+        finally:
+            frozen.send_signal(signal.SIGCONT)
+        log = frozen.communicate(timeout=600)[1]
+    assert frozen.returncode == 1 and "Another process changed" in log and "Traceback" not in log
+    assert (site.run.run_id, site.run.as_of) == (successor, TOMORROW)

@@ -5,11 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pytest
+from typer.testing import CliRunner
 
 from nextstay.analysts.session import connect
 from nextstay.campaigns.export import Options, export
+from nextstay.cli import app
+from nextstay.errors import NextstayError
 from nextstay.night.job import read_table
 from nextstay.search.suggester import Suggester
+from nextstay.simulate.folder import simulate
 from nextstay.storage import locks, s3
 from nextstay.storage.fencing import ConflictError
 from nextstay.storage.files import local_copy, write_text
@@ -19,6 +23,7 @@ from nextstay.warehouse.store import Warehouse
 from tests.support.buckets import upload
 from tests.support.campaigns import Group, read_rows
 from tests.support.deliveries import Site
+from tests.support.warehouses import AS_OF
 
 LISTS = "SELECT member_id, hotel_id FROM recommendations"
 
@@ -52,6 +57,20 @@ def test_update_rollback_erasure_and_retention(store, caplog):
     kept = {file for run in site.warehouse.runs() for table in run.tables.values() for file in table.all_files}
     assert {str(file.relative_to(site.warehouse.root)) for file in store.rglob("*.parquet")} == kept
     assert not (site.warehouse.root / "data" / "day1" / "given" / "hotels.parquet").exists()
+
+
+def test_simulated_input_in_a_bucket_is_checked_like_a_folder_s(bucket, tmp_path):
+    def check(place):
+        simulate(place, 300, AS_OF, format="parquet")
+        printed = CliRunner().invoke(
+            app, ["check", "--input", str(place), "--as-of", str(AS_OF)], catch_exceptions=False
+        )
+        return printed.exit_code, printed.output.replace(str(place), "")
+
+    found = check(bucket / "input")
+    assert found == check(tmp_path / "input") and found[0] == 0 and "bookings" in found[1]
+    with pytest.raises(NextstayError, match="not empty"):
+        check(bucket / "input")
 
 
 def test_warehouse_knows_when_its_bucket_keeps_erased_rows(bucket):

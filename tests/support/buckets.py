@@ -19,29 +19,28 @@ from pathlib import Path
 import pytest
 
 from nextstay.storage import location, s3
+from tests.support.environments import CHECKOUT
 
 KEY_ID, SECRET = "dummy-key-id", "dummy-secret-not-for-logs"
-CHECKOUT = Path(__file__).parents[2]
+# Until a test starts a store, the endpoint is a port that we hold and do not listen on.
+_closed = socket.socket()
+_closed.bind(("127.0.0.1", 0))
+NO_STORE = f"http://127.0.0.1:{_closed.getsockname()[1]}"
 
 
 def keep_off_the_cloud():
     """For this process and all that it starts: no real credentials, no metadata service and no real endpoint."""
     for name in [name for name in os.environ if name.startswith(("AWS_", "NEXTSTAY_SFTP_"))]:
         del os.environ[name]
-    # Until a test starts a store, the endpoint is a port that we hold and do not listen on.
-    _closed.bind(("127.0.0.1", 0))
     os.environ.update(
         AWS_ACCESS_KEY_ID=KEY_ID,
         AWS_SECRET_ACCESS_KEY=SECRET,
         AWS_DEFAULT_REGION="us-east-1",
-        AWS_ENDPOINT_URL=f"http://127.0.0.1:{_closed.getsockname()[1]}",
+        AWS_ENDPOINT_URL=NO_STORE,
         AWS_EC2_METADATA_DISABLED="true",
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     )
-
-
-_closed = socket.socket()
 
 
 def new_bucket():

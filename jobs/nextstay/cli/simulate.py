@@ -1,7 +1,6 @@
 """The command that makes up an input folder."""
 
 from datetime import date
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -15,7 +14,9 @@ app = typer.Typer()
 @app.command()
 def simulate(
     members: Annotated[int, typer.Option(help="How many members. The other tables grow with them.", metavar="N")],
-    out: Annotated[Path, typer.Option(help="A new or empty folder, or an earlier simulation.", metavar="DIR")],
+    out: Annotated[
+        Any, typer.Option(parser=location, help="A new or empty folder, or an earlier simulation.", metavar="DIR")
+    ],
     seed: Annotated[int, typer.Option(help="The same seed and options give the same files.", metavar="N")] = 0,
     as_of: Annotated[date | None, date_option("--as-of", "History ends when this day begins. Default: today.")] = None,
     hotels: Annotated[int | None, typer.Option(help="How many hotels. Default: up to 4,574.", metavar="N")] = None,

@@ -4,9 +4,12 @@ import hashlib
 import logging
 import shutil
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import date
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -19,6 +22,7 @@ from nextstay.methods.models.data import day_number
 from nextstay.simulate.emails import Emails
 from nextstay.simulate.tables import EVENT_TRIPS, Pieces, default_hotel_count, simulated_tables
 from nextstay.storage import Location
+from nextstay.storage.files import replacing
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +34,7 @@ MIN_HOTELS, MAX_HOTELS = 10, 50_000
 
 
 def simulate(
-    out: Path,
+    out: Location,
     members: int,
     as_of: date,
     seed: int = 0,
@@ -61,11 +65,30 @@ def simulate(
         emails = Emails.of_newsletter(warehouse, as_of, seed, past_sends)
     elif warehouse:
         emails = Emails.of_ledger(warehouse, as_of, seed)
+    write = partial(_write, simulated_tables(members, hotels, day_number(as_of), seed, skew, emails), format=format)
+    rows = _into_folder(out, write) if isinstance(out, Path) else _into_bucket(out, write)
+    if emails:
+        emails.record()
+    return rows
+
+
+def _into_bucket(out: Location, write: Callable[[Path], dict[str, int]]) -> dict[str, int]:
+    if out.exists():
+        raise NextstayError(f"{out} is not empty. In a bucket, name a new folder.")
+    with TemporaryDirectory(prefix="nextstay-") as folder:
+        rows = write(Path(folder, DRAFT))
+        for name in rows:
+            with replacing(out / name) as local:
+                Path(folder, DRAFT, name).replace(local)
+    return rows
+
+
+def _into_folder(out: Path, write: Callable[[Path], dict[str, int]]) -> dict[str, int]:
     _earlier_files(out)
     draft = out / DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        rows = _write(simulated_tables(members, hotels, day_number(as_of), seed, skew, emails), draft, format)
+        rows = write(draft)
         receipt = "".join(_receipt_line(draft, draft / name) + "\n" for name in rows)
         for file in _earlier_files(out):
             file.unlink()
@@ -75,8 +98,6 @@ def simulate(
             (draft / name).replace(out / name)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-    if emails:
-        emails.record()
     return rows
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from nextstay.storage import Location, OutboxLocation
+from nextstay.storage import Location, OutboxLocation, outbox_location
 from nextstay.storage.bucket import BucketPath
 from nextstay.storage.fencing import confirm_leases
 
@@ -21,6 +21,7 @@ def replacing(path: OutboxLocation, shown_by: ExitStack | None = None) -> Iterat
 
     With ``shown_by``, it is stored when the block ends, but stays hidden until that stack closes without an error.
     """
+    path = outbox_location(path)  # An option such as --json makes a Path of an address.
     if isinstance(path, Path):
         with ExitStack() as now:
             yield (shown_by or now).enter_context(_renaming(path))

@@ -6,6 +6,8 @@ keeps rewriting, and that anyone may take over once it has not changed for the l
 
 import errno
 import json
+import logging
+import math
 import os
 import random
 import threading
@@ -23,7 +25,10 @@ from nextstay.storage import Location
 from nextstay.storage.bucket import BucketPath
 from nextstay.storage.fencing import ConflictError, Holding, holdings
 
+log = logging.getLogger(__name__)
+
 LEASE_SECONDS = 60
+SECONDS_BEFORE_REPORT = 10
 RENEWALS_PER_LEASE = 4
 _FREE = b"{}"
 _checked_buckets: set[str] = set()
@@ -38,10 +43,13 @@ class BucketLock:
             holding.depth += 1
             return
         require_conditional_writes(self._path.parent)
-        lease, pause = _Lease(self._path), 0.02
+        lease, pause, report_at = _Lease(self._path), 0.02, time.monotonic() + SECONDS_BEFORE_REPORT
         while not lease.take():
             if not blocking:
                 raise Timeout(str(self._path))
+            if time.monotonic() > report_at:
+                log.info("Waiting for the lock %s, until its holder is done or its lease runs out.", self._path)
+                report_at = math.inf
             time.sleep(random.uniform(pause, 2 * pause))
             pause = min(1.5 * pause, 1)
         holdings().append(Holding(str(self._path), lease.renew, lease.release))

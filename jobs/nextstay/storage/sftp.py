@@ -48,6 +48,9 @@ class SftpPath(RemotePath):
         except FileNotFoundError:
             raise FileNotFoundError(f"The SFTP server has no {self.path}, or no folder for it.") from None
         except (OSError, EOFError, SFTPError, SSHException) as error:
+            _sessions.pop(
+                key
+            ).get_channel().get_transport().close()  # It may have broken off, so the next request signs in again.
             raise OSError(f"{self.path} on the SFTP server: {str(error) or 'the connection broke off'}") from None
 
     def mkdir(self, parents: bool = False, exist_ok: bool = False) -> None:
