@@ -123,3 +123,11 @@ def test_stays_at_hotels_that_the_model_does_not_know_say_nothing():
 def test_sampler_shares_above_one_are_refused():
     with pytest.raises(NextstayError, match="add up to more than 1"):
         load_settings(None, models={"bprx3": {"recency_share": 0.6}})
+
+
+@pytest.mark.parametrize(("times_as_many", "penalty"), [(0.5, 0.05), (2, 0.025), (100, 0.01)])
+def test_penalty_falls_as_the_stays_grow(monkeypatch, times_as_many, penalty):
+    members, context = planted_members(), planted_context()
+    expected = BPR.fit(members, context, Settings(models={"bpr": {"regularisation": penalty}}))
+    monkeypatch.setattr("nextstay.methods.models.bpr.FULL_PENALTY_STAYS", len(members.hotel) / times_as_many)
+    np.testing.assert_allclose(BPR.fit(members, context, Settings()).vectors, expected.vectors, atol=1e-4)

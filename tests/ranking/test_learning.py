@@ -7,9 +7,17 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from nextstay.methods.ranking.activity import with_corrected_activity
-from nextstay.methods.ranking.examples import Examples, label_window, make_examples, plan_windows, train_window
+from nextstay.methods.ranking.examples import Examples, label_window, make_examples, plan_windows, pool, train_window
 from nextstay.methods.ranking.features import MEMBER_FEATURES, feature_families
-from nextstay.methods.ranking.learning import LEAST_SPREAD, _logistic, _Rows, learn_ranker, ndcg, untrained_ranker
+from nextstay.methods.ranking.learning import (
+    LEAST_SPREAD,
+    _logistic,
+    _Rows,
+    is_held_out,
+    learn_ranker,
+    ndcg,
+    untrained_ranker,
+)
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.tuning import select_sources, tune_models
 from nextstay.settings import Settings
@@ -32,8 +40,8 @@ def made_up(bookers, log_odds, seed=0):
         booker=booker,
         booker_key=np.arange(bookers),
         hotels_booked=np.maximum(1, np.bincount(booker, is_booked).astype(int)),
+        horizons_ago=np.ones(bookers),
         member_features=np.zeros((bookers * 5, len(MEMBER_FEATURES)), np.float32),
-        member_key=np.arange(bookers * 5),
         is_active=np.arange(bookers * 5) < bookers,
     )
 
@@ -108,7 +116,31 @@ def test_bookings_in_the_label_window_change_labels_but_no_feature(travellers):
 
 def test_windows_end_by_the_as_of_date_and_stop_when_there_are_enough_labels(travellers):
     settings = Settings(ranker={"max_labelled_members": 700})
-    assert plan_windows(travellers, make_context(120), settings) == [(TODAY - 90, 600), (TODAY - 135, 100)]
+    assert plan_windows(travellers, make_context(120), settings) == [(TODAY - 90, 600), (TODAY - 45, 100)]
+    days = [day for day, _ in plan_windows(travellers, make_context(120), Settings(ranker={"windows": 3}))]
+    assert days == [TODAY - 90, TODAY - 45, TODAY - 135]
+
+
+def test_window_whose_horizon_has_not_ended_holds_nothing_from_the_as_of_date_on(travellers):
+    window = label_window(travellers, make_context(120).before(TODAY - 50), TODAY - 95)
+    assert window.horizons_ago == 0.5
+    assert TODAY - 95 <= window.later.booked_day.min() <= window.later.booked_day.max() < TODAY - 50
+
+
+def test_half_a_horizon_teaches_the_order_but_not_the_level():
+    whole, half = made_up(500, lambda x: x[1] - 2), made_up(500, lambda x: x[1] - 3, seed=1)
+    examples = pool([whole, replace(half, horizons_ago=half.horizons_ago / 2)])
+    choice = learn_ranker(examples, SOURCES, Settings()).choice
+    assert expit(choice.predict(whole.features)).mean() == pytest.approx(whole.is_booked.mean(), rel=0.03)
+
+
+def test_ranker_that_loses_to_its_best_source_on_held_out_members_gives_way_to_it():
+    usual, contrary = made_up(1200, lambda x: 2 * x[1] + 2 * x[2] - 4), made_up(1200, lambda x: 2 * x[1] - 2 * x[2] - 4)
+    is_booked = np.where(is_held_out(usual.booker), contrary.is_booked, usual.is_booked)
+    hotels_booked = np.maximum(1, np.bincount(usual.booker, is_booked).astype(int))
+    ranker = learn_ranker(replace(usual, is_booked=is_booked, hotels_booked=hotels_booked), SOURCES, Settings())
+    assert json.loads(ranker.summary)["stage"] == "best source"
+    assert not ranker.choice.weights[:, 2].any()
 
 
 def test_member_first_seen_in_the_window_is_left_out_unless_listed():

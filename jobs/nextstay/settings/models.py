@@ -53,6 +53,13 @@ class FactorSettings(Section):
     """Numbers that describe each hotel. A model of reviews has at least one for each topic."""
 
 
+class LikenessSettings(Section):
+    factors: int = Field(16, ge=1, le=512)
+    """Numbers that describe who stays at each hotel."""
+    popularity_weight: float = Field(0.15, ge=0)
+    """The weight of the logarithm of a hotel's recent bookings, beside the cosines."""
+
+
 class WrmfSettings(FactorSettings):
     confidence: float = Field(40, gt=0)
     """The extra weight of a booked hotel over one that was not booked. It grows with the logarithm of the stays."""
@@ -66,7 +73,7 @@ class BprSettings(FactorSettings):
     learning_rate: float = Field(0.3, gt=0, le=0.5)
     """The size of the first gradient steps. It falls in a straight line over the epochs."""
     regularisation: float = Field(0.05, ge=0.001, le=1)
-    """The penalty on squared factors."""
+    """The penalty on squared factors. Beyond 150,000 training stays it falls in proportion, to a fifth at least."""
     epochs: int = Field(30, ge=1)
     """Triples drawn for each stay."""
 
@@ -109,6 +116,7 @@ class ModelSettings(Section):
     knn_items: KnnItemsSettings = KnnItemsSettings()
     knn_members: KnnMembersSettings = KnnMembersSettings()
     ease: EaseSettings = EaseSettings()
+    likeness: LikenessSettings = LikenessSettings()
     wrmf: WrmfSettings = WrmfSettings()
     bpr: BprSettings = BprSettings()
     bprx3: Bprx3Settings = Bprx3Settings()

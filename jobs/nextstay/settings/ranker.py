@@ -18,25 +18,25 @@ class RankerSettings(Section):
         "nearby",
         "knn_members",
         "ease",
+        "likeness",
         "bprx3",
         "ctrk_plus",
-        "cd",
         "event_tastes",
         "search_factors",
         "search_affinity",
     ]
     """The models that put candidates forward. One whose input is missing is skipped, and tuning may drop others."""
-    trial_sources: list[str] = ["dolores", "adaimf", "coawilda"]
+    trial_sources: list[str] = ["cd", "dolores", "adaimf", "coawilda"]
     """Models that tuning tries beside the sources. Nights use one, and pay for it, only once tuning has kept it."""
     candidates_per_source: int = Field(8, ge=1)
     """New hotels that each source puts forward for a list of ten. It grows in step with a longer list."""
-    windows: int = Field(4, ge=1)
-    """The most label windows. Each starts half a horizon before the last; older ones are used only while needed."""
+    windows: int = Field(5, ge=1)
+    """The most label windows. They start half a horizon apart, and are added only while more members are needed."""
     max_members: int = Field(150_000, ge=100)
     """The ranker, and the models behind its features, learn from a sample of this many members."""
     max_labelled_members: int = Field(12_000, ge=10)
     """How many members who booked in a window are enough, over all windows."""
     max_trees: int = Field(100, ge=0)
-    """The most boosted trees. Validation decides how many are kept."""
+    """The most boosted trees. There is at most one for every 100 bookings that are learnt from."""
     max_age_days: int = Field(28, ge=0)
     """A night trains its own ranker when the newest stored one is older than this."""

@@ -16,6 +16,11 @@ from nextstay.methods.models.pairwise import UNIFORM, Sampler, train_pairwise
 from nextstay.settings import Settings
 from nextstay.settings.models import BprSettings, Bprx3Settings
 
+# The penalty is paid at every step, so unlike a prior it would not fade as the data grows. Beyond this many stays it is
+# therefore lowered in proportion, down to LEAST_PENALTY_SHARE of its setting.
+FULL_PENALTY_STAYS = 150_000
+LEAST_PENALTY_SHARE = 0.2
+
 
 @dataclass(frozen=True)
 class BPR(FactorModel):
@@ -42,6 +47,8 @@ class BPR(FactorModel):
         if isinstance(config, Bprx3Settings):
             pools = intent_pools(booked, config.min_intent_stays)
             sampler, half_life_days = Sampler(config.recency_share, config.intent_share, *pools), config.half_life_days
+        share = min(max(FULL_PENALTY_STAYS / max(len(booked.hotel), 1), LEAST_PENALTY_SHARE), 1)
+        config = config.model_copy(update={"regularisation": share * config.regularisation})
         trained = train_pairwise(booked, config, sampler, offset[hotels], seed)
 
         inputs = _stay_shares(booked, half_life_days) @ _inputs(trained.hotels)

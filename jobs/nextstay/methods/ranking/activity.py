@@ -41,6 +41,6 @@ def _error(members: Members, context: ModelContext, day: int, settings: Settings
     if (train.known.counts[train.bookers] > 0).sum() < PRIOR_BOOKERS:
         return None
     features = describe_members(train.known, train.context.day)
-    activity = learn_activity(features, train.later.counts > 0, train.known.key, settings)
+    activity = learn_activity(features, train.later.counts > 0, settings)
     predicted = expit(activity.predict(describe_members(test.known, day))).sum()
     return float(np.log((len(test.bookers) + PRIOR_BOOKERS) / (predicted + PRIOR_BOOKERS)))

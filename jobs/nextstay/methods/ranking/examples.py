@@ -30,6 +30,7 @@ class Window:
     context: ModelContext
     known: Members
     later: Members
+    horizons_ago: float
 
     @property
     def bookers(self) -> Ints:
@@ -56,9 +57,9 @@ class Examples(Stored):
     # Per member who booked
     booker_key: Ints
     hotels_booked: Ints  # Including the hotels that were not candidates.
+    horizons_ago: Floats  # When the member's window began. Under 1, its horizon has not ended yet.
     # Per member, whether they booked or not
     member_features: Floats
-    member_key: Ints
     is_active: Bools
 
     by_country: CountryAccuracy = NOT_MEASURED
@@ -73,24 +74,34 @@ class Examples(Stored):
             booker=(np.cumsum(is_kept) - 1)[self.booker[rows]],
             booker_key=self.booker_key[is_kept],
             hotels_booked=self.hotels_booked[is_kept],
+            horizons_ago=self.horizons_ago[is_kept],
         )
 
 
 def label_window(members: Members, context: ModelContext, day: int) -> Window:
     """Splits the members' stays into those booked before ``day`` and those booked in the horizon from it.
 
-    Someone who is known only from a later booking was not a member on that day, and is left out.
+    Someone who is known only from a later booking was not a member on that day, and is left out. Nothing
+    from ``context.day`` on is included.
     """
     population = members.take(np.flatnonzero(members.is_listed | (members.before(day).counts > 0)))
-    in_horizon = (population.booked_day >= day) & (population.booked_day < day + context.horizon_days)
-    return Window(context.before(day), population.before(day), population.keep_stays(in_horizon))
+    end = min(day + context.horizon_days, context.day)
+    later = population.keep_stays((population.booked_day >= day) & (population.booked_day < end))
+    return Window(context.before(day), population.before(day), later, (context.day - day) / context.horizon_days)
 
 
 def plan_windows(members: Members, context: ModelContext, settings: Settings) -> list[tuple[int, int]]:
-    """Returns each window's first day and how many members to label, newest first. All end by ``context.day``."""
-    plan, wanted = [], settings.ranker.max_labelled_members
-    for step in range(settings.ranker.windows):
-        day = context.day - context.horizon_days - step * max(1, context.horizon_days // 2)
+    """Returns each window's first day and how many members to label.
+
+    The first is the newest whole horizon. If it has too few members, the last half horizon comes next, since it is the
+    most like tonight, and then older and older ones.
+    """
+    plan, wanted, half = [], settings.ranker.max_labelled_members, max(1, context.horizon_days // 2)
+    newest = context.day - context.horizon_days
+    for step in [0, -1, *range(1, settings.ranker.windows)][: settings.ranker.windows]:
+        day = newest - step * half
+        if not wanted or (step < 0 and not plan):
+            continue
         window = label_window(members, context, day)
         count = min(wanted, len(window.bookers))
         if count and len(window.known.hotel):
@@ -187,8 +198,8 @@ def make_examples(trained: TrainedWindow, sources: Sequence[str], settings: Sett
         booker=member,
         booker_key=bookers.key,
         hotels_booked=np.diff(later.matrix.indptr),
+        horizons_ago=np.full(len(bookers), window.horizons_ago),
         member_features=describe_members(window.known, context.day),
-        member_key=window.known.key,
         is_active=window.later.counts > 0,
         by_country=trained.by_country.of_sources([trained.sources.index(name) for name in sources]),
     )
@@ -200,12 +211,12 @@ def has_booked(members: Members, member: Ints, hotel: Ints) -> Bools:
 
 
 def pool(windows: Sequence[Examples]) -> Examples:
-    """Joins all windows' candidates, but keeps only the first (newest) window's rows per member.
+    """Joins all windows' candidates, but keeps only the first window's rows per member.
 
     Those rows teach how likely a member is to book at all, which changes faster than tastes do.
     """
     offsets = np.cumsum([0, *(len(window.booker_key) for window in windows)])
-    pooled = ("features", "is_booked", "booker_key", "hotels_booked")
+    pooled = ("features", "is_booked", "booker_key", "hotels_booked", "horizons_ago")
     return replace(
         windows[0],
         by_country=CountryAccuracy.total([window.by_country for window in windows]),

@@ -1,6 +1,7 @@
-"""Fits the ranker in stages, and keeps a stage only if it does better on held-out members.
+"""Fits the ranker in stages: the best single source, a linear model that starts from it, and trees on top of that.
 
-The best single source comes first, then a linear model that starts from it, then trees that start from that.
+How far each stage can move is set by fixed penalties, which count for less as the data grows. A small set of held-out
+members would choose them mostly by luck. Those members only check that the result is no worse than the source alone.
 """
 
 import json
@@ -19,11 +20,12 @@ from nextstay.methods.ranking.ranker import LogOdds, Ranker
 from nextstay.methods.ranking.trees import Trees
 from nextstay.settings import Settings
 
-PENALTIES = (1000.0, 100.0, 15.0)  # On squared weights of standardised features; strongest first.
+PENALTY = 15.0  # On squared weights of standardised features.
 # A feature that hardly varied in an early window can vary a lot tonight, so it is not scaled up to earn a large weight.
 LEAST_SPREAD = 0.5
 ENOUGH_ROWS = 300_000
 FEWEST_BOOKINGS = 20  # With fewer booked rows to train or to validate on, the ranker is left untrained.
+BOOKINGS_PER_TREE = 100
 TREES = {
     "objective": "binary",
     "learning_rate": 0.08,
@@ -32,6 +34,7 @@ TREES = {
     "min_sum_hessian_in_leaf": 5.0,
     "lambda_l2": 20.0,
     "feature_fraction": 0.6,
+    "extra_trees": True,  # Random thresholds, which make a smoother sum and cannot single out one hotel's luck.
     "max_bin": 63,
     "deterministic": True,
     "force_col_wise": True,
@@ -40,7 +43,6 @@ TREES = {
 
 
 def is_held_out(key: Ints) -> Bools:
-    """The same quarter of members in every window and every week, so that no ranker has trained on them."""
     return key % 4 == 0
 
 
@@ -52,10 +54,6 @@ class _Rows:
 
     def where(self, is_kept: Bools) -> "_Rows":
         return _Rows(self.features[is_kept], self.label[is_kept], self.weight[is_kept])
-
-    def loss(self, odds: LogOdds) -> float:
-        margin = odds.predict(self.features)
-        return float(self.weight @ np.logaddexp(0, np.where(self.label, -margin, margin)))
 
 
 def untrained_ranker(sources: Sequence[str]) -> Ranker:
@@ -82,19 +80,25 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
     features = examples.features
     # Lists are judged member by member, so someone who books fifty hotels must not drown out fifty others.
     weight = 1 / np.sqrt(examples.hotels_booked)[examples.booker]
+    freshness = 0.5 ** examples.horizons_ago[examples.booker]
+    freshness /= freshness.mean()
     stands_for = _sampling_weights(examples, settings.seed)
     is_kept = stands_for > 0
-    rows = _Rows(features, examples.is_booked, weight * stands_for).where(is_kept)
+    rows = _Rows(features, examples.is_booked, weight * freshness * stands_for).where(is_kept)
 
     single = {name: ndcg(examples, features[:, position]) for position, name in enumerate(sources)}
     best = int(np.argmax([np.nanmean(values) for values in single.values()]))
     simple = _from_one_feature(rows, best)
     is_non_negative = np.array([name in sources or name in NON_NEGATIVE_FEATURES for name in feature_families(sources)])
-    choice, stage = _improve(simple, rows, held_out[is_kept], is_non_negative, settings)
-    gain, margin = interval(validate(choice, examples) - validate(simple, examples))
+    checked = validate(_improve(simple, rows.where(~held_out[is_kept]), is_non_negative, settings), examples)
+    gain, margin = interval(checked - (alone := validate(simple, examples)))
     if gain < -margin:
-        choice, stage = simple, "best source"
-    choice = _calibrate(choice, replace(rows, weight=stands_for[is_kept]))
+        choice, stage, checked = simple, "best source", alone
+    else:
+        choice = _improve(simple, rows, is_non_negative, settings)
+        stage = "trees" if len(choice.trees.splits) else "linear"
+    is_whole = examples.horizons_ago[examples.booker] >= 1
+    choice = _calibrate(choice, replace(rows, weight=(freshness * stands_for)[is_kept]).where(is_whole[is_kept]))
 
     is_new = features[:, -1] == 0
     pull, typical = _linear_approximation(features[is_new][:100_000], choice)
@@ -103,9 +107,9 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
         "labelled_members": len(examples.booker_key),
         "best_source": sources[best],
         "source_ndcg": {name: float(np.nanmean(single[name][is_held_out(examples.booker_key)])) for name in sources},
-        "ndcg": float(np.nanmean(validate(choice, examples))),
+        "ndcg": float(np.nanmean(checked)),
     }
-    activity = learn_activity(examples.member_features, examples.is_active, examples.member_key, settings)
+    activity = learn_activity(examples.member_features, examples.is_active, settings)
     return Ranker(",".join(sources), choice, activity, pull, typical, "{}", json.dumps(summary), examples.by_country)
 
 
@@ -136,28 +140,18 @@ def validate(choice: LogOdds, examples: Examples) -> Floats:
     return ndcg(examples, choice.predict(examples.features))[is_held_out(examples.booker_key)]
 
 
-def learn_activity(member_features: Floats, is_active: Bools, key: Ints, settings: Settings) -> LogOdds:
+def learn_activity(member_features: Floats, is_active: Bools, settings: Settings) -> LogOdds:
     rows = _Rows(member_features, is_active, np.ones(len(is_active)))
     rate = (rows.label.sum() + 1) / (len(rows.label) + 2)
     usual = LogOdds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(rate)))
-    return _improve(usual, rows, is_held_out(key), np.zeros(len(MEMBER_FEATURES), bool), settings)[0]
+    return _improve(usual, rows, np.zeros(len(MEMBER_FEATURES), bool), settings)
 
 
-def _improve(
-    start: LogOdds, rows: _Rows, held_out: Bools, is_non_negative: Bools, settings: Settings
-) -> tuple[LogOdds, str]:
-    """Adds the linear stage and then the trees, each only if it lowers the held-out loss. Also names the last stage."""
-    train, test = rows.where(~held_out), rows.where(held_out)
-    best, stage = start, "best source"
-    for penalty in PENALTIES:
-        linear = _add_linear(start, train, penalty, is_non_negative)
-        if test.loss(linear) < test.loss(best):
-            best, stage = linear, "linear"
-    if settings.ranker.max_trees and len(train.label) and len(test.label):
-        boosted = replace(best, trees=_grow_trees(best, train, test, settings))
-        if test.loss(boosted) < test.loss(best):
-            best, stage = boosted, "trees"
-    return best, stage
+def _improve(start: LogOdds, rows: _Rows, is_non_negative: Bools, settings: Settings) -> LogOdds:
+    """Adds the linear stage and then the trees."""
+    linear = _add_linear(start, rows, is_non_negative)
+    count = min(settings.ranker.max_trees, int(rows.label.sum()) // BOOKINGS_PER_TREE)
+    return replace(linear, trees=_grow_trees(linear, rows, count, settings.seed)) if count else linear
 
 
 def _logistic(
@@ -193,32 +187,23 @@ def _from_one_feature(rows: _Rows, position: int) -> LogOdds:
     return LogOdds(weights, np.full(2, rate + intercept))
 
 
-def _add_linear(start: LogOdds, rows: _Rows, penalty: float, is_non_negative: Bools) -> LogOdds:
+def _add_linear(start: LogOdds, rows: _Rows, is_non_negative: Bools) -> LogOdds:
     weights, intercepts = start.weights.copy(), start.intercepts.copy()
     for flag in (0, 1):
         side = rows.where((rows.features[:, -1] > 0) == flag)
         if 0 < side.label.sum() < len(side.label):
             least = np.where(is_non_negative, -weights[flag], -np.inf)
-            slopes, intercept = _logistic(side.features, start.predict(side.features), side, penalty, least)
+            slopes, intercept = _logistic(side.features, start.predict(side.features), side, PENALTY, least)
             weights[flag] += slopes
             intercepts[flag] += intercept
     return LogOdds(weights, intercepts)
 
 
-def _grow_trees(start: LogOdds, train: _Rows, test: _Rows, settings: Settings) -> Trees:
+def _grow_trees(start: LogOdds, rows: _Rows, count: int, seed: int) -> Trees:
     import lightgbm
 
-    fitted, checked = (
-        lightgbm.Dataset(rows.features, rows.label, weight=rows.weight, init_score=start.predict(rows.features))
-        for rows in (train, test)
-    )
-    booster = lightgbm.train(
-        TREES | {"seed": settings.seed},
-        fitted,
-        settings.ranker.max_trees,
-        valid_sets=[checked],
-        callbacks=[lightgbm.early_stopping(15, verbose=False)],
-    )
+    data = lightgbm.Dataset(rows.features, rows.label, weight=rows.weight, init_score=start.predict(rows.features))
+    booster = lightgbm.train(TREES | {"seed": seed}, data, count)
     return Trees.of(booster.dump_model()["tree_info"])
 
 
