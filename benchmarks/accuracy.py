@@ -12,56 +12,60 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
-from benchmarks.peers import PEERS
+from benchmarks.peers import PEERS, Task
 from benchmarks.tables import print_table
 from nextstay.backtest import measures
-from nextstay.backtest.split import Split, run_split
+from nextstay.backtest.split import MAX_MEMBERS, Split, run_split
 from nextstay.methods.models.data import Floats, Ints, Members
-from nextstay.methods.ranking.examples import label_window, make_examples, plan_windows, pool, train_window
+from nextstay.methods.models.model_context import ModelContext
+from nextstay.methods.ranking.activity import with_corrected_activity
+from nextstay.methods.ranking.examples import has_booked, label_window, make_examples, plan_windows, pool, train_window
 from nextstay.methods.ranking.features import FALLBACK, feature_families
 from nextstay.methods.ranking.learning import learn_ranker
 from nextstay.methods.ranking.lists import Recommender, Routing
 from nextstay.methods.ranking.metrics import accuracy, interval
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.scoring.arrays import sample_members
-from nextstay.scoring.stored_models import load_local_models, load_method
+from nextstay.scoring.stored_models import load_local_models, load_method, load_used_models
 from nextstay.settings import Settings
+from nextstay.steps.ranker import usable_sources
 
 SETS = {
+    "booking-site": (date(2022, 8, 23), 90),
+    "foursquare-us": (date(2013, 2, 1), 90),
     "gowalla-nyc": (date(2010, 8, 24), 60),
     "tripadvisor": (date(2008, 7, 15), 182),
     "expedia": (date(2014, 7, 3), 182),
 }
+EARLIER_NIGHTS = (1, 1.25, 1.5, 2)  # In horizons before the as-of date.
 
 Figures = dict[str, Floats]  # "recall", "ndcg" and "new" (NDCG on new hotels), one value per tested member.
 
 
-def judge(scores: Floats, past: csr_matrix, truth: csr_matrix) -> Figures:
-    """A peer's dense scores, at 10."""
-
-    def top_ten(scores: Floats, truth: np.ndarray) -> dict[str, Floats]:
-        best = np.argsort(-scores, axis=1, kind="stable")[:, :10]
-        member, position = np.nonzero(np.take_along_axis(truth, best, axis=1))
-        return accuracy(member, position + 1, truth.sum(axis=1), 10)
-
-    is_past, is_booked = past.toarray() > 0, truth.toarray() > 0
-    new = top_ten(np.where(is_past, -np.inf, scores), is_booked & ~is_past)
-    return top_ten(scores, is_booked) | {"new": new["ndcg"]}
+def top_ten(scores: Floats, truth: csr_matrix) -> dict[str, Floats]:
+    """The accuracy of a peer's dense scores. Of equal scores, the lower hotel is first."""
+    scores, members, best = scores.copy(), np.arange(len(scores)), []
+    for _ in range(10):
+        best.append(scores.argmax(axis=1))
+        scores[members, best[-1]] = -np.inf
+    member, position = truth[members[:, None], np.column_stack(best)].nonzero()
+    return accuracy(member, position + 1, truth.getnnz(axis=1), 10)
 
 
 def tuned_peers(split: Split, members: Members, rows: Ints, truth: csr_matrix) -> dict[str, Figures]:
     """Each peer's settings are chosen on the horizon before the as-of date."""
     earlier = label_window(members, split.context, split.context.day - split.context.horizon_days)
-    tested = earlier.bookers[earlier.known.counts[earlier.bookers] > 0]
-    figures = {}
-    for name, (peer, choices) in PEERS.items():
-        tried = (peer(earlier.known, earlier.context.day, tested, *choice) for choice in choices)
-        quality = [
-            judge(each, earlier.known.matrix[tested], earlier.later.matrix[tested])["ndcg"].mean() for each in tried
-        ]
-        figures[name] = judge(
-            peer(members, split.context.day, rows, *choices[np.argmax(quality)]), members.matrix[rows], truth
-        )
+    trial = Task(earlier.known, earlier.context.day, earlier.bookers[earlier.known.counts[earlier.bookers] > 0])
+    trial_truth, test = earlier.later.matrix[trial.rows], Task(members, split.context.day, rows)
+    chosen = {
+        name: choices[np.argmax([top_ten(peer(trial, *choice), trial_truth)["ndcg"].mean() for choice in choices])]
+        for name, (peer, choices) in PEERS.items()
+    }
+    past, figures = members.matrix[rows].sign(), {}
+    for name, (peer, _) in PEERS.items():
+        scores = peer(test, *chosen[name])
+        new = top_ten(np.where(past.toarray(), -np.inf, scores), truth > past)
+        figures[name] = top_ten(scores, truth) | {"new": new["ndcg"]}
     return figures
 
 
@@ -81,14 +85,45 @@ def without_each_context(split: Split, members: Members, sources: list[str]) -> 
         yield family, learn_ranker(replace(examples, features=examples.features * is_kept), kept, settings)
 
 
+def level(members: Members, context: ModelContext, day: int, settings: Settings) -> float:
+    """Bookings observed in the lists of a night on ``day``, over those predicted. Every member is in one cluster."""
+    settings = settings.model_copy(update={"clusters": settings.clusters.model_copy(update={"count": 1})})
+    then, sources = context.before(day), usable_sources(settings, context.before(day))
+    plan = plan_windows(members, then, settings)
+    if not plan:
+        return np.nan
+    trials = (train_window(label_window(members, then, first), count, sources, settings) for first, count in plan)
+    ranker = learn_ranker(pool([make_examples(trial, sources, settings) for trial in trials]), sources, settings)
+    ranker = with_corrected_activity(ranker, members, then, settings)
+    night = train_window(label_window(members, context, day), 1, sources, settings)
+    recommender = Recommender(then, ranker, night.local.__getitem__, settings.ranker.candidates_per_source)
+    rows = np.arange(min(len(night.window.known), MAX_MEMBERS))
+    lists = recommender.lists(night.window.known.take(rows), then.hotels.is_open(day), 10)
+    is_hit = has_booked(night.window.later.take(rows), lists.member, lists.hotel)
+    return float(is_hit[lists.rank <= 10].sum() / lists.score[lists.rank <= 10].sum())
+
+
+def print_levels(split: Split, members: Members, tonight: Recommender) -> None:
+    """For the split's own night, and for earlier ones whose horizons end by it."""
+    context, everyone = split.context, split.everyone
+    lists = tonight.lists(everyone.members, context.hotels.is_open(context.day), 10)
+    levels = {0: measures.hits(lists, everyone.truth)[lists.rank <= 10].sum() / lists.score[lists.rank <= 10].sum()}
+    for days in (int(horizons * context.horizon_days) for horizons in EARLIER_NIGHTS):
+        levels[days] = level(members, context, context.day - days, split.settings)
+    row = [f"{each:.2f}" for each in (*levels.values(), np.nanmedian(list(levels.values())))]
+    print_table("Observed over predicted, by days before the as-of date", [*map(str, levels), "Median"], [row])
+
+
 def measure(name: str, split: Split) -> list[float]:
     """Prints one set's tables. Returns the ratios to the best rival, on all hotels and on new ones."""
     has_history = np.flatnonzero(split.bookers.members.counts)
     tested, truth = split.bookers.members.take(has_history), split.bookers.truth[has_history]
     local_models = cache(partial(load_local_models, split.tables, split.models))
+    used_models = cache(partial(load_used_models, split.tables, split.models))
 
     def ours(method: Ranker | Routing) -> Figures:
-        recommender = Recommender(split.context, method, local_models, split.settings.ranker.candidates_per_source)
+        models = used_models if isinstance(method, Ranker) else local_models
+        recommender = Recommender(split.context, method, models, split.settings.ranker.candidates_per_source)
         lists = recommender.lists(tested, split.context.hotels.is_open(split.context.day), 10)
         views = measures.per_member(lists, tested, truth)
         return {"recall": views["all"]["recall@10"], "ndcg": views["all"]["ndcg@10"], "new": views["new"]["ndcg@10"]}
@@ -112,6 +147,10 @@ def measure(name: str, split: Split) -> list[float]:
         best = max(rivals, key=lambda rival: np.nanmean(rivals[rival][key]))
         ratios.append(float(np.nanmean(ranked[key]) / np.nanmean(rivals[best][key])))
         print(f"{key}: {ratios[-1]:.3f} times {best}, {_gain(ranked[key] - rivals[best][key])}\n")
+
+    print_levels(
+        split, members, Recommender(split.context, ranker, used_models, split.settings.ranker.candidates_per_source)
+    )
 
     blanked = ((family, ours(other)) for family, other in without_each_context(split, members, ranker.sources))
     cells = ([family, *(_gain(ranked[key] - figures[key]) for key in ("ndcg", "new"))] for family, figures in blanked)
