@@ -6,7 +6,6 @@ import tomllib
 from datetime import timedelta
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -194,18 +193,17 @@ def test_forget_blanks_their_rejected_rows_and_no_one_else_s(bench):
     assert bench.rows("rejected_rows", "row_values") == [('{"member_id":"m11"}',), ("{}",), ("{}",)]
 
 
-def test_forget_finds_the_id_in_a_ragged_line_and_in_warnings(night, tmp_path):
-    site = night.copy(tmp_path)
-    root, run, member = site.warehouse.root, site.run, "M00000003"
+def test_forget_finds_the_id_in_a_ragged_line_and_in_warnings(bench):
+    root, run, member = bench.warehouse.root, bench.run, "M00000003"
     warning = f"bookings: 1 unreadable_amount (in bookings.csv, such as '{member};H1'), and 2 such as '{member}9'."
-    run.steps["ingest"].warnings.append(warning)
-    site.warehouse.save(run)
-    (Path(site.tables.files("members")[0]).parents[1] / "step.json").write_text(run.steps["ingest"].model_dump_json())
-    command("report", "--warehouse", root)
+    run.steps["given"].warnings.append(warning)
     lines = [f"b1;{member};H1", f"b1\t{member}\tH1", f'"{member},H1', f"b1;{member}9;H1"]
     rejects = [{"row_values": json.dumps({"booking_id": line})} for line in lines]
-    file = site.tables.files("rejected_rows")[0]
-    pq.write_table(pa.Table.from_pylist(rejects, contract("rejected_rows").arrow_schema), file)
+    bench.put("rejected_rows", rejects)
+    bench.publish()
+    (file,) = bench.tables.files("rejected_rows")
+    Path(file).with_name("step.json").write_text(run.steps["given"].model_dump_json())
+    command("report", "--warehouse", root)
 
     def traces(word):
         texts = [path for path in root.rglob("*") if path.suffix in (".json", ".html")]
