@@ -131,6 +131,37 @@ def test_a_campaign_can_be_made_exported_and_voided_by_keyboard(console, page):
     assert [bool(send.voided_at) for send in ledger.sends(console.warehouse)] == [True]
 
 
+def test_lists_boosts_wordings_and_unsubscribes_reach_their_files(group, page, tmp_path):
+    (listed := tmp_path / "vips.csv").write_text("m1\nm2\nm3\n")
+    with serving(lambda _: make_app(group.publish().warehouse, group.root)) as (url, app):
+        page.goto(f"{url}/sign-in?key={app.config['LINK_KEY']}")
+        page.goto(f"{url}/new-campaign?name=vips&holdout=")
+        for summary in page.locator("summary").filter(has_text=re.compile("More rules|Wording")).all():
+            summary.click()
+        page.get_by_label("Upload a list for: Only members").set_input_files(listed)
+        expect(page.locator("#audience strong")).to_have_text("3")
+        pick(page, "Boost", "hotel 5")
+        page.get_by_label("Factor").fill("3")
+        pick(page, "Never these hotels", "hotel 2")
+        page.get_by_role("button", name="Remove Hotel 2").click()
+        page.get_by_role("button", name="Add a wording").click()
+        page.get_by_role("textbox", name="Your wording").fill("Much loved")
+        page.get_by_role("button", name="Save and preview").click()
+        page.get_by_role("navigation", name="Sample members").get_by_role("link").nth(1).click()
+        expect(page.frame_locator("iframe").locator("article")).to_contain_text(
+            re.compile("Sample 2.*Much loved", re.S)
+        )
+        assert load_campaign(group.root / "campaigns" / "vips.toml").rules == {
+            "kind": "hotels",
+            "members": {"include_file": "lists/vips.csv"},
+            "hotels": {"boost": {"h5": 3}},
+        }
+        page.get_by_role("link", name="Unsubscribes").click()
+        page.get_by_label("Drop your email tool's export").set_input_files(listed)
+        page.get_by_role("button", name="Upload").click()
+        expect(page.get_by_role("status")).to_have_text("vips.csv: 3 opt-out(s), 3 of them new.")
+
+
 def test_every_page_fits_a_phone(console, page):
     shutil.copytree(CHECKOUT / "examples" / "campaigns", console.folder.path, dirs_exist_ok=True)
     page.set_viewport_size({"width": 360, "height": 740})

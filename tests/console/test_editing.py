@@ -59,6 +59,14 @@ def test_saving_an_untouched_form_changes_no_byte(marketer, file):
     assert file.read_text(encoding="utf-8") == WRITTEN
 
 
+def test_the_form_shows_what_other_spellings_mean(marketer, group):
+    file = group.file(holdout="0.1", schedule="Weekly", hotels={"new_to_member": "false", "min_stars": "3"})
+    form, before = marketer.form(EDIT), file.read_text()
+    shown = [form.get(key) for key in ("holdout", "schedule", "hotels.new_to_member", "hotels.min_stars")]
+    assert shown == [["10"], ["monday"], None, ["3"]]
+    assert (marketer.save(form).status_code, file.read_text()) == (303, before)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_edit_changes_its_lines_only(marketer, file, encoding):
     file.write_text(WRITTEN.replace("slots = 2", "slots\u00a0= 2"), encoding=encoding, newline="\r\n")

@@ -10,6 +10,7 @@ from nextstay.campaigns.campaign import load_campaign
 from nextstay.campaigns.export import Options
 from nextstay.warehouse import ledger
 from nextstay.warehouse.store import Warehouse
+from tests.support.buckets import upload
 from tests.support.campaigns import day
 from tests.support.console import Fields, Visitor, make_app
 
@@ -97,6 +98,15 @@ def test_voiding_deletes_the_files_and_an_old_page_cannot_void_a_newer_send(mark
     assert "voided already" in marketer.change(void, once="2")
     assert marketer.client.get(link).status_code == 404
     assert len(list(group.out.iterdir())) == 2
+
+
+def test_the_warehouse_and_the_outbox_can_be_in_a_bucket(group, bucket):
+    group.publish().file()
+    upload(group.warehouse.root, bucket / "warehouse")
+    marketer = Visitor(make_app(Warehouse(bucket / "warehouse"), group.root, out=bucket / "out")).follow_link()
+    assert "<strong>40</strong>" in marketer.count(marketer.form("/new-campaign"), holdout="")["html"]
+    with marketer.client.get(download_link(marketer.export("spring.toml"))) as answer:
+        assert answer.data == (bucket / "out" / "spring_2026-06-01_1.csv").read_bytes()
 
 
 def test_an_unreadable_upload_says_why_and_stops_no_export(marketer, group):

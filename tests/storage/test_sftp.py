@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from nextstay.errors import NextstayError
-from nextstay.storage import sftp
+from nextstay.storage import outbox_location, sftp
 from nextstay.warehouse import ledger
 from tests.support.buckets import free_ports, wait_for_port
 from tests.support.campaigns import Group, read_rows
+from tests.support.console import Visitor, make_app
 
 pytestmark = pytest.mark.slow
 
@@ -47,7 +48,7 @@ def group(sshd, tmp_path, monkeypatch):
     group.known_hosts.write_text(f"[127.0.0.1]:{port} {(keys / 'host.pub').read_text()}")
     monkeypatch.setenv(sftp.KNOWN_HOSTS, str(group.known_hosts))
     monkeypatch.setenv(sftp.KEY_FILE, str(keys / "user"))
-    address = f"sftp://{getpass.getuser()}@127.0.0.1:{port}{group.out}"
+    group.address = address = f"sftp://{getpass.getuser()}@127.0.0.1:{port}{group.out}"
     group.export_to_server = lambda: group.command("campaign", "export", group.file(holdout=0), "--out", address)
     return group
 
@@ -69,6 +70,16 @@ def test_list_is_whole_and_counted_when_it_appears_and_goes_when_voided(group, m
 
     group.command("campaign", "void", "spring")
     assert not list(group.out.iterdir())
+
+
+def test_the_console_downloads_a_list_from_the_server(group):
+    group.export_to_server()
+    marketer = Visitor(make_app(group.warehouse, group.root, out=outbox_location(group.address))).follow_link()
+    [send], [file] = ledger.sends(group.warehouse), group.out.glob("*.csv")
+    with marketer.client.get(f"/sends/{send.send_id}/files/{file.name}") as answer:
+        assert answer.data == file.read_bytes()
+    next(group.out.glob("*.json")).unlink()
+    assert "not in the outbox" in marketer.page(f"/sends/{send.send_id}")
 
 
 def test_list_that_the_server_cannot_take_is_not_counted(group):

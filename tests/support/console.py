@@ -19,8 +19,8 @@ def team_settings(folder, issuer, url="http://localhost"):
     return path
 
 
-def make_app(warehouse, folder, config=None):
-    return create_app(Site(warehouse, folder / "campaigns", folder / "out", Options(config=config)), 0)
+def make_app(warehouse, folder, config=None, out=None):
+    return create_app(Site(warehouse, folder / "campaigns", out or folder / "out", Options(config=config)), 0)
 
 
 class Fields(HTMLParser):

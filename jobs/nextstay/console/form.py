@@ -7,6 +7,7 @@ table. Only the keys whose texts were changed are written, so whatever else the 
 import copy
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -25,6 +26,9 @@ ROW_CELLS = {"boost": 2, "wordings": 3}
 
 
 def from_file(table: dict[str, Any]) -> Values:
+    # The form shows what a value means to an export, however the file spells it: "0.1", "10%" and 0.1 are one share.
+    with suppress(ValidationError):
+        table = Campaign.model_validate(table).model_dump(mode="json", exclude_unset=True)
     variants = table.get("variants")
     fields = fields_for(variants if isinstance(variants, dict) else [])
     return _tidy({key: _shown(each, _get(table, key)) for key, each in fields.items()})
@@ -113,14 +117,12 @@ def _shown(each: Field, value: Any) -> list[str]:
             return ["yes"]
         case _, bool():
             return ["yes" if value else "no"]
-        case "choice", str():
-            return [re.sub("[ -]", "_", value.strip().lower())]
         case "percent", int() | float():
             return [f"{value * 100:.10g}"]
-        case "percent", str():
-            return [value.strip().removesuffix("%")]
+        case "number", float():
+            return [f"{value:.15g}"]
         case "boost", dict():
-            return [str(cell) for row in value.items() for cell in row]
+            return [cell for hotel, factor in value.items() for cell in (hotel, str(factor).removesuffix(".0"))]
         case "wordings", dict():
             tables = {language: table for language, table in value.items() if isinstance(table, dict)}
             return [str(cell) for name, table in tables.items() for row in table.items() for cell in (name, *row)]

@@ -63,6 +63,8 @@ def _show_error(error: Exception) -> Any:
     status, message = 500, ""
     if isinstance(error, RequestEntityTooLarge):
         status, message = 413, f"That is too large. The limit is {words.size(request.max_content_length or 0)}."
+    elif request.routing_exception:
+        status, message = 404, "The console has no such page."
     elif isinstance(error, HTTPException):
         status, message = error.code or 500, error.description or ""
     elif isinstance(error, NextstayError):

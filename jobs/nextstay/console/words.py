@@ -48,7 +48,7 @@ def validation_problem(error: Mapping[str, Any]) -> str:
 
 
 def without_paths(message: str) -> str:
-    return re.sub(r"^/.*?\.toml: ", "", message, flags=re.IGNORECASE)
+    return re.sub(r"(?i)^/.*?\.toml(: |( is ))", lambda found: "The file is " if found[2] else "", message)
 
 
 def plain(message: str) -> str:

@@ -22,6 +22,17 @@ document.addEventListener("change", ({ target }) => {
   if (form) form.nextElementSibling.hidden = target.value !== form.dataset.date;
 }, true);
 
+for (const zone of document.querySelectorAll(".drop")) {
+  zone.addEventListener("dragover", (event) => event.preventDefault());
+  zone.addEventListener("drop", (event) => {
+    event.preventDefault();
+    // Otherwise only the first would be stored, and nothing would say so.
+    if (event.dataTransfer.files.length !== 1) return alert("Drop one file at a time.");
+    zone.control.files = event.dataTransfer.files;
+    zone.control.dispatchEvent(new Event("change"));
+  });
+}
+
 async function follow(delay) {
   if (!document.querySelector("[data-pending]")) return;
   await new Promise((resolve) => setTimeout(resolve, delay));

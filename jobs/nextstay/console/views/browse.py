@@ -64,7 +64,7 @@ def _listing(template: str, rows: list[dict[str, Any]], **values: Any) -> str:
 
 def _event_campaign(event: dict[str, Any], today: date) -> str:
     days = (event["day"] - today).days
-    notice = {"events.min_days_ahead": days} if days < NOTICE_DAYS else {}
+    notice = {"events.min_days_ahead": 1} if days < NOTICE_DAYS else {}
     name = f"{(event['title'] or 'Event')[:48]} {event['day'].day} {event['day']:%b}"
     return _new_campaign(name, "event", {"events.ids": event["event_id"], **notice})
 

@@ -132,7 +132,8 @@ def upload_list() -> Any:
 @open_to("marketer")
 def text(name: str) -> Any:
     file = campaign_file(name)
-    return render_template("text.html", file=file, text=read_toml_text(file.path), problem=file.problem, theirs=None)
+    problem = file.problem and words.without_paths(file.problem)
+    return render_template("text.html", file=file, text=read_toml_text(file.path), problem=problem, theirs=None)
 
 
 @pages.post("/campaigns/<name>/text")
