@@ -17,13 +17,13 @@ from nextstay.warehouse.tables import Tables
 def ingest_history(
     warehouse: Warehouse, input_dir: Location | None, as_of: date, settings: Settings, tables: Collection[str]
 ) -> Tables:
-    """Only these input tables. Unlike in a night, the bookings may end long before ``as_of``."""
+    """Only these input tables, and only people. Unlike in a night, the bookings may end long before ``as_of``."""
     inputs = settings.inputs.model_copy(update={"max_booking_age_days": 36_500})
     lenient = settings.model_copy(update={"inputs": inputs}).embedded()
     run = start_run(warehouse, input_dir, as_of, lenient, tables=tables)
     run.inputs = {table: paths for table, paths in run.inputs.items() if table in tables}
     ingest_strictly(warehouse, run, lenient)
-    return warehouse.tables(run)
+    return warehouse.tables(run).of_people()
 
 
 def ingest_strictly(warehouse: Warehouse, run: Manifest, settings: Settings) -> None:

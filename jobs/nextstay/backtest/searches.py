@@ -30,7 +30,7 @@ def replay_searches(tables: Tables, later: Tables, as_of: date) -> dict[str, Any
     """The backtest's section on searches. ``later`` holds the bookings and searches up to the end of the horizon."""
     with tables.connect() as connection:
         for table in ("bookings", "searches"):
-            connection.read_parquet(later.files(table), hive_partitioning=False).create_view(f"later_{table}")
+            later.relation(connection, table).create_view(f"later_{table}")
         searched = connection.execute("SELECT DISTINCT level, target FROM later_searches").fetchall()
         connection.register("later_names", list_place_names(tables, searched))
         limits = {"most": MAX_BOOKINGS, "most_stays": MAX_STAYS, "most_searches": MAX_SEARCHES}

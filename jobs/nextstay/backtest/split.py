@@ -70,7 +70,7 @@ def run_split(
         later = ingest_history(warehouse, input_dir, end, settings, ("bookings", "hotels", "searches"))
         is_test = f"booked_at >= DATE '{as_of}'"
     else:
-        later = warehouse.tables(run)
+        later = warehouse.tables(run).of_people()
         _hide_last_fifth(warehouse, run, settings)
         is_test = "booking_id NOT IN (SELECT booking_id FROM bookings)"
 

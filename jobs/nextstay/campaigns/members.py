@@ -32,6 +32,8 @@ def require_permission(draft: Draft) -> None:
     members = draft.members
     members.require("no consent", "has_consent")
     members.remove("suppressed", "is_suppressed")
+    if flagged := draft.tables.of_people().left_out:
+        members.remove("not a person (see flagged_accounts)", "member_id IN (SELECT unnest(?))", list(flagged))
     members.require("no usable address", "regexp_full_match(email, ?) AND strlen(email) <= 254", _ADDRESS)
     members.remove("no usable address", "regexp_matches(email, ?)", TEMPLATE_MARK)
     if draft.campaign.layout.needs_ascii_address:

@@ -82,7 +82,7 @@ class CampaignResults:
 def results(warehouse: Warehouse, name: str, send_date: date | None = None, days: int = WINDOW_DAYS) -> CampaignResults:
     """From the live run's bookings, for the campaign's send of that date or for all its sends."""
     run = warehouse.live_run()
-    tables = warehouse.tables(run).only(["bookings", "searches", "members", "member_parts"])
+    tables = warehouse.tables(run).of_people().only(["bookings", "searches", "members", "member_parts"])
     wanted = ledger.require(warehouse, name, send_date)
     sends = [send for send in ledger.require(warehouse, name, None) if send.send_date <= wanted[-1].send_date]
     begun = [send for send in wanted if send.send_date < run.as_of] or wanted[:1]

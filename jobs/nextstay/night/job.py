@@ -23,7 +23,7 @@ from nextstay.warehouse import ledger
 from nextstay.warehouse.dataframes import to_dataframe
 from nextstay.warehouse.manifest import Manifest, NightSummary, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Tables, WrittenPart, collecting_parts, store_part, write_part
+from nextstay.warehouse.tables import FLAGGED_ACCOUNTS, Tables, WrittenPart, collecting_parts, store_part, write_part
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -143,11 +143,12 @@ class Job:
         previous = {
             name: each.record if (each := run.pinned.tables.get(name)) else nothing for name in step.reads_previous
         }
+        tables = warehouse.tables(run)
         return cls(
             step=step,
             settings=_only(settings, step.settings),
             given=_only(Given.of(warehouse, run), step.given),
-            upstream=warehouse.tables(run).only(step.reads),
+            upstream=(tables.of_people() if FLAGGED_ACCOUNTS in step.reads else tables).only(step.reads),
             previous=warehouse.tables(run).only(()).with_records(previous),
             folder=folder,
             workers=Workers.for_run(settings.spark, run),

@@ -46,6 +46,9 @@ def _erase_from_run(run: Manifest, member_ids: list[str]) -> bool:
     before = run.model_copy(deep=True)
     run.warnings = [without_ids(warning, member_ids) for warning in run.warnings]
     run.failure = run.failure and without_ids(run.failure, member_ids)
+    inputs = run.settings.get("inputs", {})
+    for name in inputs.keys() & {"people", "not_people"}:
+        inputs[name] = [member_id for member_id in inputs[name] if member_id not in member_ids]
     for record in run.steps.values():
         _erase_from_step(record, member_ids)
     return run != before

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
 from nextstay.connections import checked_name
 from nextstay.settings.base import Section, suggestion
@@ -26,6 +26,7 @@ def _known_zone(name: str) -> str:
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
 Currency = Annotated[str, AfterValidator(lambda code: code.strip().upper())]
+MemberId = Annotated[str, BeforeValidator(lambda given: str(given).strip() if type(given) in (int, str) else given)]
 DateOrder = Literal["day_first", "month_first"]
 DecimalMark = Literal[".", ","]
 
@@ -82,6 +83,10 @@ class InputSettings(Section):
     """A run stops if bookings, hotels or members have shrunk by more than this since the last run. Others warn."""
     max_booking_age_days: int = Field(7, ge=0)
     """A run stops if the newest booking is more than this many days older than the as-of date."""
+    not_people: list[MemberId] = []
+    """Ids of agencies and shared profiles, besides those that are found. See accounts.md."""
+    people: list[MemberId] = []
+    """Ids of accounts that count as people, whatever their bookings look like."""
     tables: dict[str, TableSettings] = {}
     """Settings of one table, under [inputs.tables.bookings] and so on."""
 
@@ -102,6 +107,14 @@ class InputSettings(Section):
                     hint = f' Our name goes first: {theirs} = "{ours}".' if theirs in known else suggestion(ours, known)
                     raise ValueError(f"{table} has no column {ours!r}.{hint}")
         return tables
+
+    @model_validator(mode="after")
+    def _check_accounts(self) -> Self:
+        if both := set(self.people) & set(self.not_people):
+            raise ValueError(f"{min(both)!r} is in both people and not_people")
+        if any("@" in member_id for member_id in (*self.people, *self.not_people)):
+            raise ValueError("people and not_people take member ids, not email addresses")
+        return self
 
     @property
     def needs_folder(self) -> bool:

@@ -26,7 +26,8 @@ MODEL_SETTINGS = (
     "drift",
 )
 # What is needed to work through the members a range at a time, and to check that rows belong to known members.
-MEMBERS = ("members", "member_parts")
+# A step that reads flagged_accounts gets the bookings and searches of everyone else only.
+MEMBERS = ("members", "member_parts", "flagged_accounts")
 
 NIGHT = Graph(
     [
@@ -34,7 +35,7 @@ NIGHT = Graph(
             "ingest",
             "nextstay.steps.ingest.step:ingest",
             group="input",
-            writes=(*INPUTS, "rejected_rows", "member_parts"),
+            writes=(*INPUTS, "rejected_rows", "member_parts", "flagged_accounts"),
             settings=("inputs",),
             given=("as_of", "inputs"),
         ),
@@ -93,7 +94,7 @@ NIGHT = Graph(
             "topic_drift",
             "nextstay.steps.drift.topics:follow_topics",
             group="context",
-            reads=("hotels", "reviews", "bookings"),
+            reads=("hotels", "reviews", "bookings", "flagged_accounts"),
             writes=("streamed_topics", "topic_drifts"),
             settings=("drift", "reviews", "seed"),
             given=("as_of",),

@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 ROWS_PER_GROUP = 2**17
 # For files that are sorted, and of which each task wants a slice.
 ROWS_PER_SMALL_GROUP = 2**14
+FLAGGED_ACCOUNTS = "flagged_accounts"
+# What members have done, which models learn from.
+ACTIVITY_TABLES = ("bookings", "searches")
 
 _written: ContextVar[list["WrittenPart"]] = ContextVar("written")
 
@@ -80,6 +83,12 @@ class Tables:
 
     root: Location
     records: dict[str, TableRecord]
+    left_out: tuple[str, ...] = ()  # Accounts whose activity ``arrow`` and ``relation`` skip. ``rows`` still counts it.
+
+    def of_people(self) -> Self:
+        """Without the bookings and searches of flagged accounts. A run of an earlier release has flagged none."""
+        tables = replace(self, records={FLAGGED_ACCOUNTS: TableRecord(files=[], rows=0)} | self.records)
+        return replace(tables, left_out=tuple(tables.arrow(FLAGGED_ACCOUNTS, ["member_id"])[0].to_pylist()))
 
     def only(self, names: Iterable[str]) -> Self:
         return replace(self, records={name: self.records[name] for name in names})
@@ -108,6 +117,9 @@ class Tables:
     def arrow(self, table: str, columns: list[str] | None = None, where: pc.Expression | None = None) -> pa.Table:
         """The rows in memory, in no particular order: for small tables, or a narrow ``where``."""
         schema = contract(table).arrow_schema
+        if self.left_out and table in ACTIVITY_TABLES:
+            is_person = ~pc.field("member_id").isin(self.left_out)
+            where = is_person if where is None else where & is_person
         found = [piece.arrow(schema, columns, where) for piece in self.pieces(table)]
         return pa.concat_tables(found) if found else schema.empty_table().select(columns or schema.names)
 
@@ -127,7 +139,12 @@ class Tables:
             found.append(rows.join(read(piece.hidden), piece.key, how="anti") if piece.hidden else rows)
         if not found:
             return connection.from_arrow(contract(table).arrow_schema.empty_table())
-        return reduce(lambda rows, more: rows.union(more), found)
+        rows = reduce(lambda rows, more: rows.union(more), found)
+        if self.left_out and table in ACTIVITY_TABLES:
+            from duckdb import ColumnExpression, ConstantExpression
+
+            return rows.filter(ColumnExpression("member_id").isnotin(*map(ConstantExpression, self.left_out)))
+        return rows
 
     def connect(self, part: Part | None = None) -> "duckdb.DuckDBPyConnection":
         """A DuckDB connection with a view for each table. A task passes its ``part``, and sees no other members."""

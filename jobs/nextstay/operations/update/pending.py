@@ -77,8 +77,10 @@ class PendingUpdate:
 
     def make_lists(self, member_ids: pa.Array, bookings: pa.Table) -> None:
         """For these members, whose changed ``bookings`` are in the tables already."""
+        people = self.tables.of_people()
+        bookings = bookings.filter(~pc.field("member_id").isin(pa.array(people.left_out, pa.string())))
         for table in MEMBER_TABLES:
-            self._narrow(table, self.tables.arrow(table, where=pc.field("member_id").isin(member_ids)))
+            self._narrow(table, people.arrow(table, where=pc.field("member_id").isin(member_ids)))
         narrowed = self.tables.with_records(self.narrowed)
         with narrowed.connect() as connection:
             histories = history_rows(connection, narrowed.arrow("member_searches"), self.run.as_of)

@@ -12,6 +12,7 @@ from nextstay.sources.summary import Summary
 from nextstay.sources.validate import Context
 from nextstay.sources.values import masked
 from nextstay.steps.graph import INPUTS, REQUIRED_INPUTS
+from nextstay.steps.ingest.accounts import flag_accounts
 from nextstay.steps.ingest.findings import review_member_ids, review_table
 from nextstay.steps.ingest.tasks import ingest_table
 from nextstay.warehouse.parts import WEIGHTS, divide_members
@@ -65,6 +66,8 @@ def ingest_tables(job: Job, stop_early: bool) -> dict[str, list[str]]:
             if stop_early and problems.keys() & REQUIRED_INPUTS:
                 break
     job.add_written("rejected_rows")
+    if "bookings" in reading and not problems.keys() & REQUIRED_INPUTS:
+        flag_accounts(job)
     return problems
 
 
