@@ -1,12 +1,37 @@
 """Commands about the input files."""
 
 import logging
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from nextstay.cli.options import AsOf, ConfigFile, InputDir, require_input, today
+from nextstay.errors import NextstayError
 
 app = typer.Typer()
+
+
+@app.command()
+def init(
+    input_dir: InputDir,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file to write. Default: print it.")] = None,
+    encoding: Annotated[str, typer.Option(help="Of text files without a byte-order mark.")] = "utf-8",
+) -> None:
+    """Draft the settings from your own files: tables, columns and statuses. What is uncertain is marked CHECK."""
+    from nextstay.operations.init.draft import MARK, draft_settings
+    from nextstay.settings.base import validate
+    from nextstay.settings.inputs import InputSettings
+    from nextstay.storage.files import write_text
+
+    if out and out.exists():
+        raise NextstayError(f"{out} exists already, and is left as it is. Name a new file.")
+    draft = draft_settings(input_dir, validate(InputSettings, {"encoding": encoding}, "Options").encoding)
+    if not out:
+        print(draft, end="")
+        return
+    write_text(out, draft)
+    print(f"Wrote {out}, with {draft.count(MARK)} line(s) marked CHECK. Pass it to `nextstay check` as --config.")
 
 
 @app.command()

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -25,6 +26,12 @@ SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 30
 SAMPLE_CHARACTERS = 2**16
 SAMPLE_RECORDS = 20_000
+
+
+class MissingColumnsError(NextstayError):
+    def __init__(self, message: str, rows: Sequence[list[str]] = ()) -> None:
+        super().__init__(message)
+        self.rows = rows  # Those among which the header is, if the file has one. The others are people's data.
 
 
 @dataclass(frozen=True)
@@ -180,8 +187,9 @@ def _layout(table: str, file: InputFile, kind: str, rows: list[list[str]], setti
         # A file without a header starts with somebody's data, which no message may show.
         is_header = header and (positions or kind == "parquet" or not re.search(r"[@\d]", "".join(header)))
         seen = f"Its columns: {masked(', '.join(header))[:400]}." if is_header else "No header row was found."
-        raise NextstayError(
+        raise MissingColumnsError(
             f"{file} has no column {', '.join(missing)}. {seen} Name the columns in a header row, or map yours to "
-            f'ours under [inputs.tables.{table}.columns], as in {missing[0].split()[0]} = "Your Name".'
+            f'ours under [inputs.tables.{table}.columns], as in {missing[0].split()[0]} = "Your Name".',
+            rows[: MAX_TITLE_ROWS + 1],
         )
     return Layout(table, file, kind, header, positions, len(header), partitions, title_rows)

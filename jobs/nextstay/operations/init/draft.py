@@ -1,0 +1,166 @@
+"""Writing the draft. What is certain is a setting, and anything else is a comment that starts with CHECK."""
+
+import json
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, datetime
+
+from nextstay.errors import NextstayError
+from nextstay.operations.init.tables import Candidate, sort_entries
+from nextstay.settings.inputs import InputSettings, TableSettings
+from nextstay.sources.columns import lacking, name_key
+from nextstay.sources.locate import REQUIRED_TABLES, ingested_tables, locate_table
+from nextstay.sources.optouts.read import OPTOUT_WORD
+from nextstay.sources.parsing.formats import detect_formats
+from nextstay.sources.parsing.statuses import CANCELLED, STAY, UNKNOWN, status_meaning
+from nextstay.sources.parsing.text import clean_text
+from nextstay.sources.splits import open_table
+from nextstay.sources.summary import Summary
+from nextstay.sources.validate import Context, validate_rows
+from nextstay.sources.values import IS_RAGGED, masked
+from nextstay.storage import Location
+
+MARK = "# CHECK: "
+MAX_LISTED = 30
+
+
+def draft_settings(folder: Location, encoding: str = "utf-8") -> str:
+    if not folder.is_dir():
+        raise NextstayError(f"The input folder {folder} does not exist. Pass the folder of the tables as --input.")
+    folder = folder.resolve()
+    found = sort_entries(folder, encoding)
+    general = ["[inputs]", *([f"encoding = {_quoted(encoding)}"] if encoding != "utf-8" else [])]
+    general.append('# time_zone = "Europe/Paris"  # Of times that name no zone. The default is UTC.')
+    sections = []
+    for table in sorted(ingested_tables(), key=lambda table: table not in REQUIRED_TABLES):
+        if not (candidates := found.candidates.get(table, [])):
+            if table in REQUIRED_TABLES:
+                found.problems.append(f"No file looks like {table}, which a run needs. Set inputs.tables.{table}.path.")
+            continue
+        candidates.sort(key=lambda each: (not each.has_own_name, not each.is_sure, -len(each.match.certain)))
+        about_table, about_inputs = _read_rows(folder, candidates[0], encoding)
+        general += about_inputs
+        sections += ["", *_source(candidates), *about_table, *_columns(candidates[0])]
+    head = ["# Drafted by `nextstay init`. Settle each line marked CHECK, then run `nextstay check` with this file."]
+    head += [line for name in found.optouts for line in _comment(f"{name} is read as opt-outs.")]
+    head += [line for problem in found.problems for line in _comment(problem, MARK)]
+    return "\n".join([*head, "", *general, *sections]) + "\n"
+
+
+def _source(candidates: list[Candidate]) -> Iterator[str]:
+    best = candidates[0]
+    rivals = [each for each in candidates[1:] if (each.has_own_name if best.has_own_name else each.is_sure)]
+    yield f"[inputs.tables.{best.table}]"
+    if best.is_sure and not rivals:
+        yield from _place(best) if best.sheet or not best.has_own_name else _comment(f"Read from {best.entry}.")
+        for other in candidates[1:]:
+            name = f"{other.entry} ({other.sheet})" if other.sheet else other.entry
+            yield from _comment(f"{name} also looks like {best.table}, and is not read.", MARK)
+        return
+    if rivals:
+        yield from _comment(f"Several look like {best.table}. Choose one, or move them into one folder.", MARK)
+    else:
+        yield from _comment(f"Is this {best.table}? If so, remove the # in front of the path.", MARK)
+    yield from (f"# {line}" for each in candidates for line in _place(each))
+
+
+def _place(candidate: Candidate) -> list[str]:
+    return [f"path = {_quoted(candidate.entry)}", *([f"sheet = {_quoted(candidate.sheet)}"] if candidate.sheet else [])]
+
+
+def _columns(candidate: Candidate) -> Iterator[str]:
+    table, match = candidate.table, candidate.match
+    missing = lacking(table, {*match.certain, *match.unsure})
+    if match.sure or match.unsure or missing:
+        yield from ("", f"[inputs.tables.{table}.columns]")
+    yield from (f"{ours} = {_quoted(theirs)}" for ours, theirs in match.sure.items())
+    for ours, names in match.unsure.items():
+        needed = " A run needs it." * (ours in lacking(table, match.certain))
+        yield from _comment(f"{'Is this' if len(names) == 1 else 'Is one of these'} {ours}?{needed}", MARK)
+        yield from (f"# {ours} = {_quoted(name)}" for name in names)
+    for ours in missing:
+        yield from (f"{MARK}No column looks like {ours}, which a run needs.", f'# {ours} = ""')
+    for ours in ("email", "email_consent") if table == "members" else ():
+        if ours not in match.certain and ours not in match.unsure:
+            yield from _comment(f"No column looks like {ours}. Without it, nobody can be mailed.", MARK)
+    for name in match.unused if table == "members" and match.count > 1 else ():
+        if OPTOUT_WORD.search(name_key(name)):
+            yield from _comment(
+                f"{name} speaks of opt-outs, and is not read. List those members in suppressions.", MARK
+            )
+    if match.unused and match.count > 1:  # With a single match, the row may be data and no header.
+        yield from _comment(
+            f"Not read: {', '.join(match.unused[:MAX_LISTED])}{', …' * (len(match.unused) > MAX_LISTED)}"
+        )
+
+
+def _read_rows(folder: Location, candidate: Candidate, encoding: str) -> tuple[list[str], list[str]]:
+    """What the rows leave open: lines for the table's section, and lines for [inputs]."""
+    table, match = candidate.table, candidate.match
+    needed = lacking(table, match.certain)
+    if any(ours not in match.unsure for ours in needed):
+        return [], []
+    guessed = {ours: names[0] for ours, names in match.unsure.items() if ours in (*needed, "status")}
+    own = TableSettings(path=str(folder / candidate.entry), sheet=candidate.sheet, columns=match.sure | guessed)
+    settings = InputSettings(encoding=encoding, tables={table: own})
+    summary, statuses, lines = Summary(), Counter[str](), []
+    try:
+        source = open_table(table, locate_table(folder, table, settings), settings, folder)
+        context = Context(table, settings, date.today(), datetime.max, has_semicolons=source.has_semicolons)
+        for split in {split.file: split.whole or split for split in source.splits}.values():
+            for batch in split.batches():
+                validate_rows(batch, split, context, summary)
+                if table == "bookings" and "status" in batch.column_names and IS_RAGGED not in batch.column_names:
+                    counted = clean_text(batch["status"].combine_chunks()).drop_null().value_counts().to_pylist()
+                    statuses.update({row["values"]: row["counts"] for row in counted})
+    except NextstayError as error:
+        return _comment(str(error).replace(f"{folder}/", ""), MARK), []
+    # Each of the two formats is tried with the other one given, so that both are reported.
+    for name, example, other in (
+        ("date_order", "day_first", TableSettings(decimal_mark=".")),
+        ("decimal_mark", ",", TableSettings(date_order="day_first")),
+    ):
+        try:
+            detect_formats(table, summary.clues, other, source.has_semicolons)
+        except NextstayError as error:
+            lines += [*_comment(str(error), MARK), f'# {name} = "{example}"']
+    return lines, [*_statuses(statuses, settings), *(_currencies(summary) if table == "bookings" else ())]
+
+
+def _statuses(counts: Counter[str], settings: InputSettings) -> Iterator[str]:
+    meanings = {status: status_meaning(status, settings) for status, _ in counts.most_common()}
+    openings = {
+        STAY: "Statuses that count as stays",
+        CANCELLED: "Statuses that count as cancelled",
+        UNKNOWN: "Put each of these statuses in one of the two lists below. Until then it is no stay",
+    }
+    for meaning, opening in openings.items():
+        if found := [status for status in meanings if meanings[status] == meaning]:
+            listed = ", ".join(f"{_quoted(masked(status)[:40])} ({counts[status]:,})" for status in found[:MAX_LISTED])
+            more = f", and {len(found) - MAX_LISTED:,} more" * (len(found) > MAX_LISTED)
+            yield from _comment(f"{opening}: {listed}{more}.", MARK if meaning == UNKNOWN else "# ")
+    if UNKNOWN in meanings.values():
+        yield from ("# stay_statuses = []", "# cancelled_statuses = []")
+
+
+def _currencies(summary: Summary) -> Iterator[str]:
+    codes = [code for code in summary.tallied("currency") if re.fullmatch("[A-Z]{3}", code)][:MAX_LISTED]
+    if len(codes) > 1:
+        yield from _comment(
+            f"Amounts are in {', '.join(codes)}. Say what one unit of each is worth in {codes[0]}.", MARK
+        )
+        yield f'# currency = "{codes[0]}"'
+        yield f"# currency_rates = {{ {', '.join(f'{code} = ?' for code in codes[1:])} }}"
+
+
+def _quoted(text: str) -> str:
+    """TOML's strings have JSON's escapes, and need one for DEL too."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _comment(text: str, start: str = "# ") -> list[str]:
+    """A line break in a name or a value must not end the comment."""
+    plain = re.sub(r"[\x00-\x1f\x7f]", " ", masked(text))
+    return textwrap.wrap(plain, 120, initial_indent=start, subsequent_indent="#   ", break_on_hyphens=False)
