@@ -4,6 +4,7 @@ Each holds a night of 150 simulated members, an hourly update, an exported campa
 """
 
 import tarfile
+from datetime import timedelta
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -11,6 +12,7 @@ import pytest
 
 from nextstay.analysts.report import write_report
 from nextstay.analysts.session import connect
+from nextstay.operations.update.update import update_live_run
 from nextstay.scoring.scorer import Scorer
 from nextstay.search.suggester import Suggester
 from nextstay.settings import Settings
@@ -48,3 +50,15 @@ def test_stored_models_still_give_the_stored_scores(warehouse):
     # Another processor rounds differently, which can tip a rare row over a tree's threshold.
     assert (abs(now / then - 1) < 0.01).mean() > 0.9
     assert Suggester(warehouse.root).suggest(stored["member_id"][0].as_py(), [])
+
+
+def test_update_needs_no_table_that_was_added_since(warehouse, tmp_path):
+    run = warehouse.live_run()
+    hotel = warehouse.tables(run).arrow("bookings")["hotel_id"][0]
+    (folder := tmp_path / "new rows").mkdir()
+    (folder / "bookings.csv").write_text(
+        f"booking_id,member_id,hotel_id,booked_at\nnew,new,{hotel},{run.known_until}\n"
+    )
+    assert "1 bookings" in update_live_run(warehouse, folder, run.known_until + timedelta(hours=1))
+    lists = warehouse.tables(warehouse.live_run()).arrow("recommendations", where=pc.field("member_id") == "new")
+    assert len(lists)
