@@ -49,7 +49,9 @@ class PendingUpdate:
 
     def job(self, step: Step) -> Job:
         """Over the concerned members' rows alone, once they are known. They are few, so its tasks are threads."""
-        run = self.run.model_copy(update={"steps": {"given": StepRecord(tables=self.tables.records | self.narrowed)}})
+        # A night of an earlier release lacks some tables, which count as empty.
+        tables = dict.fromkeys(step.reads, TableRecord(files=[], rows=0)) | self.tables.records | self.narrowed
+        run = self.run.model_copy(update={"steps": {"given": StepRecord(tables=tables)}})
         job = Job.of(self.warehouse, run, self.settings, step, self.folder / step.name)
         job.workers = Workers(self.settings.spark, 0, are_threads=True)
         return job
