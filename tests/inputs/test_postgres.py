@@ -13,6 +13,7 @@ from nextstay.operations.night import start_night
 from nextstay.settings import Settings
 from nextstay.simulate.folder import simulate
 from nextstay.sources.database import Databases
+from nextstay.sources.drivers import Driver
 from nextstay.sources.reader import read_table
 from nextstay.sources.splits import open_table
 from nextstay.steps.graph import INPUTS, NIGHT
@@ -82,6 +83,12 @@ def test_queries_share_a_snapshot_even_after_one_fails(postgres, tmp_path):
         with pytest.raises(NextstayError, match=r"invalid input syntax for type integer: \"\[email\]"):
             databases.fetch("artists", settings, tmp_path, [])
         assert pq.read_table(databases.fetch("hotels", settings, tmp_path, []))["hotel_id"].to_pylist() == ["h"]
+
+
+def test_code_for_other_databases_works_with_postgresqls_driver(monkeypatch, tmp_path):
+    monkeypatch.setattr("nextstay.sources.database.open_driver", Driver)
+    [row] = rows_of("hotels", "SELECT 7 AS hotel_id, 'x' AS unused, 4.5::float8 AS stars", tmp_path)
+    assert (row["hotel_id"], row["stars"]) == ("7", 4.5)
 
 
 def test_query_cannot_write(postgres, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 from pydantic import ValidationError
 from typer.testing import CliRunner
 
+from nextstay.backtest.ingesting import ingest_history
 from nextstay.cli import app
 from nextstay.errors import NextstayError
 from nextstay.night.runner import run_steps
@@ -151,3 +152,19 @@ def test_check_and_the_crawl_need_no_folder(site, tmp_path):
 def test_table_has_one_whole_source(table):
     with pytest.raises(ValidationError):
         Settings(inputs={"tables": {"hotels": table}})
+
+
+def test_backtests_reading_runs_only_the_queries_that_it_needs(site):
+    site.tables["members"]["query"] = "select * from nowhere"
+    tables = ingest_history(site.warehouse, None, AS_OF, site.settings, ("bookings", "hotels"))
+    assert tables.rows("bookings") == 2
+
+
+@pytest.mark.slow
+def test_warehouse_in_a_bucket_holds_the_fetched_rows_until_publication(site, bucket):
+    site.warehouse = Warehouse.create(bucket / "warehouse")
+    run = site.start()
+    assert site.ingest(run).rows("bookings") == 2
+    assert site.fetched
+    site.warehouse.publish(run, 2)
+    assert not site.fetched

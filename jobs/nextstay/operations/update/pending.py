@@ -1,6 +1,6 @@
 """An update in the making: a small night over the members concerned, with the stored models."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +17,13 @@ from nextstay.operations.update.models import follow_bookings, in_trained_cluste
 from nextstay.operations.update.steps import steps_to_rerun
 from nextstay.scoring.context.regions import load_grid
 from nextstay.settings import Settings
-from nextstay.steps.graph import NIGHT
+from nextstay.steps.graph import INPUTS, NIGHT
 from nextstay.steps.profiles.histories import history_rows, summarise
 from nextstay.storage import Location
 from nextstay.warehouse.manifest import CheckResult, Manifest, StepRecord, TableRecord
 from nextstay.warehouse.overlays import overlaid
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Tables, write_part
+from nextstay.warehouse.tables import FLAGGED_ACCOUNTS, Tables, write_part
 
 # What a member's history is made from.
 MEMBER_TABLES = ("members", "bookings", "limited_profiles", "member_searches")
@@ -79,11 +79,10 @@ class PendingUpdate:
 
     def make_lists(self, member_ids: pa.Array, bookings: pa.Table) -> None:
         """For these members, whose changed ``bookings`` are in the tables already."""
-        people = self.tables.of_people()
-        bookings = bookings.filter(~pc.field("member_id").isin(pa.array(people.left_out, pa.string())))
         for table in MEMBER_TABLES:
-            self._narrow(table, people.arrow(table, where=pc.field("member_id").isin(member_ids)))
-        narrowed = self.tables.with_records(self.narrowed)
+            self._narrow(table, self.tables.arrow(table, where=pc.field("member_id").isin(member_ids)))
+        narrowed = self.tables.with_records(self.narrowed).of_people()
+        bookings = bookings.filter(~pc.field("member_id").isin(pa.array(narrowed.left_out, pa.string())))
         with narrowed.connect() as connection:
             histories = history_rows(connection, narrowed.arrow("member_searches"), self.run.as_of)
         histories = in_trained_clusters(self.tables, histories)
@@ -106,7 +105,12 @@ class PendingUpdate:
     def check(self) -> list[CheckResult]:
         """The night's checks, on the tables that change. Everyone else's rows have passed them already."""
         step = Step("update", "", reads=tuple(self.tables.records), settings=("list_length",), given=("as_of",))
-        return check_tables(self.job(step), self.overlays, in_parts=False)
+        # As at night, the input is checked with the flagged accounts' rows, and what is made of it without them.
+        whole = replace(step, reads=tuple(table for table in step.reads if table != FLAGGED_ACCOUNTS))
+        return [
+            *check_tables(self.job(whole), [table for table in self.overlays if table in INPUTS], in_parts=False),
+            *check_tables(self.job(step), [table for table in self.overlays if table not in INPUTS], in_parts=False),
+        ]
 
     def _narrow(self, table: str, rows: pa.Table) -> None:
         self.narrowed[table] = self.tables.record_of([write_part(self.folder / "narrowed", table, 0, rows)])
