@@ -93,7 +93,8 @@ class Warehouse:
 
     def _delete_fetched(self) -> None:
         """Those of published runs, and of runs that were given up or killed as they started."""
-        if folders := list(self.area("fetched").glob("*")):
+        folders: list[Location] = [*self.area("fetched").glob("*")]
+        if folders:
             published = {run.fetched for run in self.runs() if run.published_at}
             oldest = f"{datetime.now(UTC) - UNFINISHED_RUN_LIFETIME:%Y%m%dT%H%M%S}"
             for folder in (folder for folder in folders if folder.name in published or folder.name < oldest):
