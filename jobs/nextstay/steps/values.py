@@ -53,7 +53,7 @@ def _activity(job: Job) -> LogOdds | None:
     if (window.known.counts[window.bookers] > 0).sum() < PRIOR_BOOKERS:
         return None
     features = describe_members(window.known, window.context.day)
-    return learn_activity(features, window.later.counts > 0, window.known.key, job.settings)
+    return learn_activity(features, window.later.counts > 0, job.settings)
 
 
 def value_members(job: Job) -> None:
