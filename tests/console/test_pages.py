@@ -2,12 +2,14 @@ import html
 import io
 import json
 import re
+from datetime import datetime, time
 
 import pytest
 
 from nextstay.campaigns.audience import Audiences
 from nextstay.campaigns.campaign import load_campaign
 from nextstay.campaigns.export import Options
+from nextstay.campaigns.results import results
 from nextstay.warehouse import ledger
 from nextstay.warehouse.store import Warehouse
 from tests.support.buckets import upload
@@ -127,6 +129,21 @@ def test_results_say_when_they_cannot_tell(marketer, group):
     group.export(name="held", holdout=0.3)
     assert "nothing to compare with" in marketer.page("/results/spring")
     assert "Too early to tell" in marketer.page("/results/held")
+
+
+def test_results_chart_the_interval_that_the_command_gives(group, set_today):
+    group.members |= {f"m{n}": {"email": f"m{n}@example.com", "email_consent": "yes"} for n in range(40, 100)}
+    mailed = [row["member_id"] for row in group.publish().export(holdout=0.5)]
+    group.bookings = [
+        {"booking_id": member, "member_id": member, "hotel_id": "h0", "booked_at": datetime.combine(day(1), time())}
+        for member in mailed[::2]
+    ]
+    set_today(day(15))
+    page = Visitor(make_app(group.publish(day(15)).warehouse, group.root)).follow_link().page("/results/spring")
+    share = results(group.warehouse, "spring").pooled.measures["share_who_booked"]
+    assert "brings more bookings" in page and f"+{1000 * share.low:.0f} to +{1000 * share.high:.0f}" in page
+    zero, low, high = map(float, re.search(r'(?s)zero" x1="(.*?)%.*?range" x1="(.*?)%" x2="(.*?)%', page).groups())
+    assert (low - zero) / (high - zero) == pytest.approx(share.low / share.high, abs=0.01)
 
 
 def test_events_and_hotels_start_campaigns_and_their_text_stays_text(group):

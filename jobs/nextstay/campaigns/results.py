@@ -54,6 +54,7 @@ class Comparison:
     other_members: int
     measures: dict[str, Measure]
     verdict: Verdict
+    judged_by: str = "bookings_per_member"  # The measure on which the verdict rests.
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Result:
     verdict: Verdict
     variants: list[Comparison]
     send_count: int
+    judged_by: str
 
 
 @dataclass(frozen=True)
@@ -163,6 +165,7 @@ class _Report:
             verdict=whole.verdict,
             variants=list(self._compare_variants(sums, known)),
             send_count=len(sends),
+            judged_by=whole.judged_by,
         )
 
     def _compare_variants(self, sums: Sums, known: int) -> Iterator[Comparison]:
@@ -187,10 +190,11 @@ class _Report:
             return Comparison(variant, against, count, others, means, "too early to tell" if others else "no holdout")
         is_sparse = _is_sparse(sums, first, second)
         measures = {name: _measure(sums, n, first, second, is_sparse) for n, name in enumerate(names) if known}
+        judged_by = "share_who_booked" if is_sparse else "bookings_per_member"
         verdict: Verdict = "too early to tell"
         if known == self.days:
-            verdict = _verdict(measures["share_who_booked" if is_sparse else "bookings_per_member"], is_sparse)
-        return Comparison(variant, against, count, sums.count(second, first), measures, verdict)
+            verdict = _verdict(measures[judged_by], is_sparse)
+        return Comparison(variant, against, count, sums.count(second, first), measures, verdict, judged_by)
 
     def _notes(self, sends: list[Send], sums: Sums, mailed: list[int], held: list[int]) -> Iterator[str]:
         if (known := days_known(sends[-1], self.as_of, self.days)) < self.days:

@@ -6,7 +6,7 @@ from typing import Any
 
 from flask import Blueprint, abort, render_template
 
-from nextstay.campaigns.results import Measure, results
+from nextstay.campaigns.results import Comparison, Measure, Result, results
 from nextstay.console import words
 from nextstay.console.jobs import Job
 from nextstay.console.site import site
@@ -58,17 +58,17 @@ def show(name: str) -> Any:
     job, charts = _job(name, sends).wait(), {}
     is_pending = job.is_pending
     if not is_pending and (found := job.result):
-        pooled, key = found.pooled, "share_who_booked"
-        rows = [(words.day(each.send_date), each.measures.get(key), each.verdict) for each in found.sends]
-        together = [("All sends together", pooled.measures.get(key), pooled.verdict)] * (pooled.send_count > 1)
-        charts["sends"] = Chart(together + rows[::-1][:CHART_SENDS])
-        charts["variants"] = Chart(
-            [
-                (f"{each.variant} against {each.against or 'no email'}", each.measures.get(key), each.verdict)
-                for each in pooled.variants
-            ]
-        )
+        pooled = found.pooled
+        together = [_row("All sends together", pooled)] * (pooled.send_count > 1)
+        latest = [_row(words.day(each.send_date), each) for each in found.sends[::-1][:CHART_SENDS]]
+        variants = [_row(f"{each.variant} against {each.against or 'no email'}", each) for each in pooled.variants]
+        charts = {"sends": Chart(together + latest), "variants": Chart(variants)}
     return render_template("result.html", title=titles().get(name, name), job=job, is_pending=is_pending, charts=charts)
+
+
+def _row(label: str, result: Result | Comparison) -> tuple[str, Measure | None, str]:
+    """It shows the measure behind the verdict, so that the two cannot disagree."""
+    return label, result.measures.get(result.judged_by), result.verdict
 
 
 def _counted_sends() -> list[Send]:
