@@ -26,7 +26,7 @@ from nextstay.settings.models import BprSettings
 from nextstay.warehouse.store import Warehouse
 
 FACTORS = Settings().models.bpr.factors
-# Learning rate, penalty and epochs. The first of each is its default.
+# Learning rate, penalty and epochs. The first of each is its default, which for ours is that on small data.
 PEER_SETTINGS = [(0.01, 0.01, 100), *product([0.1, 0.3], [0.01, 0.003], [15, 50])]
 OWN_SETTINGS = [(0.3, 0.05, 30), *product([0.5], [0.01, 0.003], [5, 10, 15, 20, 30, 60])]
 

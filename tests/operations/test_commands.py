@@ -17,7 +17,7 @@ from nextstay.errors import NextstayError
 from nextstay.night.runner import run_steps
 from nextstay.night.start import start_run
 from nextstay.scoring.arrays import to_members
-from nextstay.scoring.stored_models import load_model
+from nextstay.scoring.stored_models import load_used_models
 from nextstay.settings import Settings, load_settings
 from nextstay.steps.graph import NIGHT
 from nextstay.warehouse import database_file
@@ -160,7 +160,7 @@ def test_forget_erases_a_member_everywhere_and_for_good(night, tmp_path):
 
     def traces():
         files = [path for path in root.rglob("*.parquet") if member in str(pq.ParquetFile(path).read().to_pylist())]
-        stored = load_model(site.tables, cluster, "knn_members").histories
+        stored = load_used_models(site.tables, ["knn_members"], cluster).models["knn_members"].histories
         return len(files), sum(set(row.indices) == hotels for row in stored)
 
     assert min(traces()) > 0
