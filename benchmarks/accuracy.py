@@ -115,7 +115,7 @@ def print_levels(split: Split, members: Members, tonight: Recommender) -> None:
 
 
 def measure(name: str, split: Split) -> list[float]:
-    """Prints one set's tables. Returns the ratios to the best rival, on all hotels and on new ones."""
+    """Prints one set's tables. Returns the ratios to the best peer, on all hotels and on new ones."""
     has_history = np.flatnonzero(split.bookers.members.counts)
     tested, truth = split.bookers.members.take(has_history), split.bookers.truth[has_history]
     local_models = cache(partial(load_local_models, split.tables, split.models))
@@ -143,10 +143,10 @@ def measure(name: str, split: Split) -> list[float]:
     print_table(f"{name}: {len(tested):,} members", ["", "Recall@10", "NDCG@10", "NDCG@10, new hotels"], cells)
 
     ratios = []
-    for key, rivals in (("ndcg", peers), ("new", peers | models)):
-        best = max(rivals, key=lambda rival: np.nanmean(rivals[rival][key]))
-        ratios.append(float(np.nanmean(ranked[key]) / np.nanmean(rivals[best][key])))
-        print(f"{key}: {ratios[-1]:.3f} times {best}, {_gain(ranked[key] - rivals[best][key])}\n")
+    for key in ("ndcg", "new"):
+        best = max(peers, key=lambda peer: np.nanmean(peers[peer][key]))
+        ratios.append(float(np.nanmean(ranked[key]) / np.nanmean(peers[best][key])))
+        print(f"{key}: {ratios[-1]:.3f} times {best}, {_gain(ranked[key] - peers[best][key])}\n")
 
     print_levels(
         split, members, Recommender(split.context, ranker, used_models, split.settings.ranker.candidates_per_source)
