@@ -96,7 +96,8 @@ def plan_windows(members: Members, context: ModelContext, settings: Settings) ->
     The first is the newest whole horizon. If it has too few members, the last half horizon comes next, since it is the
     most like tonight, and then older and older ones.
     """
-    plan, wanted, half = [], settings.ranker.max_labelled_members, max(1, context.horizon_days // 2)
+    plan: list[tuple[int, int]] = []
+    wanted, half = settings.ranker.max_labelled_members, max(1, context.horizon_days // 2)
     newest = context.day - context.horizon_days
     for step in [0, -1, *range(1, settings.ranker.windows)][: settings.ranker.windows]:
         day = newest - step * half
