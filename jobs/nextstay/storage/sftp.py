@@ -40,18 +40,16 @@ class SftpPath(RemotePath):
         with _in_use:
             if key not in _sessions or _sessions[key].get_channel().closed:
                 _sessions[key] = _sign_in(self.origin)
-        from paramiko import SFTPError, SSHException
+            from paramiko import SFTPError, SSHException
 
-        try:
-            with _in_use:
+            try:
                 yield _sessions[key]
-        except FileNotFoundError:
-            raise FileNotFoundError(f"The SFTP server has no {self.path}, or no folder for it.") from None
-        except (OSError, EOFError, SFTPError, SSHException) as error:
-            _sessions.pop(
-                key
-            ).get_channel().get_transport().close()  # It may have broken off, so the next request signs in again.
-            raise OSError(f"{self.path} on the SFTP server: {str(error) or 'the connection broke off'}") from None
+            except FileNotFoundError:
+                raise FileNotFoundError(f"The SFTP server has no {self.path}, or no folder for it.") from None
+            except (OSError, EOFError, SFTPError, SSHException) as error:
+                # It may have broken off, so the next request signs in again.
+                _sessions.pop(key).get_channel().get_transport().close()
+                raise OSError(f"{self.path} on the SFTP server: {str(error) or 'the connection broke off'}") from None
 
     def mkdir(self, parents: bool = False, exist_ok: bool = False) -> None:
         """Always as with both options set."""
