@@ -4,4 +4,5 @@ FROM put_forward
 JOIN offered_hotels USING (hotel_id)
 JOIN eligible USING (member_id)
 ANTI JOIN coming_stays USING (member, hotel)
+ANTI JOIN no_room USING (hotel_id, arrival)
 WHERE NOT (getvariable('new_only') AND is_repeat);

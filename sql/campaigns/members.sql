@@ -9,7 +9,7 @@ FROM members
 LEFT JOIN member_profiles AS profiles USING (member_id)
 LEFT JOIN contacts USING (member_id);
 
--- Of members with one address, the one with the most stays speaks for it.
+-- Of members with one address, only the one with the most stays is mailed.
 CREATE VIEW further_members_of_an_inbox AS
 SELECT member
 FROM eligible

@@ -1,5 +1,5 @@
--- The ledger's views hold this send alone. Slots close ranks when a hotel has closed, the member has booked it since,
--- or an event is off or has filled the hotel.
+-- Fill `picks` from the ledger, whose views hold this send alone. A slot is dropped, and the later ones move up, if
+-- its hotel has closed or is full, if the member has booked it since, or if its event is off.
 CREATE VIEW first_list AS SELECT member_id FROM ledger_members WHERE arm = 'treated';
 
 UPDATE eligible
@@ -18,5 +18,6 @@ FROM ledger_slots
 JOIN eligible USING (member_id)
 JOIN offered_hotels USING (hotel_id)
 ANTI JOIN coming_stays USING (member, hotel)
+ANTI JOIN no_room USING (hotel_id, arrival)
 ANTI JOIN sold_out USING (event_id, hotel_id)
 WHERE event_id IS NULL OR event_id IN (SELECT event_id FROM offered_events);

@@ -1,4 +1,4 @@
--- The slots of the members who are mailed, with all that their cells depend on. An empty text stands for no value.
+-- One row per mailed member and slot, with every value that its cells are made from. An empty text stands for no value.
 CREATE TABLE shown AS
 WITH stays AS (
     SELECT member_id, hotel_id, date_trunc('month', max(check_in))::DATE AS stay_month
@@ -7,7 +7,7 @@ WITH stays AS (
     WHERE NOT is_cancelled AND check_in < getvariable('as_of')
     GROUP BY member_id, hotel_id
 ), nameless AS (
-    -- A reason names such a hotel by its id.
+    -- A reason about a hotel that has no name would show its id, so it is replaced.
     SELECT hotel_id AS reason_detail, true AS is_nameless FROM hotels WHERE name IS NULL
 ), distances AS (
     SELECT event_id, hotel_id, greatest(round(distance_km::DOUBLE, 1), 0.1) AS km, day AS event_day
@@ -16,7 +16,7 @@ WITH stays AS (
     WHERE event_id IN (SELECT event_id FROM picks)
 ), slots AS (
     SELECT
-        member, slot, hotel_id, coalesce(event_id, '') AS event_id, coalesce(km, 0) AS km, city,
+        member, slot, hotel_id, coalesce(event_id, '') AS event_id, coalesce(km, 0) AS km,
         coalesce(language, '') AS language, coalesce(variant, '') AS variant,
         coalesce(arrival::TEXT, event_day::TEXT, '') AS check_in,
         coalesce(departure::TEXT, (event_day + 1)::TEXT, '') AS check_out,
@@ -26,17 +26,33 @@ WITH stays AS (
         if(reason_code = 'near_venue', coalesce(km, 0), 0) AS reason_km
     FROM picks
     JOIN eligible USING (member, member_id)
-    JOIN (SELECT hotel_id, city FROM hotels) USING (hotel_id)
     LEFT JOIN stays USING (member_id, hotel_id)
     LEFT JOIN nameless USING (reason_detail)
     LEFT JOIN distances USING (event_id, hotel_id)
-), third_uses AS (
-    SELECT member, reason_code, reason_detail, reason_km, min(slot, 3)[3] AS third_slot
+), worded AS NOT MATERIALIZED (
+    -- Two reasons read the same if they differ only in what their wording leaves out.
+    SELECT
+        member, slot, hotel_id, reason_code,
+        if(list_contains(getvariable('without_detail')::TEXT[], reason_code), '', reason_detail) AS detail,
+        if(getvariable('without_km'), 0, reason_km) AS km
     FROM slots
-    GROUP BY ALL
-    HAVING count(*) > 2
+), repeated AS (
+    SELECT member, unnest(list_sort(list(slot))[3:]) AS slot
+    FROM worded
+    SEMI JOIN (SELECT member FROM worded GROUP BY member, reason_code, detail, km HAVING count(*) > 2) USING (member)
+    GROUP BY member, reason_code, detail, km
+), replacements AS (
+    -- An email gives one reason twice at most. Further slots name the hotel's city or, where that is unknown or has
+    -- been named twice too, the hotel itself.
+    SELECT
+        member, slot,
+        city IS NOT NULL AND row_number() OVER (PARTITION BY member, city ORDER BY slot) <= 2 AS names_city,
+        if(names_city, 'city_pick', 'hotel_pick') AS other_code,
+        if(names_city, city, name) AS other_detail
+    FROM repeated
+    JOIN worded USING (member, slot)
+    JOIN hotels USING (hotel_id)
 )
--- An email gives one reason twice at most. After that, the slot names the hotel's city instead.
-SELECT slots.* EXCLUDE (city), if(slot >= third_slot, coalesce(city, ''), '') AS reason_city
+SELECT slots.*, coalesce(other_code, '') AS other_code, coalesce(other_detail, '') AS other_detail
 FROM slots
-LEFT JOIN third_uses USING (member, reason_code, reason_detail, reason_km);
+LEFT JOIN replacements USING (member, slot);

@@ -1,5 +1,5 @@
--- Where nothing is known of a member's taste, they get one of the hotel's biggest events, drawn by a hash. The very
--- biggest would be the same for most of the list.
+-- Where nothing is known of a member's taste, they get one of the hotel's biggest events, drawn by a hash. Always
+-- taking the biggest would give most of the list the same event.
 UPDATE picks
 SET event_id = choice[1 + (md5_number_lower(member_id) % len(choice))::INTEGER]
 FROM (

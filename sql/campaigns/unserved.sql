@@ -5,6 +5,8 @@ WITH choice AS (
 ), barred AS (
     SELECT member, hotel FROM coming_stays
     UNION
+    SELECT member, hotel FROM eligible JOIN no_room USING (arrival) JOIN offered_hotels USING (hotel_id)
+    UNION
     SELECT member, hotel
     FROM bookings
     JOIN eligible USING (member_id)

@@ -48,7 +48,7 @@ def test_values_are_read_as_people_type_them(load):
         ("[events]\nperformers = 'x'", "the kind hotels shows no events"),
         ("[reasons.fr]\npopulr = 'x'", "Did you mean 'popular'"),
         ("[reasons.fr]\nsame_brand = '{brand}'", "it can hold {detail} in braces"),
-        ("format = 'mailchimp'\nslots = 7", "needs 31 fields besides the address, and mailchimp has room for 26"),
+        ("format = 'mailchimp'\nslots = 8", "needs 27 fields besides the address, and mailchimp has room for 26"),
         ("columns = ['hotel_1_nam']", "Did you mean 'hotel_name'"),
         ("columns = ['check_in', 'event_title']", "has no check_in, event_title"),
         ("once = 'per-stai'", "Did you mean 'per_stay'"),

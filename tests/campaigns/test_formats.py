@@ -99,6 +99,27 @@ def test_reasons_are_specific_and_none_comes_three_times(group):
         ["Eerder geboekt", "Geliefd", "Geliefd"],
     ]
     assert group.preview(name="other").language_fallbacks == {"nl": 1, "unknown": 1}
+    assert "word city_pick under [reasons.nl]" in group.preview(slots=4, reasons=dutch).warnings[-1]
+
+
+def test_no_reason_comes_three_times_without_cities_in_a_long_list_or_when_reworded(group):
+    def reasons(**keys):
+        return [cell for name, cell in group.export(**keys)[0].items() if name.endswith("_reason")]
+
+    for hotel in ("h3", "h4", "h5"):
+        group.hotels[hotel]["city"] = "Lyon"
+    group.publish()
+    popular, lyon, picked = "Popular with our members", "Our pick for you in Lyon", "We picked Hotel {} for you"
+    assert reasons(slots=6) == [popular, popular, picked.format(2), lyon, lyon, picked.format(5)]
+
+    group.bookings = [{"member_id": "m0", "hotel_id": f"h{n}", "check_in": day(-40 * n - 40)} for n in range(3)]
+    group.add_events({"Arena": ["h0", "h1", "h2"]}, [("Cup", "Arena", 20)])
+    group.publish(day(1))
+    keys = {"rotate_days": 0, "hotels": {"max_booked_before": 3}}
+    assert all(reason.startswith("You stayed here in") for reason in reasons(name="months", **keys))
+    assert reasons(on=9, reasons={"en": {"booked_before": "Again?"}}, **keys) == ["Again?", "Again?", picked.format(2)]
+    near = {"en": {"near_venue": "Near {detail}"}}
+    assert reasons(name="cup", kind="event", size=9, reasons=near, **keys) == [*["Near Arena"] * 2, picked.format(2)]
 
 
 def test_reasons_are_in_the_members_language_and_can_be_reworded(group):

@@ -222,3 +222,15 @@ def test_a_file_that_format_1_required_is_waited_for(released, lost):
         released.mailed()
     released.command("optouts", "add", away)
     assert released.mailed() == list(released.members)[3:]
+
+
+def test_opt_outs_in_a_subfolder_are_read_and_a_document_of_them_stops_the_export(group):
+    group.publish()
+    group.suppress({"member_id": "m0"}, file="crm/unsubscribes.csv")
+    group.suppress({"member_id": "m1"}, file="braze/suppressions.csv")
+    group.suppress({"member_id": "m2"}, file="last year/suppressions.csv")
+    (group.input / "how we handle unsubscribes.pdf").write_text("m3")
+    assert group.mailed() == ["m2", "m3"]
+    (group.input / "bounces.log").write_text("m3")
+    with pytest.raises(NextstayError, match=r"bounces\.log looks like opt-outs"):
+        group.export()

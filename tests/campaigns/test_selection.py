@@ -152,9 +152,22 @@ def test_hotels_can_be_named_and_a_doubtful_name_is_refused(group):
 
 def test_once_per_stay_and_once_ever(group):
     group.settings = {"campaigns": {"max_emails": 9}}
-    group.bookings = [stay("m0", "h7", -3), stay("m1", "h7", -1), stay("m0", "h7", 60)]
+    group.bookings = [stay("m0", "h7", -3), stay("m1", "h7", -2), stay("m0", "h7", 60)]
     group.publish()
     post_stay = {"name": "thanks", "schedule": "daily", "members": {"max_days_since_stay": 7}}
     assert [list(group.lists(on, **post_stay)) for on in (0, 0, 2, 62, 63)] == [*[["m0", "m1"]] * 2, [], ["m0"], []]
     assert list(group.lists(3, once="no", **post_stay)) == ["m0", "m1"]
     assert [len(group.lists(on, once="ever", size=2)) for on in (0, 90, 180)] == [2, 1, 0]
+
+
+def test_the_one_email_about_a_stay_waits_for_the_check_out(group):
+    group.bookings = [{"member_id": "m0", "hotel_id": "h7", "check_in": day(0), "check_out": day(2)}]
+    group.publish()
+    post_stay = {"schedule": "daily", "members": {"max_days_since_stay": 7}}
+    assert [list(group.lists(on, **post_stay)) for on in range(4)] == [[], [], ["m0"], []]
+
+
+def test_a_daily_campaign_to_lapsing_members_mails_them_once(group):
+    group.tables["member_values"] = [{"member_id": member, "is_lapsing": member == "m1"} for member in group.members]
+    group.publish()
+    assert [list(group.lists(on, schedule="daily", members={"is_lapsing": True})) for on in (0, 1)] == [["m1"], []]

@@ -82,3 +82,7 @@ def test_a_slip_in_the_variants_is_named(group, variants, message):
     group.hotels["h0"]["stars"] = 3
     with pytest.raises(NextstayError, match=message):
         group.publish().export(variants=variants, hotels={"max_stars": 4})
+
+
+def test_the_preview_counts_the_campaigns_hotels_and_not_the_last_variants(group):
+    assert group.publish().preview(variants={"all": {}, "two": {"hotels": {"ids": ["h1", "h2"]}}}).hotels == 8

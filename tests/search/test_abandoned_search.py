@@ -120,3 +120,22 @@ def test_a_hotel_that_an_update_added_is_offered_in_its_place(group):
     run.steps["given"].tables["hotels"] = overlaid(group.bench.tables, "hotels", "hotel_id", ids, added, folder)
     group.warehouse.save(run)
     assert group.lists(kind="abandoned_search") == {"m0": "h3 h4 n1", "m1": "h0 h1 h2"}
+
+
+def test_a_hotel_with_no_room_on_the_searched_date_is_not_shown(group):
+    def rooms(**by_hotel):
+        rows = [{"hotel_id": hotel, "date": day(30), "rooms_available": count} for hotel, count in by_hotel.items()]
+        group.tables["availability"] = [*rows, {"hotel_id": "h0", "date": day(40), "rooms_available": 2}]
+
+    rooms(h0=0, h1=3, h3=0)
+    group.hotels["h4"]["closed_on"] = day(30)
+    search(group, m0=[(PARIS, -1, 30)], m1=[(PARIS, -1, 31)], m2=[(LYON, -1, None)], m3=[(LYON, -1, 30)])
+    keys = {"kind": "abandoned_search", "rotate_days": 0}
+    expected = {"m0": "h1 h2", "m1": "h0 h1 h2", "m2": "h3 h4"}
+    assert group.lists(on=1, **keys) == group.lists(name="split", variants={"a": {}, "b": {}}, **keys) == expected
+    assert group.exported.removed["no hotel to show in one of the variants"] == 1
+    # The campaign's own dates replace the searched one.
+    assert group.lists(name="dated", hotels={"check_in": day(40), "check_out": day(41)}, **keys)["m0"] == "h0"
+
+    rooms(h1=0)
+    assert group.publish(day(1)).lists(**keys) == expected | {"m0": "h2"}

@@ -12,10 +12,12 @@ import pytest
 
 from nextstay.analysts.report import write_report
 from nextstay.analysts.session import connect
+from nextstay.campaigns.results import results
 from nextstay.operations.update.update import update_live_run
 from nextstay.scoring.scorer import Scorer
 from nextstay.search.suggester import Suggester
 from nextstay.settings import Settings
+from nextstay.warehouse import ledger
 from nextstay.warehouse.store import Warehouse
 
 STORED = Path(__file__).parent / "stored"
@@ -39,6 +41,14 @@ def test_every_table_and_the_ledger_can_be_read(warehouse):
         assert connection.sql("FROM ledger_slots JOIN ledger_sends USING (send_id)").fetchall()
         assert connection.sql("SELECT DISTINCT variant FROM ledger_members").fetchall() == [(None,)]
     assert write_report(warehouse, run).exists()
+
+
+def test_the_stored_send_has_results(warehouse):
+    [send] = ledger.sends(warehouse)
+    [result] = results(warehouse, send.campaign).sends
+    with connect(warehouse.root) as connection:
+        [(treated,)] = connection.sql("SELECT count(*) FROM ledger_members WHERE arm = 'treated'").fetchall()
+    assert result.treated_members == treated > 0
 
 
 def test_stored_models_still_give_the_stored_scores(warehouse):

@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from nextstay.campaigns.formats import FIELDS, FORMATS, LOCAL_FIELDS, MOST_USEFUL, Format
+from nextstay.campaigns.formats import FIELDS, FORMATS, LOCAL_FIELDS, OPTIONAL_FIELDS, Format
 from nextstay.campaigns.kinds import KINDS, Kind
 from nextstay.campaigns.links import check_link_template
 from nextstay.campaigns.reasons import check_templates
@@ -53,7 +53,7 @@ def _share(value: Any) -> Any:
     return value
 
 
-def _not_a_switch(value: Any) -> Any:
+def _refuse_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("needs a number")
     return value
@@ -74,7 +74,7 @@ def _one_of(word: str, known: Collection[str]) -> str:
 
 
 def _fields(names: list[str]) -> list[str]:
-    """A field can be named by one of its columns. The columns that every list has need no naming."""
+    """Turn column names such as hotel_1_name into fields, and pass over the columns that every list has anyway."""
     fields = [re.sub(r"[_ ][0-9]+[_ ]", "_", name) for name in names]
     always = ("member_id", "email", "hotel_count", "event_count")
     return [_one_of(name, FIELDS) for name in fields if name.lower() not in always] or ["hotel_id"]
@@ -94,9 +94,9 @@ def slug(name: str) -> str:
 
 Names = Annotated[list[str], BeforeValidator(_texts)]
 Day = Annotated[date, BeforeValidator(_date)]
-Amount = Annotated[float, BeforeValidator(_not_a_switch), Field(ge=0, allow_inf_nan=False)]
-Days = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0, le=36_500)]
-Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1, lt=2**31)]
+Amount = Annotated[float, BeforeValidator(_refuse_boolean), Field(ge=0, allow_inf_nan=False)]
+Days = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, le=36_500)]
+Count = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=1, lt=2**31)]
 Share = Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)]
 SlotCount = Annotated[Count, Field(le=20)]
 Wordings = Annotated[dict[str, dict[str, str]], AfterValidator(check_templates)]
@@ -280,7 +280,7 @@ class Campaign(Section):
         return self
 
     @model_validator(mode="after")
-    def _check_there_is_a_cut(self) -> Self:
+    def _check_uplift_has_size(self) -> Self:
         if self.rank_by == "uplift" and not (self.size or self.behaviour.is_audience):
             raise ValueError("rank_by chooses who makes the cut, and without a size everyone does. Add a size")
         return self
@@ -289,7 +289,7 @@ class Campaign(Section):
     def _check_columns(self) -> Self:
         if lacking := [name for name in self.columns if name not in self.known_fields]:
             raise ValueError(f"columns: this campaign has no {', '.join(lacking)}. Take it out of the list")
-        limit, needed = self.max_fields or self.layout.max_fields, len(self.list_columns) - 1
+        limit, needed = self.field_limit, len(self.list_columns) - 1
         if limit and needed > limit:
             raise ValueError(
                 f"the list needs {needed} fields besides the address, and {self.format} has room for {limit}. Lower "
@@ -324,23 +324,33 @@ class Campaign(Section):
         if self.columns:
             return self.columns
         known, layout = self.known_fields, self.layout
-        limit = self.max_fields or layout.max_fields or math.inf
-        fields = [name for name in known if name not in MOST_USEFUL]
-        for name in MOST_USEFUL:
-            fits = len(layout.columns(self.most_slots, [*fields, name])) - 1 <= limit
-            if name in known and (layout.is_tool or name not in LOCAL_FIELDS) and (fits or name == "variant"):
-                fields.append(name)
+        fields = [name for name in known if not any(name in group for group in OPTIONAL_FIELDS)]
+        for group in OPTIONAL_FIELDS:
+            more = fields + [name for name in group if name in known and (layout.is_tool or name not in LOCAL_FIELDS)]
+            if len(layout.columns(self.most_slots, more, self.lists_one_event)) - 1 <= (self.field_limit or math.inf):
+                fields = more
         return fields
+
+    @property
+    def field_limit(self) -> int | None:
+        """The most columns that the list may have besides the address."""
+        return self.max_fields or self.layout.max_fields
+
+    @property
+    def lists_one_event(self) -> bool:
+        """In the kind ``event`` all slots have the same event, so a tool that is short of fields gets it only once."""
+        return self.kind == "event" and self.layout.max_fields is not None
 
     @property
     def list_columns(self) -> dict[str, str]:
         """Our name -> the tool's, for every column in order."""
-        return self.layout.columns(self.most_slots, self.fields)
+        return self.layout.columns(self.most_slots, self.fields, self.lists_one_event)
 
     @property
     def repeat_limit(self) -> str:
-        """``once`` with its default. A daily campaign that is timed by stays would mail a guest on each day of it."""
-        follows_stays = (self.members.min_days_since_stay, self.members.max_days_since_stay) != (None, None)
+        """``once`` with its default, which keeps a daily post-stay or win-back campaign from mailing a guest daily."""
+        members = self.members
+        follows_stays = members.is_lapsing or (members.min_days_since_stay, members.max_days_since_stay) != (None, None)
         return self.once or ("per_stay" if follows_stays and "daily" in self.schedule else "no")
 
     @property
@@ -368,7 +378,7 @@ class Campaign(Section):
     def as_variant(self, name: str) -> Self:
         """The campaign as the members of one variant get it."""
         variant, hotels = self.variants[name], self.hotels.model_dump(exclude_unset=True)
-        if limit := self.hotels.max_members:  # It holds for the whole send, so the variants share it out.
+        if limit := self.hotels.max_members:  # The limit is for the whole send, so each variant gets its share of it.
             start, end = (round(limit * edge) for edge in self.variant_ranges[name])
             hotels["max_members"] = end - start
         merged = HotelFilters(**hotels | variant.hotels.model_dump(exclude_unset=True))
@@ -383,6 +393,10 @@ class Campaign(Section):
         for name, variant in self.variants.items():  # A variant can set a key back to its default.
             rules["variants"][name] = variant.model_dump(mode="json", exclude={"reasons"}, exclude_unset=True)
         return rules
+
+
+def campaign_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".toml")
 
 
 def load_campaign(path: Path) -> Campaign:

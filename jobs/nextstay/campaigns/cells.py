@@ -1,4 +1,4 @@
-"""Making users' and crawled text safe for a cell of a list."""
+"""Making users' and crawled text safe for a cell, which is one value in a list's CSV file."""
 
 import re
 from urllib.parse import quote, urlencode, urlsplit, urlunsplit

@@ -19,7 +19,7 @@ Cells = tuple[str | None, ...]
 
 @dataclass(frozen=True)
 class CellTable:
-    """Fields that depend on the same columns of ``shown``. ``make`` takes those columns and returns the fields."""
+    """The cells of ``fields``, for each distinct row of the columns ``keys`` of ``shown``. ``make`` makes a row's."""
 
     name: str
     keys: tuple[str, ...]
@@ -33,16 +33,22 @@ def make_cells(draft: Draft, fields: Collection[str]) -> list[CellTable]:
     The view also has a column named after each table, with the slot's ``position`` in it.
     """
     db = draft.db
-    draft.sql("shown", as_of=draft.run.as_of)
-    content = _Content(draft)
+    content, campaign = _Content(draft), draft.campaign
+    layers = [draft.settings.campaigns.reasons, campaign.reasons, *(v.reasons for v in campaign.variants.values())]
+    draft.sql(
+        "shown",
+        as_of=draft.run.as_of,
+        without_detail=sorted(reasons.codes_without("{detail}", layers)),
+        without_km="near_venue" in reasons.codes_without("{km}", layers),
+    )
     tables = [table for table in content.tables() if set(table.fields) & set(fields)]
     for table in tables:
         keys = db.sql(f"SELECT DISTINCT {', '.join(table.keys)} FROM shown").to_arrow_table()
         made = [table.make(**row) for row in keys.to_pylist()]
-        cells = keys.append_column("position", pa.array(range(1, len(made) + 1), pa.int32()))
+        rows = keys.append_column("position", pa.array(range(1, len(made) + 1), pa.int32()))
         for n, name in enumerate(table.fields):
-            cells = cells.append_column(f"{name}_cell", pa.array([row[n] for row in made], pa.string()))
-        db.register("new_cells", cells).execute(f"CREATE TABLE {table.name} AS FROM new_cells")
+            rows = rows.append_column(f"{name}_cell", pa.array([row[n] for row in made], pa.string()))
+        db.register("new_cells", rows).execute(f"CREATE TABLE {table.name} AS FROM new_cells")
     columns = [f"{table.name}.position AS {table.name}" for table in tables]
     columns += [f"{name}_cell AS {name}" for table in tables for name in table.fields]
     joins = " ".join(f"JOIN {table.name} USING ({', '.join(table.keys)})" for table in tables)
@@ -51,18 +57,23 @@ def make_cells(draft: Draft, fields: Collection[str]) -> list[CellTable]:
     if content.unlinked:
         count = len(content.unlinked)
         draft.warnings.append(f"{count:,} of the hotels have no url, or one that this format cannot hold.")
+    for language, code in sorted(content.unworded):
+        draft.warnings.append(
+            f"Some emails give one reason three times. To vary them, word {code} under [reasons.{language}]."
+        )
     return tables
 
 
 class _Content:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.campaign, self.layout = draft, draft.campaign, draft.campaign.layout
-        self.unlinked: set[str] = set()
+        self.unlinked: set[str] = set()  # Hotels that got no link.
+        self.unworded: set[tuple[str, str]] = set()  # Languages, each with a code that it needed to vary a reason.
         self.wording = cache(self._wording)
 
     def tables(self) -> Iterator[CellTable]:
         in_links = [name for name in MEMBER_FIELDS if name in placeholders(self.campaign.links.hotel)]
-        about = ("reason_code", "reason_detail", "reason_km", "reason_city", "is_stay")
+        about = ("reason_code", "reason_detail", "reason_km", "other_code", "other_detail", "is_stay")
         event_fields = ("event_title", "event_date", "event_venue", "event_url")
         yield CellTable("member_cells", MEMBER_FIELDS, MEMBER_FIELDS, self.member)
         yield CellTable("hotel_cells", ("hotel_id",), ("hotel_id", "hotel_name", *HOTEL_DETAILS), self.hotel)
@@ -126,17 +137,20 @@ class _Content:
         reason_code: str,
         reason_detail: str,
         reason_km: float,
-        reason_city: str,
+        other_code: str,
+        other_detail: str,
         is_stay: bool,
     ) -> Cells:
-        """The reason and, if it is in English for want of the member's language, that language."""
+        """The reason, and the member's language if it has no wording. ``other_code`` replaces a repeated reason."""
         wording = self.wording(("stayed_in", reason_code) if is_stay else (reason_code,), language, variant)
         if wording.code == "stayed_in":
             reason_detail = reasons.local_month(date.fromisoformat(reason_detail), wording.language)
-        if reason_city:
-            instead = self.wording(("city_pick",), language, variant)
-            if instead.language == wording.language:  # A repeated reason is better than one in another language.
-                wording, reason_detail = instead, reason_city
+        if other_detail:
+            instead = self.wording((other_code,), language, variant)
+            if instead.language == wording.language:
+                wording, reason_detail = instead, other_detail
+            else:  # A repeated reason is better than one in another language.
+                self.unworded.add((wording.language, other_code))
         own = reasons.language_code(language)
         fallback = None if reasons.language_code(wording.language) == own else own or "unknown"
         return self._text(wording.fill(reason_detail, reason_km)), fallback

@@ -33,7 +33,7 @@ def show_preview(preview: Preview) -> None:
             f"({_counts(fallbacks)}).",
             soft_wrap=True,
         )
-    if limit := campaign.max_fields or campaign.layout.max_fields:
+    if limit := campaign.field_limit:
         left_out = ", ".join(name for name in campaign.known_fields if name not in campaign.fields) or "nothing"
         console.print(
             f"The list takes {len(campaign.list_columns) - 1} of {limit} free fields, which all campaigns to one "

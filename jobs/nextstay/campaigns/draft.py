@@ -1,4 +1,4 @@
-"""A send in the making: the run that it draws on, and the DuckDB tables that its rules narrow."""
+"""A draft is a send that is being worked out: the run that it reads, and the DuckDB tables that its rules narrow."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -94,7 +94,7 @@ class Draft:
         return NextstayError(f"{self.path}: {message}")
 
     def match(self, key: str, wanted: Iterable[str], column: str, same: Callable[[str], str] = str.lower) -> list[str]:
-        """The run's spellings, in ``table.column``, of the names under a campaign's ``key``. Each must be known."""
+        """How the run's ``table.column`` spells the names under a campaign's ``key``. An unknown name is an error."""
         table, name = column.split(".")
         known = self.values(f"SELECT DISTINCT {name} FROM {table} WHERE {name} IS NOT NULL ORDER BY 1")
         spellings: dict[str, list[str]] = {}

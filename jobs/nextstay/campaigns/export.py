@@ -11,9 +11,10 @@ from datetime import date
 from pathlib import Path
 
 from nextstay.campaigns import clock, selection
-from nextstay.campaigns.campaign import Campaign, load_campaign, slug
+from nextstay.campaigns.campaign import Campaign, campaign_files, load_campaign, slug
 from nextstay.campaigns.content import make_cells
 from nextstay.campaigns.draft import Draft
+from nextstay.campaigns.field_limits import field_warnings
 from nextstay.campaigns.freshness import staleness
 from nextstay.campaigns.members import HOLDOUT
 from nextstay.campaigns.outbox import Outbox
@@ -132,7 +133,8 @@ def _export(draft: Draft, out: OutboxLocation, options: Options) -> Exported:
     if draft.ranking and draft.ranking.used != campaign.rank_by:
         draft.warnings.append(str(draft.ranking))
     options.on_stage("Step 3 of 3: writing the list")
-    cells = make_cells(draft, campaign.fields)
+    draft.warnings += field_warnings(campaign, draft.path)
+    cell_tables = make_cells(draft, campaign.fields)
 
     send = earlier or _new_send(draft)
     send = replace(send, folders=sorted({*send.folders, str(out.resolve())}))
@@ -150,9 +152,10 @@ def _export(draft: Draft, out: OutboxLocation, options: Options) -> Exported:
         "removed": draft.members.removed,
         "warnings": list(map(masked, dict.fromkeys(draft.warnings))),
     }
-    # The ledger is written between the two halves: a list that cannot be written is not counted, and no list is
-    # ever seen uncounted. After a kill in between, the same command writes the list from the ledger.
-    with Outbox(out, campaign.slug, draft.send_date).writing(draft, lines(draft, cells), facts) as files:
+    # The files are written under hidden names, then the send is recorded, and only then do the files appear. So a list
+    # that cannot be written is not counted, and a visible list always is. If the process is killed after recording,
+    # the same command writes the list again from the ledger.
+    with Outbox(out, campaign.slug, draft.send_date).writing(draft, lines(draft, cell_tables), facts) as files:
         if earlier:
             ledger.update(warehouse, send)
         elif rows:
@@ -205,10 +208,6 @@ def export_due(
                 yield export(path, warehouse, out, options)
             except NextstayError as error:
                 yield error if str(path) in str(error) else NextstayError(f"{path}: {error}")
-
-
-def campaign_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".toml")
 
 
 def campaign_name(file_or_name: str) -> str:

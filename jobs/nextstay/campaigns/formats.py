@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 # A field that starts with hotel_ or event_ has a column for each slot, such as hotel_1_name.
 HOTEL_FIELDS = ("hotel_id", "hotel_name", "hotel_url", "hotel_reason")
 EVENT_FIELDS = ("event_title", "event_date", "event_venue", "event_url")
-# They tell a template to ignore the further slots that a wider campaign left on the member's profile.
+# How many slots are filled. A member's profile can still hold more, from an earlier campaign that had more slots.
 COUNTS = ("hotel_count", "event_count")
 MEMBER_FIELDS = ("language", "variant", "check_in", "check_out")
 HOTEL_DETAILS = ("hotel_image_url", "hotel_city", "hotel_stars", "hotel_price", "hotel_currency")
@@ -15,10 +15,19 @@ FIELDS = (*HOTEL_FIELDS, *EVENT_FIELDS, *MEMBER_FIELDS, *HOTEL_DETAILS, "event_d
 
 NUMBERS = ("hotel_stars", "hotel_price", "event_distance_km")
 DATES = ("event_date", "check_in", "check_out")
-# Where a tool has room for only some of the other fields, it gets the first of these that fit.
-MOST_USEFUL = (
-    *("variant", "language", "hotel_image_url", "hotel_price_text", "hotel_city", "event_date_text"),
-    *("check_in", "check_out", "hotel_stars", "event_distance_km", "hotel_price", "hotel_currency"),
+# The fields that a list can do without, most useful first. A tool with a limit on fields gets those that fit. Fields
+# in one group are of no use apart, so they come together or not at all.
+OPTIONAL_FIELDS = (
+    ("hotel_id",),
+    ("language",),
+    ("hotel_image_url",),
+    ("hotel_price_text",),
+    ("hotel_city",),
+    ("event_date_text",),
+    ("check_in", "check_out"),
+    ("hotel_stars",),
+    ("event_distance_km",),
+    ("hotel_price", "hotel_currency"),
 )
 MEGABYTE = 1_000_000
 
@@ -41,8 +50,8 @@ class Format:
     reserved: dict[str, str] = field(default_factory=dict)  # Names that the tool has a use for, and ours instead.
     empty_date: str | None = None  # For a tool that would not take a word in a column of dates.
     needs_ascii_address: bool = False
-    # A tool keeps a profile per member, where a blank cell leaves the last campaign's value, and pastes values into
-    # HTML as they are.
+    # True of every format but generic. An email tool keeps a profile per member, in which a blank cell leaves the last
+    # campaign's value, and it pastes values into HTML without escaping them.
     is_tool: bool = True
 
     def empty_cell(self, name: str) -> str:
@@ -51,8 +60,8 @@ class Format:
             return ""
         return "0" if name in NUMBERS else (name in DATES and self.empty_date) or "none"
 
-    def columns(self, slots: int, fields: Collection[str]) -> dict[str, str]:
-        """Our name -> the tool's, for every column in order."""
+    def columns(self, slots: int, fields: Collection[str], has_one_event: bool = False) -> dict[str, str]:
+        """Our name -> the tool's, for every column in order. With ``has_one_event``, only slot 1 describes an event."""
         groups = [HOTEL_FIELDS, EVENT_FIELDS, COUNTS, MEMBER_FIELDS, HOTEL_DETAILS, ["event_distance_km"], LOCAL_FIELDS]
         wanted = {*fields, *(COUNTS if self.is_tool else ())}
         names = [
@@ -60,7 +69,7 @@ class Format:
             for group in groups
             for slot in range(1, slots + 1)
             for name in group
-            if name in wanted
+            if name in wanted and not (has_one_event and slot > 1 and name in (*EVENT_FIELDS, "event_date_text"))
         ]
         return self.keys | {name: self._rename(name) for name in names}
 

@@ -15,7 +15,7 @@ def staleness(draft: Draft) -> list[str]:
 def too_old(run: Manifest, settings: Settings, has_events: bool) -> list[str]:
     """What is too old, and what to do about it."""
     limits, now = settings.campaigns, clock.now()
-    # A run that was published a minute ago can be of an old date. An update renews only a part of what it knows.
+    # The as-of date counts, since a run that was published or updated a minute ago can still be built on old data.
     began = datetime.combine(run.as_of, time())
     ages: list[tuple[str, datetime | None, str, str]] = [
         (f"The data of run {run.run_id} ends", began, "max_run_age_days", "Run the night for today, on fresh input")

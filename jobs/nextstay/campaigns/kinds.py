@@ -23,9 +23,9 @@ class Kind:
     has_events = False
     is_audience = False  # Mails only the best members, even when the campaign gives no size.
     shows_new_openings = False
-    has_places = False  # Members have places of their own, which the stored lists know nothing of.
+    has_places = False  # Each member is limited to one place's hotels, so the stored lists cannot be used.
     stay_fields: tuple[str, ...] = ()  # The dates of a stay that the kind knows, if the campaign names none.
-    scored_rows = "scored"  # The scorer's rows as they are put forward.
+    scored_rows = "scored"  # The view from which the scorer's rows are added to the offers.
 
     def narrow(self, draft: Draft) -> None:
         """Remove the hotels and members that the kind has no use for."""
@@ -37,7 +37,7 @@ class Kind:
         """When a send is exported again, remove the members for whom it is no longer meant."""
 
     def put_forward(self, draft: Draft) -> None:
-        """Make every member's first offers."""
+        """Add each member's first hotels to ``offers``, from the stored lists or from the scorer."""
         campaign = draft.campaign
         # Members who are compared with each other each need scores for these hotels.
         if self.has_places or (campaign.hotels.is_narrowed and (self.is_audience or campaign.size)):

@@ -53,6 +53,10 @@ def filter_members(draft: Draft) -> None:
         if (days := getattr(filters, key)) is not None:
             stays = f"member_id IN (SELECT member_id FROM last_stays WHERE {condition})"
             members.require(f"members.{key}", stays, draft.day - timedelta(days))
+    if filters.max_days_since_stay is not None and draft.campaign.repeat_limit == "per_stay":
+        # Otherwise the one email about a stay would go out on the day of arrival.
+        staying = "SELECT member_id FROM last_stays WHERE stayed_until > ?"
+        members.remove("has not checked out yet", f"member_id IN ({staying})", draft.day)
     if filters.include_file:
         read_id_list(draft, filters.include_file, "included")
         members.require("members.include_file", "member_id IN (FROM included)")

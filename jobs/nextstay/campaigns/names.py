@@ -27,7 +27,7 @@ def event_ids(draft: Draft, key: str, words: Iterable[str]) -> dict[str, list[st
 
 
 def _find(draft: Draft, key: str, words: Iterable[str], ids: str, named: str) -> list[tuple[str, list[str]]]:
-    """``ids`` is a query for every id, and ``named`` one for pairs of id and name. An id goes before a name."""
+    """``ids`` is a query for every id, and ``named`` one for pairs of id and name. A word is tried as an id first."""
     if not (words := list(words)):
         return []
     known_ids = set(draft.values(f"FROM ({ids}) AS known(id) WHERE id IN (SELECT unnest(?))", words))

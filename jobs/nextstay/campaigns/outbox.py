@@ -56,10 +56,10 @@ class Outbox:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.clear()
         header, files = rows.header(draft), []
-        with ExitStack() as drafts:
+        with ExitStack() as hidden_files:
             for number, pieces in groupby(_split(draft, lines, len(header)), key=itemgetter(0)):
                 path, digest, count = self.path(f"{number}.csv"), hashlib.sha256(header), 0
-                with replacing(path, shown_by=drafts) as local, local.open("wb") as part:
+                with replacing(path, shown_by=hidden_files) as local, local.open("wb") as part:
                     part.write(header)
                     for _, piece in pieces:
                         part.write(piece)

@@ -11,6 +11,7 @@ from nextstay.campaigns.campaign import Campaign
 from nextstay.campaigns.content import make_cells
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.export import Options, backdating, conflict, drafting
+from nextstay.campaigns.field_limits import field_warnings
 from nextstay.campaigns.formats import FIELDS
 from nextstay.campaigns.freshness import staleness
 from nextstay.campaigns.power import Power, power
@@ -62,7 +63,7 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
         earlier = ledger.find(warehouse, draft.campaign.slug, draft.send_date)
         problem = conflict(draft, earlier) if earlier else backdating(draft)
         if earlier and not problem:
-            draft.warnings.append("This send was already exported. Another export can only take from that list.")
+            draft.warnings.append("This send was already exported. Another export can only shorten that list.")
             selection.redraw(draft, earlier)
         else:
             draft.warnings += [f"An export would stop: {problem}"] if problem else []
@@ -70,6 +71,7 @@ def preview(path: Path, warehouse: Warehouse, options: Options) -> Preview:
         options.on_stage("Step 3 of 3: writing the emails")
         make_cells(draft, FIELDS)
         campaign = draft.campaign
+        draft.warnings += field_warnings(campaign, path)
         last_slots = "SELECT count(*) FROM shown WHERE variant = ? AND slot = ?"
         full = sum(draft.values(last_slots, name, version.slots)[0] for name, version in campaign.versions.items())
         by_variant = "SELECT count(*) FROM eligible WHERE variant = ?"

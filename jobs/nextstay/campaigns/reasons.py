@@ -31,7 +31,7 @@ class Wording:
 
 @cache
 def language_code(text: str) -> str:
-    """The ISO 639 code of "FR", "fr-CA", "fra" or "French". What is no language comes back in lower case."""
+    """The ISO 639 code of "FR", "fr-CA", "fra" or "French". Any other word comes back in lower case."""
     word = re.split(r"[-_ ]", text.strip().lower())[0]
     if len(word) <= 2:
         return word
@@ -54,10 +54,19 @@ def check_templates(templates: Templates) -> Templates:
     return templates
 
 
+def codes_without(blank: str, layers: list[Templates]) -> set[str]:
+    """The codes of which some wording lacks this blank. ``layers`` are the user's own wordings."""
+    # The built-in booked_before does not count, since stayed_in gives the month of a stay in its place.
+    built_in = {code: text for code, text in BUILT_IN["en"].items() if code != "booked_before"}
+    tables = [built_in, *(wordings for layer in layers for wordings in layer.values())]
+    codes = {code for table in tables for code, text in table.items() if blank not in text}
+    return codes | {"booked_before"} if "stayed_in" in codes else codes
+
+
 def find_wording(codes: Sequence[str], language: str, layers: list[Templates]) -> Wording:
     """A wording in the member's own variety, such as fr-CA, or else in their language, or else in English.
 
-    The last layer that has one of the codes decides, and in it the first of the codes.
+    Later layers override earlier ones. Within a layer, the first of ``codes`` that has a wording is used.
     """
     variety = language_tag(language or "en")
     return next(
@@ -72,7 +81,7 @@ def find_wording(codes: Sequence[str], language: str, layers: list[Templates]) -
 
 @cache
 def language_tag(language: str) -> str:
-    """As in "fr" and "fr-CA"."""
+    """The usual spelling of a language, with its region if it has one: "fr" or "fr-CA"."""
     parts = re.split(r"[-_]", language.strip())[1:]
     return "-".join([language_code(language), *(part.upper() if len(part) == 2 else part.title() for part in parts)])
 

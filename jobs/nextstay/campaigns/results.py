@@ -78,13 +78,13 @@ class Result:
 @dataclass(frozen=True)
 class CampaignResults:
     sends: list[Result]
-    pooled: Result  # Of those of the sends whose windows have begun.
+    pooled: Result  # Of the sends whose windows have begun.
 
 
 def results(warehouse: Warehouse, name: str, send_date: date | None = None, days: int = WINDOW_DAYS) -> CampaignResults:
     """From the live run's bookings, for the campaign's send of that date or for all its sends."""
     run = warehouse.live_run()
-    tables = warehouse.tables(run).of_people().only(["bookings", "searches", "members", "member_parts"])
+    tables = warehouse.tables(run).of_people().only_or_empty(["bookings", "searches", "members", "member_parts"])
     wanted = ledger.require(warehouse, name, send_date)
     sends = [send for send in ledger.require(warehouse, name, None) if send.send_date <= wanted[-1].send_date]
     begun = [send for send in wanted if send.send_date < run.as_of] or wanted[:1]
@@ -121,7 +121,7 @@ def _parts(tables: Tables, send_count: int) -> list[Part]:
 
 
 def _arm(variant: Any, is_treated: Any) -> Any:
-    """Of numbers or arrays. Variants count from 1, and 0 is none."""
+    """The arm's number in ``Sums``, for single values or arrays. Variants count from 1, and 0 means no variant."""
     return 2 * variant + is_treated
 
 
@@ -217,7 +217,7 @@ def _is_sparse(sums: Sums, first: list[int], second: list[int]) -> bool:
 
 
 def _measure(sums: Sums, outcome: int, first: list[int], second: list[int], is_sparse: bool) -> Measure:
-    """Few bookings are too few to learn the covariates' weights from, too."""
+    """With few bookings the covariates' weights cannot be estimated well, so the difference is then a plain one."""
     found = sums.compare(outcome, first, second, adjust=not is_sparse)
     assert found
     means = found.first, found.second, found.estimate

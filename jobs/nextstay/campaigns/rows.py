@@ -28,6 +28,8 @@ def lines(draft: Draft, tables: list[CellTable]) -> Iterator[bytes]:
         "hotel_count": np.bincount(row, minlength=len(members)),
         "event_count": np.bincount(row[used["has_event"]], minlength=len(members)),
     }
+    if campaign.lists_one_event:
+        counts["event_count"] = np.minimum(counts["event_count"], 1)
     sources = {}  # Column -> its distinct cells, and each member's position among them.
     for table in tables:
         positions = np.zeros((slots, len(members)), np.int32)  # Position 0 is an empty slot.

@@ -48,11 +48,12 @@ def narrow(draft: Draft) -> None:
 
 
 def redraw(draft: Draft, send: Send) -> None:
-    """The list of a send that is in the ledger, less who and what must no longer be sent."""
+    """Take a send's list from the ledger, without the members and hotels that no longer qualify."""
     ledger.attach(draft.db, draft.warehouse, only=[send])
     members.start_with_all_members(draft)
     _start_hotels_and_events(draft)
     draft.sql("coming_stays", as_of=draft.run.as_of)
+    draft.sql("no_room", checks_arrivals=True)
     draft.sql("recall_send")
     draft.members.require("not on the first export's list", "member_id IN (FROM first_list)")
     members.require_permission(draft)
@@ -71,7 +72,7 @@ def _start_hotels_and_events(draft: Draft) -> None:
 
 
 def _give_travel_dates(draft: Draft) -> None:
-    """The campaign's own dates go before those of an event or a search."""
+    """The campaign's own travel dates replace those of an event or a search."""
     campaign = draft.campaign
     for name, version in campaign.versions.items():
         filters = version.hotels

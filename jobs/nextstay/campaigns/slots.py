@@ -22,7 +22,7 @@ class Sent:
         self._keys = np.sort(np.append(self._pair(member, hotel) + recency, -1))
 
     def recency(self, member: np.ndarray, hotel: np.ndarray) -> np.ndarray:
-        """That of the latest send of each hotel to each member, or 0."""
+        """The recency of the latest send of each hotel to each member, or 0 if there was none."""
         pair = self._pair(member, hotel)
         latest = self._keys[np.searchsorted(self._keys, pair + self.RECENCIES) - 1]
         return np.maximum(latest - pair, 0).astype(np.uint16)
@@ -44,7 +44,12 @@ def _take(
     filled: np.ndarray,
     repeats: np.ndarray,
 ) -> np.ndarray:
-    """Go through offers, best first, and return the slot that each gets, or 0. Updates the last four arrays."""
+    """Go through offers, best first, and return the slot that each gets, or 0. Updates the last four arrays.
+
+    ``member``, ``hotel`` and ``is_repeat`` have a value per offer. Per hotel, ``city_of`` is its city, and ``seats``
+    how many more members may be shown it. ``shown`` is members × slots, and holds hotels. Per member, ``filled``
+    counts their slots, and ``repeats`` those with a hotel that they have booked.
+    """
     slot = np.zeros(len(member), np.int32)
     for offer in range(len(member)):
         who, what = member[offer], hotel[offer]
@@ -89,13 +94,14 @@ class Slots:
         query = "SELECT member, slots FROM eligible JOIN fillable USING (place) ORDER BY member"
         members, fillable = draft.db.execute(query).fetchnumpy().values()
         self.wanted[members] = fillable
-        # In a narrow campaign the few stored hotels that qualify would come back each time. The scorer has others.
+        # In a narrow campaign few of the stored hotels qualify, and they would be sent every time. So those that were
+        # sent lately are passed over here, and compete with the scorer's other hotels in the top-up.
         self._take_offers(only_fresh=draft.campaign.hotels.is_narrowed)
         self._top_up(members, first_depth(draft))
         draft.campaign.behaviour.finish(draft)
 
     def _take_offers(self, only_fresh: bool = False) -> None:
-        """Hotels that were not sent lately come first, then the likeliest: so a full hotel has its likeliest guests."""
+        """Take hotels that were not sent lately first, each by score. So ``max_members`` keeps the likeliest guests."""
         # Going member by member is quicker, and gives the same unless members compete for hotels.
         best = "score DESC, rank, member" if self.draft.campaign.hotels.max_members else "member, score DESC, rank"
         query = f"SELECT rowid, member, hotel, is_repeat FROM offers ORDER BY {best}, hotel, rowid"

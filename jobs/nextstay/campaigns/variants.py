@@ -20,6 +20,7 @@ def fill_variants(draft: Draft) -> None:
         variant_names=list(ranges),
         variant_starts=[float(start) for start, _ in ranges.values()],
     )
+    db.execute("CREATE TABLE campaign_hotels AS FROM offered_hotels")
     for name in ranges:
         draft.campaign, draft.hotels = campaign.as_variant(name), Funnel(db, hotel_funnel.table)
         try:
@@ -29,7 +30,8 @@ def fill_variants(draft: Draft) -> None:
         finally:
             draft.campaign, draft.hotels = campaign, hotel_funnel
     db.execute("CREATE OR REPLACE TABLE eligible AS FROM audience; DROP TABLE audience")
-    # Whichever variant they drew: leaving them out of that one alone would make its members unlike the others'.
+    db.execute("CREATE OR REPLACE TABLE offered_hotels AS FROM campaign_hotels")  # The preview counts these.
+    # A member for whom one variant has no hotel is left out of all, or that variant's members would be unlike the rest.
     draft.members.remove("no hotel to show in one of the variants", "member IN (FROM unserved)")
     db.execute("DELETE FROM picks WHERE member IN (FROM unserved)")
     events.start_with_coming_events(draft)

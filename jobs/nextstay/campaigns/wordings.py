@@ -10,6 +10,7 @@ BUILT_IN: Templates = {
         "near_venue": "{km} km from {detail}",
         "stayed_in": "You stayed here in {detail}",
         "city_pick": "Our pick for you in {detail}",
+        "hotel_pick": "We picked {detail} for you",
         "price_from": "From {detail} a night",
     },
     "fr": {
@@ -27,6 +28,7 @@ BUILT_IN: Templates = {
         "near_venue": "{detail} est à {km} km",
         "stayed_in": "Vous y avez séjourné en {detail}",
         "city_pick": "{detail} : notre choix pour vous",
+        "hotel_pick": "Nous avons choisi {detail} pour vous",
         "price_from": "À partir de {detail} la nuit",
     },
     "de": {
@@ -44,6 +46,7 @@ BUILT_IN: Templates = {
         "near_venue": "{detail} ist {km} km entfernt",
         "stayed_in": "Sie waren im {detail} hier zu Gast",
         "city_pick": "Unser Tipp für Sie in {detail}",
+        "hotel_pick": "Für Sie ausgewählt: {detail}",
         "price_from": "Ab {detail} pro Nacht",
     },
     "es": {
@@ -61,6 +64,7 @@ BUILT_IN: Templates = {
         "near_venue": "A {km} km de {detail}",
         "stayed_in": "Se alojó aquí en {detail}",
         "city_pick": "Nuestra recomendación para usted en {detail}",
+        "hotel_pick": "Hemos elegido {detail} para usted",
         "price_from": "Desde {detail} por noche",
     },
     "it": {
@@ -78,6 +82,7 @@ BUILT_IN: Templates = {
         "near_venue": "A {km} km da {detail}",
         "stayed_in": "Ha soggiornato qui nel mese di {detail}",
         "city_pick": "Il nostro consiglio per lei a {detail}",
+        "hotel_pick": "Abbiamo scelto {detail} per lei",
         "price_from": "Da {detail} a notte",
     },
     "pt": {
@@ -95,6 +100,7 @@ BUILT_IN: Templates = {
         "near_venue": "A {km} km de {detail}",
         "stayed_in": "Esteve neste hotel em {detail}",
         "city_pick": "{detail}: a nossa sugestão",
+        "hotel_pick": "Escolhemos {detail} para si",
         "price_from": "A partir de {detail} por noite",
     },
 }

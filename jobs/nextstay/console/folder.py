@@ -11,8 +11,7 @@ from typing import IO, Any
 
 from filelock import FileLock
 
-from nextstay.campaigns.campaign import Campaign, load_campaign
-from nextstay.campaigns.export import campaign_files
+from nextstay.campaigns.campaign import Campaign, campaign_files, load_campaign
 from nextstay.campaigns.schedule import is_due
 from nextstay.errors import NextstayError
 from nextstay.sources.values import masked

@@ -93,6 +93,10 @@ class Tables:
     def only(self, names: Iterable[str]) -> Self:
         return replace(self, records={name: self.records[name] for name in names})
 
+    def only_or_empty(self, names: Iterable[str]) -> Self:
+        """Like ``only``, but a table that is newer than the run is empty."""
+        return replace(self, records={name: self.records.get(name, TableRecord(files=[], rows=0)) for name in names})
+
     def with_records(self, records: dict[str, TableRecord]) -> Self:
         return replace(self, records=self.records | records)
 
@@ -158,9 +162,7 @@ class Tables:
 
     def connect_to(self, names: Iterable[str]) -> "duckdb.DuckDBPyConnection":
         """With views of these tables only, which is quicker. One that is newer than the run is empty."""
-        return replace(
-            self, records={name: self.records.get(name, TableRecord(files=[], rows=0)) for name in names}
-        ).connect()
+        return self.only_or_empty(names).connect()
 
     def as_trained(self, table: str) -> Self:
         """The same tables, but this one as the night left it: as the stored models know it."""

@@ -17,7 +17,7 @@ from nextstay.methods.models.data import Floats, Ints
 
 CONFIDENCE = 0.95
 
-Cell = tuple[int, int]  # A stratum and an arm.
+Group = tuple[int, int]  # The observations of one stratum and one arm.
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class _Side:
-    cells: list[Cell]
-    products: Floats  # The sum of its cells' ``Sums.products``.
+    groups: list[Group]
+    products: Floats  # The sum of its groups' ``Sums.products``.
 
     @property
     def count(self) -> float:
@@ -55,10 +55,10 @@ class Sums:
     """
 
     covariate_count: int
-    # Values × values, summed over a cell's observations. The first row holds their count and totals.
-    products: dict[Cell, Floats] = field(default_factory=dict)
-    # The same, of each member's total in one cell with their total in another.
-    member_products: dict[tuple[Cell, Cell], Floats] = field(default_factory=dict)
+    # Values × values, summed over a group's observations. The first row holds their count and totals.
+    products: dict[Group, Floats] = field(default_factory=dict)
+    # The same, of each member's total in one group with their total in another.
+    member_products: dict[tuple[Group, Group], Floats] = field(default_factory=dict)
 
     def add(self, member: Ints, stratum: Ints, arm: Ints, covariates: Floats, outcomes: Floats) -> None:
         """Each argument has a row per observation. All of a member's observations must come in one call."""
@@ -66,11 +66,11 @@ class Sums:
         arm_count, totals = int(arm.max(initial=0)) + 1, {}
         codes = stratum.astype(np.int64) * arm_count + arm
         for code in np.flatnonzero(np.bincount(codes)):
-            cell, rows = divmod(int(code), arm_count), np.flatnonzero(codes == code)
+            group, rows = divmod(int(code), arm_count), np.flatnonzero(codes == code)
             own = values[rows]
-            self.products[cell] = self.products.get(cell, 0) + own.T @ own
+            self.products[group] = self.products.get(group, 0) + own.T @ own
             members, position = np.unique(member[rows], return_inverse=True)
-            totals[cell] = members, csr_matrix((own[:, 0], (position, np.arange(len(rows))))) @ own
+            totals[group] = members, csr_matrix((own[:, 0], (position, np.arange(len(rows))))) @ own
         for pair in product(totals, totals):
             (members, sums), (others, other_sums) = totals[pair[0]], totals[pair[1]]
             if pair[0] != pair[1]:
@@ -102,13 +102,13 @@ class Sums:
         shares = np.array([side.count for side, _ in strata])
         shares /= shares.sum()
         means = [shares @ np.array([pair[number].mean for pair in strata]) for number in (0, 1)]
-        # What an observation adds to the estimate's error is its values times its cell's influence.
-        influence: dict[Cell, Floats] = {}
+        # What an observation adds to the estimate's error is its values times its group's influence.
+        influence: dict[Group, Floats] = {}
         for share, pair in zip(shares, strata, strict=True):
             for sign, side in zip((1, -1), pair, strict=True):
                 centred = coefficients.copy()
                 centred[0] = -coefficients @ side.mean
-                influence |= dict.fromkeys(side.cells, sign * share * centred / math.sqrt(side.count**2 - side.count))
+                influence |= dict.fromkeys(side.groups, sign * share * centred / math.sqrt(side.count**2 - side.count))
         variance = sum(
             influence[one] @ products @ influence[other]
             for (one, other), products in self.member_products.items()
@@ -128,8 +128,8 @@ class Sums:
     def _strata(self, first: Collection[int], second: Collection[int]) -> list[list[_Side]]:
         found = []
         for stratum in sorted({stratum for stratum, _ in self.products}):
-            cells = [[(stratum, arm) for arm in arms if (stratum, arm) in self.products] for arms in (first, second)]
-            sides = [_Side(own, np.sum([self.products[cell] for cell in own], axis=0)) for own in cells if own]
+            groups = [[(stratum, arm) for arm in arms if (stratum, arm) in self.products] for arms in (first, second)]
+            sides = [_Side(own, np.sum([self.products[group] for group in own], axis=0)) for own in groups if own]
             if len(sides) == 2 and min(side.count for side in sides) > 1:
                 found.append(sides)
         return found

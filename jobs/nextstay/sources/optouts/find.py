@@ -22,13 +22,15 @@ from nextstay.sources.optouts.read import MAILCHIMP_OPTOUTS, OPTOUT_WORD, header
 from nextstay.storage import Location, located
 from nextstay.storage.files import local_copy
 
-# A suppression lasts, so a name must leave no doubt. One like members_without_unsubscribes is not enough.
+# A suppression is permanent, so a file is read only if its name says nothing else: not members_without_unsubscribes.
 _PLAIN_NAME = re.compile(
     r"(suppress(ions?|ed)|unsub(s|scribe[sd]?)?|opt(ed)?outs?|bounce[sd]|complaints|donot(e?mail|contact)"
     r"|b(lo|la)cklist|braze|mailchimp|klaviyo|salesforce|sfmc|export|extract|emails?|list|contacts|profiles|hard|spam|\d)+"
 )
 _TOOL_COLUMNS = {"unsubscribedfromemailsat", "emailsubscribe", "emailmarketingconsent", "unsubtime", "cleantime"}
-_NOT_TABLES = (".pdf", ".doc", ".docx", ".html", ".png", ".jpg", ".toml", ".py", ".sql", ".sh", ".log")
+_TOOL = re.compile("braze|mailchimp|klaviyo|salesforce|sfmc")
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".html", ".log")  # They cannot be read, and could still list people.
+_NOT_DATA = (".png", ".jpg", ".toml", ".py", ".sql", ".sh")
 
 
 @dataclass
@@ -46,17 +48,18 @@ def find_optouts(folder: Location, settings: InputSettings) -> Found:
     if (place := own_place(folder, settings)) and place.exists():
         found.own += files_in(place)
     for entry in visible_entries(folder):
-        if entry in taken or entry == place or entry.suffix.lower() in _NOT_TABLES:
+        if entry in taken or entry == place or entry.suffix.lower() in _NOT_DATA:
             continue
         name = name_key(without_ending(entry).name)
-        if name == "suppressions" and not place:
+        if entry.suffix.lower() in _DOCUMENTS:
+            found.doubtful += [entry] if _is_plain(entry.with_suffix("")) else []
+        elif name == "suppressions" and not place:
             found.own += files_in(entry)
         elif _is_plain(entry):
             found.others += files_in(entry)
         elif entry.is_dir():
-            # Mailchimp's export once it is unzipped. Other folders can hold anything, such as exported lists.
             with suppress(PermissionError):
-                found.others += [path for path in visible_entries(entry) if MAILCHIMP_OPTOUTS.match(path.name)]
+                found.others += [path for path in visible_entries(entry) if _is_export_in_folder(path)]
             if OPTOUT_WORD.search(name):
                 found.doubtful += [path for path in files_in(entry) if path not in {*found.own, *found.others}]
         else:
@@ -87,6 +90,13 @@ def _is_plain(path: Location) -> bool:
     name = name_key(without_ending(path).name)
     is_named = OPTOUT_WORD.search(name) and _PLAIN_NAME.fullmatch(name)
     return bool(is_named or MAILCHIMP_OPTOUTS.match(path.name))
+
+
+def _is_export_in_folder(path: Location) -> bool:
+    """Such as braze/unsubscribes.csv. A folder can hold anything, so only a file's name decides."""
+    # A file called suppressions belongs to a copy of the input, such as an old one, unless the folder is a tool's.
+    is_copy = name_key(without_ending(path).name) == "suppressions" and not _TOOL.search(name_key(path.parent.name))
+    return _is_plain(path) and not is_copy and not path.is_dir()
 
 
 def _classify(path: Location, settings: InputSettings, found: Found) -> None:
