@@ -37,7 +37,7 @@ SETS = {
     "tripadvisor": (date(2008, 7, 15), 182),
     "expedia": (date(2014, 7, 3), 182),
 }
-EARLIER_NIGHTS = (1, 1.5, 2)  # In horizons before the as-of date.
+EARLIER_NIGHTS = (1, 1.25, 1.5, 2)  # In horizons before the as-of date.
 
 Figures = dict[str, Floats]  # "recall", "ndcg" and "new" (NDCG on new hotels), one value per tested member.
 
