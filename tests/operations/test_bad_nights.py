@@ -58,8 +58,8 @@ def site(request, night, tmp_path, monkeypatch):
     assert sent and read(site, "FROM ledger_slots ORDER BY ALL") == sent
 
 
-def dying(site, sent, fatal):
-    command = [sys.executable, "-c", DYING, str(int(sent)), fatal, *map(str, night_of(site))]
+def dying(site, sent, fatal, as_of=TOMORROW):
+    command = [sys.executable, "-c", DYING, str(int(sent)), fatal, *map(str, night_of(site, as_of))]
     return subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, start_new_session=True, env=os.environ | SHORT_LEASE
     )
@@ -189,14 +189,15 @@ def test_store_that_is_full_stops_the_night_and_one_that_returns_503s_does_not(s
 
 @in_a_bucket
 def test_night_that_froze_while_publishing_and_wakes_does_not_replace_its_successor(site):
+    before = site.run.run_id
     with reader(site):
-        frozen = dying(site, signal.SIGSTOP, "current.json")
+        frozen = dying(site, signal.SIGSTOP, "current.json", AS_OF)  # A rerun, which reuses most steps.
         try:
             assert os.WIFSTOPPED(os.waitpid(frozen.pid, os.WUNTRACED)[1]), frozen.stderr.read()
-            assert nextstay(*night_of(site)).returncode == 0
+            assert nextstay(*night_of(site, AS_OF)).returncode == 0
             successor = site.run.run_id
         finally:
             frozen.send_signal(signal.SIGCONT)
         log = frozen.communicate(timeout=600)[1]
     assert frozen.returncode == 1 and "Another process changed" in log and "Traceback" not in log
-    assert (site.run.run_id, site.run.as_of) == (successor, TOMORROW)
+    assert site.run.run_id == successor != before
