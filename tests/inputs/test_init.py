@@ -29,7 +29,7 @@ def folder_of(tmp_path, files):
 
 def test_draft_of_a_hotel_systems_export_passes_check(tmp_path):
     folder, config = folder_of(tmp_path, EXPORT), tmp_path / "settings.toml"
-    command = ["init", "--input", str(folder), "--out", str(config)]
+    command = ["init", "--input", str(folder), str(config)]
     assert "0 line(s) marked CHECK" in CliRunner().invoke(app, command).output
     assert 'count as cancelled: "No Show" (1)' in config.read_text(encoding="utf-8")
     done = CliRunner().invoke(app, ["check", "--input", str(folder), "--config", str(config), "--as-of", "2026-06-01"])

@@ -33,6 +33,12 @@ def command(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
+def test_no_command_hides_another_of_its_name():
+    groups = [group.typer_instance for group in app.registered_groups]
+    names = [each.name or each.callback.__name__ for group in groups for each in group.registered_commands]
+    assert "init" in names and len(names) == len(set(names))
+
+
 def test_init_writes_every_default_and_overwrites_nothing(tmp_path):
     path = tmp_path / "nextstay.toml"
     command("init", path)

@@ -1,37 +1,48 @@
 """Commands about the input files."""
 
 import logging
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from nextstay.cli.options import AsOf, ConfigFile, InputDir, require_input, today
+from nextstay.cli.options import AsOf, ConfigFile, InputDir, input_option, require_input, today
 from nextstay.errors import NextstayError
+from nextstay.storage import location
 
 app = typer.Typer()
 
 
 @app.command()
 def init(
-    input_dir: InputDir,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file to write. Default: print it.")] = None,
-    encoding: Annotated[str, typer.Option(help="Of text files without a byte-order mark.")] = "utf-8",
+    file: Annotated[
+        str | None, typer.Argument(help="A new file to write. Default: nextstay.toml or, with --input, print it.")
+    ] = None,
+    input_dir: Annotated[Any, input_option("Draft the input settings from the files in this folder.")] = None,
+    encoding: Annotated[str, typer.Option(help="Of the input's text files without a byte-order mark.")] = "utf-8",
 ) -> None:
-    """Draft the settings from your own files: tables, columns and statuses. What is uncertain is marked CHECK."""
+    """Write a settings file with every setting explained and commented out.
+
+    With --input, draft the settings of your own tables, columns and statuses instead. Doubts are marked CHECK.
+    """
+    from nextstay.analysts.reference import settings_file
     from nextstay.operations.init.draft import MARK, draft_settings
     from nextstay.settings.base import validate
     from nextstay.settings.inputs import InputSettings
     from nextstay.storage.files import write_text
 
-    if out and out.exists():
-        raise NextstayError(f"{out} exists already, and is left as it is. Name a new file.")
+    path = location(file or "nextstay.toml")
+    if (file or not input_dir) and path.exists():
+        raise NextstayError(f"{path} exists already. Name another file, or delete it first.")
+    if not input_dir:
+        write_text(path, settings_file())
+        print(f"Wrote {path}. Pass it to other commands as --config {path}.")
+        return
     draft = draft_settings(input_dir, validate(InputSettings, {"encoding": encoding}, "Options").encoding)
-    if not out:
+    if not file:
         print(draft, end="")
         return
-    write_text(out, draft)
-    print(f"Wrote {out}, with {draft.count(MARK)} line(s) marked CHECK. Pass it to `nextstay check` as --config.")
+    write_text(path, draft)
+    print(f"Wrote {path}, with {draft.count(MARK)} line(s) marked CHECK. Pass it to `nextstay check` as --config.")
 
 
 @app.command()

@@ -1,6 +1,5 @@
 """Commands for whoever sets nextstay up and is on call for it."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -9,17 +8,6 @@ from nextstay.cli.options import ConfigFile, WarehouseDir
 from nextstay.errors import NextstayError
 
 app = typer.Typer()
-
-
-@app.command()
-def init(file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("nextstay.toml")) -> None:
-    """Write a settings file with every setting explained and commented out."""
-    from nextstay.analysts.reference import settings_file
-
-    if file.exists():
-        raise NextstayError(f"{file} exists already. Name another file, or delete it first.")
-    file.write_text(settings_file(), encoding="utf-8")
-    print(f"Wrote {file}. Pass it to other commands as --config {file}.")
 
 
 @app.command()
