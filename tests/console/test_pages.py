@@ -111,6 +111,15 @@ def test_the_warehouse_and_the_outbox_can_be_in_a_bucket(group, bucket):
         assert answer.data == (bucket / "out" / "spring_2026-06-01_1.csv").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("unsubscribed_members_export_0a1b2c3d4e (1).csv", 1), ("subscribed_email_audience_export_0a1b2c3d4e.csv", 0)],
+)
+def test_a_long_file_name_still_says_who_has_unsubscribed(marketer, name, count):
+    page = marketer.change("/unsubscribes", file=(io.BytesIO(b"Email Address\nm3@example.com\n"), name))
+    assert f"{name}: {count} opt-out(s)" in page
+
+
 def test_an_unreadable_upload_says_why_and_stops_no_export(marketer, group):
     page = marketer.change("/unsubscribes", file=(io.BytesIO(b"colour,size\nred,4\n"), "shirts.csv"))
     assert "That did not work" in page and "hirts.csv" in page

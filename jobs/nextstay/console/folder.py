@@ -91,10 +91,13 @@ def version_of(path: Path) -> str:
 
 
 def upload_name(given: str) -> str:
-    """A browser's name for a file, without folders, addresses and whatever a path or a pattern would read."""
+    """A browser's name for a file, without folders, addresses and whatever a path or a pattern would read.
+
+    A long one keeps its start, which tells Mailchimp's unsubscribed contacts from its subscribed ones.
+    """
     name = PurePosixPath(given.replace("\\", "/"))
     stem, suffix = (re.sub(r"[^\w .()-]", "_", part) for part in (masked(name.stem), name.suffix))
-    return (stem[-40:].strip(" ._") or "upload") + suffix[:10]
+    return (stem.encode()[:150].decode(errors="ignore").strip(" ._") or "upload") + suffix[:10]
 
 
 def _unused(path: Path) -> Path:
