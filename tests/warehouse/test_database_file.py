@@ -5,6 +5,8 @@ import tarfile
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from jinja2 import Template
 
@@ -12,7 +14,8 @@ from nextstay.analysts.session import connect
 from nextstay.contracts import contract
 from nextstay.warehouse import database_file
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.views import literal
+from nextstay.warehouse.tables import Piece
+from nextstay.warehouse.views import literal, select
 from tests.support.campaigns import Group
 from tests.support.deliveries import Site
 from tests.support.environments import CHECKOUT
@@ -103,6 +106,14 @@ def test_earlier_release_s_warehouse_shows_the_same_rows_as_nextstay_sql(stored,
         session = connect(warehouse.root)
         sql = f"SELECT {', '.join(session.table(table).columns)} FROM {table} ORDER BY ALL"
         assert query(warehouse, sql) == session.execute(sql).fetchall()
+
+
+def test_a_new_send_keeps_its_variants_after_a_send_of_a_release_that_had_none(tmp_path):
+    sends = {"old": {"member_id": ["ann"]}, "new": {"member_id": ["bob"], "variant": ["fresh"]}}
+    for name, columns in sends.items():
+        pq.write_table(pa.table(columns), tmp_path / name)
+    view = select("ledger_members", [Piece([str(tmp_path / name) for name in sends])])
+    assert dict(duckdb.sql(f"SELECT member_id, variant FROM ({view})").fetchall()) == {"ann": None, "bob": "fresh"}
 
 
 def test_dbt_example_s_model_reads_the_attached_file(site):

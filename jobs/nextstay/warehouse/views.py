@@ -26,7 +26,8 @@ def select(table: str, pieces: list[Piece]) -> str:
     parts = [f"SELECT {no_rows} WHERE false"]
     for piece in pieces:
         hidden = f' ANTI JOIN {_read([piece.hidden])} AS hidden USING ("{piece.key}")' if piece.hidden else ""
-        parts.append(f"SELECT * FROM {_read(piece.files)} AS stored{hidden}")
+        # Each send has the columns of the release that exported it. Otherwise DuckDB goes by the first file alone.
+        parts.append(f"SELECT * FROM {_read(piece.files, by_name=table in ledger.PER_SEND)} AS stored{hidden}")
     names = ", ".join(f'"{name}"' for name in columns)
     return f"SELECT {names} FROM ({' UNION ALL BY NAME '.join(parts)})"
 
@@ -36,8 +37,8 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def _read(files: list[str]) -> str:
-    return f"read_parquet([{', '.join(map(literal, files))}], hive_partitioning = false)"
+def _read(files: list[str], by_name: bool = False) -> str:
+    return f"read_parquet([{', '.join(map(literal, files))}], hive_partitioning = false, union_by_name = {by_name})"
 
 
 def _type(kind: str) -> str:
