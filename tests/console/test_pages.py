@@ -1,6 +1,5 @@
 import html
 import io
-import json
 import re
 from datetime import datetime, time
 
@@ -76,12 +75,14 @@ def test_what_is_exported_is_what_was_previewed(marketer, group):
     assert not ledger.sends(group.warehouse)
 
 
-def test_a_list_that_is_older_than_an_opt_out_must_be_refreshed(marketer, group):
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_a_list_that_is_older_than_an_opt_out_or_an_erasure_must_be_refreshed(marketer, group, is_erased):
     group.file()
     link = download_link(marketer.export("spring.toml"))
-    [manifest] = group.out.glob("*.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"exported_at": "2020-01-01T00:00:00Z"}))
-    marketer.change("/unsubscribes", file=(io.BytesIO(b"m3@example.com\n"), "gone.txt"))
+    if is_erased:
+        group.warehouse.add_erasures(["m3"])
+    else:
+        marketer.change("/unsubscribes", file=(io.BytesIO(b"m3@example.com\n"), "gone.txt"))
     assert marketer.client.get(link).status_code == 409
     page = marketer.page(link.partition("/files")[0])
     assert not download_link(page)

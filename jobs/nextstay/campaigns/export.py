@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 from nextstay.campaigns import clock, selection
@@ -148,6 +148,8 @@ def _export(draft: Draft, out: OutboxLocation, options: Options) -> Exported:
         "format": campaign.format,
         "run_id": send.run_id,
         "exported_at": f"{ledger.now():%Y-%m-%dT%H:%M:%SZ}",
+        "optouts_seen_until": (draft.values("SELECT max(seen_at) FROM optouts")[0] or datetime.min).isoformat(),
+        "erasure_count": len(warehouse.erasures()),
         "rows": rows,
         "removed": draft.members.removed,
         "warnings": list(map(masked, dict.fromkeys(draft.warnings))),

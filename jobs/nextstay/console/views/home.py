@@ -80,5 +80,5 @@ def _report() -> Job:
     warehouse = site().warehouse
     runs = [(run.run_id, run.is_rolled_back) for run in warehouse.runs()]
     # Its verdict also depends on how old the live run is.
-    key = warehouse.live_run_id(), runs, health(warehouse)["failures"], f"{clock.now():%F %H}"
+    key = warehouse.live_run_id(), runs, warehouse.erasures(), health(warehouse)["failures"], f"{clock.now():%F %H}"
     return site().jobs.start("report", key, "Writing the report", lambda _: report_page(warehouse))

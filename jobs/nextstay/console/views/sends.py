@@ -1,6 +1,6 @@
 """What was exported: the sends, their files, and taking one back."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from flask import Blueprint, abort, g, render_template, send_file, url_for
@@ -105,6 +105,9 @@ def _manifest(send: Send) -> dict[str, Any] | None:
 
 
 def _is_outdated(manifest: dict[str, Any]) -> bool:
-    """Whether an opt-out was stored after the list was written. The manifest's time is cut to the second."""
-    written_by = datetime.fromisoformat(manifest["exported_at"]).replace(tzinfo=None) + timedelta(seconds=1)
-    return (optouts.read(site().warehouse).last_seen_at or datetime.min) >= written_by
+    """Whether an opt-out or an erasure was stored that the export did not see. Release 0.1 noted neither."""
+    warehouse = site().warehouse
+    if manifest.get("erasure_count") != len(warehouse.erasures()):
+        return True
+    last_seen_at = optouts.read(warehouse).last_seen_at or datetime.min
+    return last_seen_at > datetime.fromisoformat(manifest["optouts_seen_until"])
