@@ -3,14 +3,17 @@ import pytest
 from nextstay.errors import NextstayError
 from nextstay.settings import load_settings
 from nextstay.settings.inputs import InputSettings
-from nextstay.sources.locate import locate_inputs
+from nextstay.sources.database import Databases
+from nextstay.sources.gather import Gatherer
+from nextstay.sources.locate import ingested_tables
 
 
 def located(folder, names, **settings):
     for name in names:
         (folder / name).parent.mkdir(exist_ok=True, parents=True)
         (folder / name).touch()
-    found = locate_inputs(folder, InputSettings(**settings))
+    gatherer = Gatherer(folder, InputSettings(**settings), Databases(), folder)
+    found = {table: paths for table in ingested_tables() if (paths := gatherer.files(table))}
     return {table: [str(path.relative_to(folder)) for path in paths] for table, paths in found.items()}
 
 

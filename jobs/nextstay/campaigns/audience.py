@@ -17,8 +17,8 @@ from nextstay.campaigns.campaign import Campaign
 from nextstay.campaigns.draft import Draft
 from nextstay.campaigns.export import Options, live_settings
 from nextstay.settings import Settings
+from nextstay.sources.locate import file_stamps
 from nextstay.sources.optouts.store import read_live_input, taking_in
-from nextstay.storage.files import stamp
 from nextstay.warehouse import ledger, optouts
 from nextstay.warehouse.store import Warehouse
 
@@ -117,7 +117,7 @@ def consent_state(warehouse: Warehouse, options: Options) -> list[Any]:
     """Something that changes when the live run, the stored opt-outs or a file of the input folder does."""
     run, stored = warehouse.live_run(), optouts.read(warehouse)
     folder = options.input_dir or run.input_folder
-    files = sorted(stamp(path) for path in folder.rglob("[!.]*") if path.is_file()) if folder else []
+    files = sorted(file_stamps(path for path in folder.rglob("[!.]*") if path.is_file())) if folder else []
     tables = map(Settings(**run.settings).inputs.of, ["members", "suppressions"])
     period = time.time() // REREAD_SECONDS if any(table.path or table.connection for table in tables) else None
     return [run.run_id, len(stored.rows), stored.last_seen_at, stored.unread, len(warehouse.erasures()), files, period]

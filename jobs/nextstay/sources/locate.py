@@ -61,15 +61,6 @@ def ingested_tables() -> list[str]:
     return [table for table in input_tables() if table != "suppressions"]
 
 
-def locate_inputs(input_dir: Location, settings: InputSettings) -> dict[str, list[Location]]:
-    """The absolute paths of each table that is there. Bookings and hotels must be."""
-    found = {table: locate_table(input_dir, table, settings) for table in ingested_tables()}
-    for table in REQUIRED_TABLES:
-        if not found[table]:
-            raise missing_table(input_dir, table)
-    return {table: paths for table, paths in found.items() if paths}
-
-
 def file_stamps(paths: Iterable[Location]) -> list[tuple[str, int, int | str]]:
     """Each file's name, size and time of change or ETag, which stand for its content. One that has gone is left out."""
     stamps = []
