@@ -95,7 +95,9 @@ def cluster(image, monkeypatch):
     """The master's address, and the workers' processes. They have no keys, and no store's endpoint."""
     port, *pages = free_ports(4)
     master, home = f"spark://127.0.0.1:{port}", image / "libraries" / "pyspark"
-    environment = {name: os.environ[name] for name in ("JAVA_HOME",) if name in os.environ} | {
+    # OpenBLAS's variables can choose its kernels, and other kernels round differently from the embedded run's.
+    environment = {name: value for name, value in os.environ.items() if name.startswith(("JAVA_HOME", "OPENBLAS_"))}
+    environment |= {
         "PATH": os.defpath,
         "HOME": "/nonexistent",
         "TMPDIR": str(image / "work"),
