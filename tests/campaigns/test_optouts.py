@@ -158,6 +158,19 @@ def test_a_rollback_a_backfill_and_a_copy_of_an_old_folder_do_not_revive_a_yes(g
     assert "m0" in group.publish(day(2)).mailed()
 
 
+def test_an_input_that_cannot_be_listed_stops_exports_but_not_a_rollback_or_an_erasure(group, monkeypatch):
+    def refuse(*_):
+        raise PermissionError("Access denied")
+
+    group.publish().publish(day(1))
+    monkeypatch.setattr("nextstay.sources.optouts.intake.find_optouts", refuse)
+    group.command("rollback")
+    group.command("forget", "m0")
+    assert group.warehouse.live_run().as_of == day(0) and group.warehouse.erasures()
+    with pytest.raises(NextstayError, match="cannot be read: Access denied"):
+        group.mailed()
+
+
 @pytest.mark.parametrize("how", ["suppressed", "no"])
 def test_forget_drops_the_id_and_makes_nobody_mailable(group, how):
     group.members["m1"]["email"] = "m0@example.com"

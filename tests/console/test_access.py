@@ -17,6 +17,7 @@ from nextstay.errors import NextstayError
 from nextstay.settings import load_settings
 from nextstay.warehouse import ledger
 from tests.support.console import Visitor, make_app, team_settings
+from tests.support.nights import nextstay
 from tests.support.provider import SECRET
 
 PUBLIC = {"static", "sign_in.start", "sign_in.finish"}
@@ -183,6 +184,8 @@ def test_another_address_needs_a_team(group):
 @pytest.mark.slow
 def test_the_command_prints_a_link_that_signs_in_and_logs_no_key(group):
     places = ["--warehouse", group.publish().warehouse.root, "--campaigns", group.root / "new", "--out", group.out]
+    assert "is not a folder" in nextstay("serve", *places).stderr
+    (group.root / "new").mkdir()
     command = [sys.executable, "-m", "nextstay", "serve", "--port", "0", *places]
     # A shell's background job starts with Ctrl+C ignored.
     options = {"text": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}

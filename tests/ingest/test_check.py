@@ -1,12 +1,12 @@
 from typer.testing import CliRunner
 
-from nextstay.cli.inputs import app
+from nextstay.cli import app
 
 
 def check(folder, files):
     for name, text in files.items():
         (folder / name).write_text(text)
-    return CliRunner().invoke(app, ["--input", str(folder), "--as-of", "2026-06-01"])
+    return CliRunner().invoke(app, ["check", "--input", str(folder), "--as-of", "2026-06-01"])
 
 
 def test_check_reports_every_fault_of_a_folder_at_once(tmp_path):

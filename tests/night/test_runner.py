@@ -68,7 +68,8 @@ def test_full_disk_gets_its_own_remedy():
 
 
 def test_missing_java_is_one_clear_line(night, tmp_path):
-    arguments = ["run", "--input", night.input, "--warehouse", tmp_path, "--as-of", AS_OF]
+    (config := tmp_path / "spark.toml").write_text('spark.master = "local[1]"')  # Or so small a night needs no Java.
+    arguments = ["run", "--input", night.input, "--warehouse", tmp_path / "w", "--as-of", AS_OF, "--config", config]
     result = nextstay(*arguments, env=os.environ | {"JAVA_HOME": str(tmp_path / "none")})
     assert result.returncode == 1
     assert result.stderr.splitlines()[-1].startswith("Error: Java was not found")

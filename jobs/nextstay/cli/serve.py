@@ -7,6 +7,7 @@ import typer
 
 from nextstay.cli.campaign import ConsentDir, OutDir
 from nextstay.cli.options import WarehouseDir
+from nextstay.errors import NextstayError
 
 app = typer.Typer()
 
@@ -31,6 +32,10 @@ def serve(
     from nextstay.console.site import Site
     from nextstay.warehouse.store import Warehouse
 
+    if not campaigns.expanduser().is_dir():
+        raise NextstayError(
+            f"{campaigns} is not a folder on this machine. Name the one that the DAG reads, or make it."
+        )
     server = Server(Site(Warehouse(warehouse), campaigns, out, Options(input_dir, config=config)), host, port)
     print(f"Open the console: {server.link}\nStop it with Ctrl+C.", flush=True)
     server.run()

@@ -6,6 +6,7 @@ MODELS = {
     "most_popular": "Popular with people of the same country, age and gender",
     "content": "Hotels described like their own",
     "knn_items": "Hotels that share guests with their own",
+    "likeness": "Hotels like their own, by guests and reviews",
     "knn_members": "What similar members booked",
     "ease": "Hotels that their own ones predict",
     "transitions": "Where guests go next",

@@ -61,10 +61,16 @@ class Intake:
         """Only a night's own folder can give consent back. An update's is partial: it can lack tables."""
         folder, is_queried = folder.resolve(), bool(settings.of("members").query)
         self.members = self.members if is_queried else []
-        if not folder.is_dir():
-            self.problems.append(f"The input folder {folder} does not exist. Pass the folder of the tables as --input.")
+        try:
+            if not folder.is_dir():
+                self.problems.append(
+                    f"The input folder {folder} does not exist. Pass the folder of the tables as --input."
+                )
+                return
+            self.found = found = find_optouts(folder, settings)
+        except OSError as error:  # It stops exports, but a rollback or an erasure must not depend on the input.
+            self.problems.append(f"The input folder {folder} cannot be read: {error}")
             return
-        self.found = found = find_optouts(folder, settings)
         for path in found.own:
             self.read_suppressions(path, settings, whole_folder=None if is_partial else folder)
         for path in found.others:
