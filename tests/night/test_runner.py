@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
@@ -96,3 +98,22 @@ def test_options_override_a_settings_file_saved_on_windows(tmp_path):
     path = tmp_path / "nextstay.toml"
     path.write_bytes("horizon_days = 30\r\nseed = 4\r\n".encode("utf-8-sig"))
     assert load_settings(path, horizon_days=60, seed=None) == Settings(horizon_days=60, seed=4)
+
+
+@pytest.mark.slow
+def test_spark_starts_while_another_thread_holds_a_duckdb_connection():
+    code = """
+import threading, duckdb
+from nextstay.night.spark import start_spark
+from nextstay.settings import SparkSettings
+own, is_open = threading.local(), threading.Event()
+def hold():
+    own.connection = duckdb.connect(config={"threads": 8})
+    own.connection.sql("SELECT sum(range) FROM range(10000000)").fetchall()
+    is_open.set()
+    threading.Event().wait()
+threading.Thread(target=hold, daemon=True).start()
+is_open.wait()
+print(start_spark(SparkSettings(), 0).sparkContext.parallelize([1, 2]).sum())
+"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300).stdout == "3\n"

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from unittest.mock import patch
 
 import joblib
 
@@ -132,7 +134,16 @@ def _new_session(settings: SparkSettings, input_bytes: int) -> "SparkSession":
         if settings.master:
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         conf |= {"spark.master": settings.master} if settings.master else _embedded_conf(input_bytes)
-    return SparkSession.builder.config(map={**conf, **settings.conf}).getOrCreate()
+    with patch("pyspark.java_gateway.Popen", _launch_jvm):
+        return SparkSession.builder.config(map={**conf, **settings.conf}).getOrCreate()
+
+
+def _launch_jvm(command: list[str], preexec_fn: object = None, **options: Any) -> subprocess.Popen:
+    """Without PySpark's ``preexec_fn``, which only shields the JVM from Ctrl-C.
+
+    It makes the forked child run Python, which frees the other threads' DuckDB connections and crashes.
+    """
+    return subprocess.Popen(command, **options)
 
 
 def _require_java() -> None:
