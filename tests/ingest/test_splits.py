@@ -94,7 +94,7 @@ def test_any_failure_in_an_optional_table_is_left_to_the_fallback(ingested, monk
 def test_spark_writes_the_same_files_as_threads(ingested, shrink, monkeypatch, spark):
     shrink()
     threads = ingested(files())
-    monkeypatch.setattr(step, "MIN_BYTES_FOR_SPARK", 1000)
+    monkeypatch.setattr(step, "MIN_BYTES_FOR_EMBEDDED_SPARK", 1000)
     monkeypatch.setattr(Workers, "for_run", lambda settings, run: Workers(settings, 0, are_threads=False))
     before = len(spark.sparkContext.statusTracker().getJobIdsForGroup())
     in_spark = ingested(files())

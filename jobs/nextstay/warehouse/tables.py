@@ -208,7 +208,14 @@ def write_part(
     ]
     for given in encoded:
         schema = schema.set(schema.get_field_index(given.name), given)
-    options = {"row_group_size": group_rows, "compression": "zstd", "store_schema": not encoded}
+    options: dict[str, object] = {"row_group_size": group_rows, "compression": "zstd", "store_schema": not encoded}
+    # Looking values up in a dictionary is wasted on columns whose values seldom repeat.
+    options["use_dictionary"] = [
+        f"{column.name}.list.element" if pa.types.is_list(column.type) else column.name
+        for column in schema
+        if not (pa.types.is_floating(column.type) or pa.types.is_timestamp(column.type))
+        and [column.name] != contract(table).key
+    ]
     return store_part(step_folder, table, part, partial(pq.write_table, rows.cast(schema), **options))
 
 

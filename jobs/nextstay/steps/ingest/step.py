@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 # A smaller table is read by the driver's threads, which have it done by the time that Spark has started.
 MIN_BYTES_FOR_SPARK = 64 * 2**20
+# Embedded Spark has no more cores than the threads have, so it takes a larger table to repay its cost.
+MIN_BYTES_FOR_EMBEDDED_SPARK = 512 * 2**20
 
 
 def ingest(job: Job) -> None:
@@ -88,7 +90,7 @@ def _ingest(job: Job, source: InputTable, earlier: dict[str, Future[Summary]]) -
     if table == "bookings":
         del references["member_id"]  # Whoever books is a member.
     needed = {other for other, _ in references.values()} | ({"bookings"} if table == "members" else set())
-    is_small = source.size < MIN_BYTES_FOR_SPARK
+    is_small = source.size < (MIN_BYTES_FOR_SPARK if job.workers.settings.master else MIN_BYTES_FOR_EMBEDDED_SPARK)
     if not (is_small or job.workers.are_threads):
         job.workers.spark()  # It starts while this table waits for others.
     wait([earlier[other] for other in needed & earlier.keys()])
