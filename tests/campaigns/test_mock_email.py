@@ -46,5 +46,5 @@ def test_a_hotel_named_script_is_text_in_the_browser(preview, tmp_path):
     assert page.find("script") == page.find("b") == page.console == []
     photos = {(photo["src"][:27], *photo) for photo in page.find("img")}
     assert photos == {("https://photos.example.com/", "src", "alt", "data-initial", "referrerpolicy")}
-    assert {(link["href"][:16], *link) for link in page.find("a")} == {("https://example.", "href", "rel")}
+    assert {(link["href"][:16], *link) for link in page.find("a")} == {("https://example.", "href", "target", "rel")}
     assert page.screenshot.stat().st_size > 10_000
