@@ -137,9 +137,12 @@ def load_bookings(postgres, file):
 
 
 def is_running_python(worker):
-    with suppress(psutil.Error):
-        return sum("pyspark.daemon" in child.cmdline() for child in psutil.Process(worker.pid).children(True)) > 1
-    return False
+    """Whether PySpark's daemon has forked a process for a task."""
+    daemons = 0
+    for child in psutil.Process(worker.pid).children(recursive=True):
+        with suppress(psutil.Error):  # Spark's launch script can leave a zombie, which has no command line.
+            daemons += "pyspark.daemon" in child.cmdline()
+    return daemons > 1
 
 
 def test_cluster_publishes_the_embedded_run_s_tables_though_a_worker_is_killed(
