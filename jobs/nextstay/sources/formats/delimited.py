@@ -57,7 +57,8 @@ def _blocks(text: io.TextIOWrapper, layout: "Layout") -> Iterator[bytes]:
             block, rest = block[:end], block[end:]
             if b' "' in block:
                 block = re.sub(rf" *+((?:{_QUOTED}|{bare})?[\n{separator}])".encode(), rb"\1", block)
-        line += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))  # Several times as quick as bytes.count.
+        # NumPy counts several times as quickly as bytes.count.
+        line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
         if len(rest) > MAX_ROW_BYTES:
             break
         if block:
