@@ -5,16 +5,33 @@ import sys
 from pathlib import Path
 
 from pyspark.ml.recommendation import ALS
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from nextstay.night.spark import start_spark
-from nextstay.settings import SparkSettings
+from nextstay.night.spark import core_count
+
+BYTES_PER_PARTITION = 32 * 2**20
+
+
+def start_session(input_bytes: int) -> SparkSession:
+    """Not the night's session. That JVM is set up only to move bytes, and would hold ALS back."""
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    cores = core_count()
+    conf = {
+        "spark.master": f"local[{cores}]",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.memory": f"{2 * cores}g",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.sql.shuffle.partitions": str(cores * (1 + input_bytes // (cores * BYTES_PER_PARTITION))),
+    }
+    return SparkSession.builder.config(map={**conf}).getOrCreate()
 
 
 def main(source: Path, out: Path) -> None:
     # Each task has one core. Left alone, OpenBLAS would add threads that compete for it.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    spark = start_spark(SparkSettings(), input_bytes=sum(path.stat().st_size for path in source.glob("*.parquet")))
+    spark = start_session(sum(path.stat().st_size for path in source.glob("*.parquet")))
     spark.sparkContext.setCheckpointDir(str(out / "checkpoints"))
     bookings = spark.read.parquet(str(source / "bookings.parquet"))
     # Simulated ids end in a number, which spares ALS an indexing step.

@@ -19,7 +19,7 @@ def spark():
 
     # Once Airflow has set up logging, py4j would say goodbye on a stream that pytest has closed.
     logging.getLogger("py4j").setLevel(logging.WARNING)
-    return start_spark(SparkSettings(), input_bytes=0)
+    return start_spark(SparkSettings())
 
 
 @pytest.fixture(autouse=True)

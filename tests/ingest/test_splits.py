@@ -95,7 +95,7 @@ def test_spark_writes_the_same_files_as_threads(ingested, shrink, monkeypatch, s
     shrink()
     threads = ingested(files())
     monkeypatch.setattr(step, "MIN_BYTES_FOR_EMBEDDED_SPARK", 1000)
-    monkeypatch.setattr(Workers, "for_run", lambda settings, run: Workers(settings, 0, are_threads=False))
+    monkeypatch.setattr(Workers, "for_run", lambda settings, run: Workers(settings, are_threads=False))
     before = len(spark.sparkContext.statusTracker().getJobIdsForGroup())
     in_spark = ingested(files())
 

@@ -114,6 +114,6 @@ def hold():
     threading.Event().wait()
 threading.Thread(target=hold, daemon=True).start()
 is_open.wait()
-print(start_spark(SparkSettings(), 0).sparkContext.parallelize([1, 2]).sum())
+print(start_spark(SparkSettings()).sparkContext.parallelize([1, 2]).sum())
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300).stdout == "3\n"

@@ -1,4 +1,4 @@
-"""Where tasks run: in Spark, sized from the machine and the data, or in threads when the data is small."""
+"""Where tasks run: in Spark, sized from the machine, or in threads when the data is small."""
 
 import os
 import shutil
@@ -25,19 +25,16 @@ from nextstay.warehouse.manifest import Manifest
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-# Below this much input, planning and compiling queries costs more than running them.
+# Below this much input, starting the JVM and its Python workers costs more than they save.
 SMALL_INPUT_BYTES = 30 * 2**20
-# Below this many rows of input, starting the JVM and its Python workers costs more than they save.
 SMALL_INPUT_ROWS = 500_000
 MEMORY_MB_PER_CORE = 2048
-INPUT_BYTES_PER_PARTITION = 32 * 2**20
 _STARTING = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Workers:
     settings: SparkSettings
-    input_bytes: int
     are_threads: bool
 
     @classmethod
@@ -47,10 +44,10 @@ class Workers:
             run.tables[name].rows for name in ("bookings", "members", "searches", "checkins") if name in run.tables
         )
         is_small = rows < SMALL_INPUT_ROWS if run.tables else run.input_bytes < SMALL_INPUT_BYTES
-        return cls(settings, run.input_bytes, are_threads=is_small and not settings.master)
+        return cls(settings, are_threads=is_small and not settings.master)
 
     def spark(self) -> "SparkSession":
-        return start_spark(self.settings, self.input_bytes)
+        return start_spark(self.settings)
 
     def with_same_code(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """The function, made to fail on an executor that has another release than the driver.
@@ -78,7 +75,7 @@ def core_count() -> int:
     return max(1, min(joblib.cpu_count(), _memory_mb() // MEMORY_MB_PER_CORE))
 
 
-def start_spark(settings: SparkSettings, input_bytes: int) -> "SparkSession":
+def start_spark(settings: SparkSettings) -> "SparkSession":
     """The process's one session, whichever thread asks."""
     with _STARTING:  # PySpark's modules import each other, which fails if two threads begin at once.
         from pyspark.errors import PySparkRuntimeError
@@ -87,7 +84,7 @@ def start_spark(settings: SparkSettings, input_bytes: int) -> "SparkSession":
         try:
             return SparkSession.active()
         except PySparkRuntimeError:
-            return _new_session(settings, input_bytes)
+            return _new_session(settings)
 
 
 def cancel_spark_jobs() -> None:
@@ -102,22 +99,11 @@ def running_spark_context() -> Any:
     return context if getattr(context, "_jsc", None) else None  # It is active a little before it has started.
 
 
-def _new_session(settings: SparkSettings, input_bytes: int) -> "SparkSession":
+def _new_session(settings: SparkSettings) -> "SparkSession":
     from pyspark.sql import SparkSession
 
     conf = {
         "spark.app.name": "nextstay",
-        "spark.sql.session.timeZone": "UTC",
-        "spark.sql.ansi.enabled": "true",
-        "spark.sql.timestampType": "TIMESTAMP_NTZ",
-        # The JVM never compiles a longer method, and interpreting it is slower than Spark's fallback.
-        "spark.sql.codegen.hugeMethodLimit": "8000",
-        "spark.sql.icu.caseMappings.enabled": "false",  # Loading ICU takes over a second.
-        "spark.sql.parquet.compression.codec": "zstd",
-        "spark.io.compression.zstd.level": "1",
-        "spark.hadoop.parquet.compression.codec.zstd.level": "1",
-        "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
-        "spark.hadoop.fs.permissions.umask-mode": "007",
         "spark.ui.showConsoleProgress": "false",
         # A task has one core, so threads inside it only get in each other's way.
         "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
@@ -126,14 +112,13 @@ def _new_session(settings: SparkSettings, input_bytes: int) -> "SparkSession":
         # time costs a sixth of the step in page faults.
         "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
         "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
-        "spark.sql.join.preferSortMergeJoin": "false",
     }
     # spark-submit has started the JVM already, and hands its port to the Python driver.
     if "PYSPARK_GATEWAY_PORT" not in os.environ:
         _require_java()
         if settings.master:
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        conf |= {"spark.master": settings.master} if settings.master else _embedded_conf(input_bytes)
+        conf |= {"spark.master": settings.master} if settings.master else _embedded_conf()
     with patch("pyspark.java_gateway.Popen", _launch_jvm):
         return SparkSession.builder.config(map={**conf, **settings.conf}).getOrCreate()
 
@@ -160,11 +145,10 @@ def _memory_mb() -> int:
     return min(machine, int(limit) if limit.isdigit() else machine) // tasks // 2**20
 
 
-def _embedded_conf(input_bytes: int) -> dict[str, str]:
+def _embedded_conf() -> dict[str, str]:
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     memory_mb, cores = _memory_mb(), core_count()
-    is_small = input_bytes < SMALL_INPUT_BYTES
     java_options = [f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
     # The JVM only hands out tasks and moves their bytes, so its optimising compiler would cost more than it saves.
     # Those bytes are soon garbage, and a small young generation keeps reusing the same pages for them.
@@ -182,8 +166,4 @@ def _embedded_conf(input_bytes: int) -> dict[str, str]:
         "spark.buffer.size": str(2**20),
         "spark.driver.memory": f"{max(1024, min(memory_mb // 4, 2048 * cores))}m",
         "spark.driver.extraJavaOptions": " ".join(java_options),
-        "spark.sql.shuffle.partitions": str(cores * (1 + input_bytes // (cores * INPUT_BYTES_PER_PARTITION))),
-        "spark.sql.codegen.wholeStage": str(not is_small),
-        "spark.sql.codegen.factoryMode": "NO_CODEGEN" if is_small else "FALLBACK",
-        "spark.sql.adaptive.enabled": str(not is_small),
     }

@@ -54,7 +54,6 @@ def _check(warehouse: Warehouse, gatherer: Gatherer, as_of: date, settings: Sett
         for entry in (unused_entries(input_dir, files + optout_files) if input_dir else ())
     ]
 
-    size = sum(path.stat().st_size for path in files)
     run = Manifest(
         run_id="check",
         as_of=as_of,
@@ -63,7 +62,6 @@ def _check(warehouse: Warehouse, gatherer: Gatherer, as_of: date, settings: Sett
         fingerprint="check",
         input_dir=str(input_dir.resolve()) if input_dir else "",
         inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
-        input_bytes=size,
         settings=settings.stored(),
     )
     job = Job.of(warehouse, run, settings, NIGHT["ingest"], warehouse.new_step_folder("check", "ingest"))

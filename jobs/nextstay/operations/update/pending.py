@@ -53,7 +53,7 @@ class PendingUpdate:
         tables = dict.fromkeys(step.reads, TableRecord(files=[], rows=0)) | self.tables.records | self.narrowed
         run = self.run.model_copy(update={"steps": {"given": StepRecord(tables=tables)}})
         job = Job.of(self.warehouse, run, self.settings, step, self.folder / step.name)
-        job.workers = Workers(self.settings.spark, 0, are_threads=True)
+        job.workers = Workers(self.settings.spark, are_threads=True)
         return job
 
     def replace_rows(self, table: str, rows: pa.Table, member_ids: pa.Array | None = None) -> None:
