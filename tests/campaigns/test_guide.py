@@ -7,14 +7,11 @@ from datetime import date
 
 from nextstay.campaigns.campaign import (
     Campaign,
-    EventFilters,
-    HotelFilters,
     Links,
-    MemberFilters,
-    SearchFilters,
     Variant,
 )
 from nextstay.campaigns.export import Options, export
+from nextstay.campaigns.filters import EventFilters, HotelFilters, MemberFilters, SearchFilters
 from nextstay.campaigns.formats import FIELDS
 from nextstay.campaigns.kinds import KINDS
 from nextstay.campaigns.wordings import BUILT_IN

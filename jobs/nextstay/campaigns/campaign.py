@@ -3,8 +3,6 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection
-from datetime import date
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -19,65 +17,27 @@ from pydantic import (
     model_validator,
 )
 
+from nextstay.campaigns.filters import EventFilters, HotelFilters, MemberFilters, SearchFilters
 from nextstay.campaigns.formats import FIELDS, FORMATS, LOCAL_FIELDS, OPTIONAL_FIELDS, Format
+from nextstay.campaigns.key_types import Count, Days, Names, Share, listed, one_of
 from nextstay.campaigns.kinds import KINDS, Kind
 from nextstay.campaigns.links import check_link_template
 from nextstay.campaigns.reasons import check_templates
 from nextstay.campaigns.schedule import parse_entry
 from nextstay.errors import NextstayError
-from nextstay.settings.base import Section, read_toml, suggestion, validate
+from nextstay.settings.base import Section, read_toml, validate
 
 # Keys that change how or when a list is written, and not who gets what.
 PRESENTATION = {"name", "format", "max_file_mb", "links", "reasons", "schedule", "priority"}
 PRESENTATION |= {"columns", "max_fields"}
-NOTICE_DAYS = 14  # Time enough to plan a trip to an event.
 MAX_VARIANTS = 10
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _texts(value: Any) -> list[Any]:
-    """People write one name without brackets, and an id without quotes."""
-    if value == []:
-        raise ValueError("is empty. Name something, or remove the line")
-    return [str(item).strip() if isinstance(item, str | int) else item for item in _listed(value)]
-
-
-def _share(value: Any) -> Any:
-    if isinstance(value, str) and value.strip().endswith("%"):
-        return float(value.strip().removesuffix("%").replace(",", ".")) / 100
-    if isinstance(value, int | float) and value >= 1:
-        raise ValueError('must be under 1. For a tenth, write 0.1 or "10%"')
-    return value
-
-
-def _refuse_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("needs a number")
-    return value
-
-
-def _date(value: Any) -> Any:
-    try:
-        return date.fromisoformat(value.strip()) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError(f"{value!r} is not a date like 2026-03-31") from None
-
-
-def _one_of(word: str, known: Collection[str]) -> str:
-    tidy = re.sub(r"[ -]", "_", word.strip().lower())
-    if tidy not in known:
-        raise ValueError(f"{word!r} is not one of {', '.join(known)}.{suggestion(tidy, known)}")
-    return tidy
 
 
 def _fields(names: list[str]) -> list[str]:
     """Turn column names such as hotel_1_name into fields, and pass over the columns that every list has anyway."""
     fields = [re.sub(r"[_ ][0-9]+[_ ]", "_", name) for name in names]
     always = ("member_id", "email", "hotel_count", "event_count")
-    return [_one_of(name, FIELDS) for name in fields if name.lower() not in always] or ["hotel_id"]
+    return [one_of(name, FIELDS) for name in fields if name.lower() not in always] or ["hotel_id"]
 
 
 def check_variant_name(name: str) -> None:
@@ -92,105 +52,8 @@ def slug(name: str) -> str:
     return "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", name).lower()))
 
 
-Names = Annotated[list[str], BeforeValidator(_texts)]
-Day = Annotated[date, BeforeValidator(_date)]
-Amount = Annotated[float, BeforeValidator(_refuse_boolean), Field(ge=0, allow_inf_nan=False)]
-Days = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=0, le=36_500)]
-Count = Annotated[int, BeforeValidator(_refuse_boolean), Field(ge=1, lt=2**31)]
-Share = Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)]
 SlotCount = Annotated[Count, Field(le=20)]
 Wordings = Annotated[dict[str, dict[str, str]], AfterValidator(check_templates)]
-
-
-class Ranges(Section):
-    """A table whose ``min_x`` must not exceed its ``max_x``."""
-
-    @model_validator(mode="after")
-    def _refuse_empty_ranges(self) -> Self:
-        values = dict(self)
-        for key, low in values.items():
-            high = values.get(key.replace("min_", "max_"))
-            if key.startswith("min_") and low is not None and high is not None and low > high:
-                raise ValueError(f"{key} is above {key.replace('min_', 'max_')}, so nothing can qualify")
-        return self
-
-
-class MemberFilters(Ranges):
-    countries: Names = []
-    tiers: Names = []
-    languages: Names = []
-    segments: Names = []
-    min_days_since_stay: Days | None = None
-    max_days_since_stay: Days | None = None
-    min_booking_chance: Share | None = None
-    max_booking_chance: Share | None = None
-    min_expected_revenue: Amount | None = None
-    max_expected_revenue: Amount | None = None
-    is_lapsing: bool | None = None
-    include_file: Path | None = None
-    exclude_file: Path | None = None
-
-
-class HotelFilters(Ranges):
-    ids: Names = []
-    names: Names = []
-    destinations: Names = []
-    cities: Names = []
-    countries: Names = []
-    brands: Names = []
-    min_stars: Amount | None = None
-    max_stars: Amount | None = None
-    min_price: Amount | None = None
-    max_price: Amount | None = None
-    currency: str | None = None
-    new_to_member: bool = False
-    check_in: Day | None = None
-    check_out: Day | None = None
-    exclude: Names = []
-    boost: dict[str, Annotated[float, Field(gt=0, le=1000)]] = {}
-    max_per_city: Count | None = None
-    max_members: Count | None = None
-    max_booked_before: Count | None = None
-
-    @model_validator(mode="after")
-    def _check_dates(self) -> Self:
-        if (self.check_in is None) != (self.check_out is None):
-            raise ValueError("give both check_in and check_out, or neither")
-        if self.check_in and self.check_out and self.check_out <= self.check_in:
-            raise ValueError("check_out must be after check_in")
-        return self
-
-    @property
-    def is_narrowed(self) -> bool:
-        """Whether the campaign is about some hotels only."""
-        given = self.model_dump(exclude_defaults=True).keys()
-        return bool(given - {"new_to_member", "exclude", "boost", "max_per_city", "max_members", "max_booked_before"})
-
-
-class EventFilters(Ranges):
-    ids: Names = []
-    names: Names = []
-    performers: Names = []
-    min_days_ahead: Annotated[Days, Field(ge=1)] | None = None
-    max_days_ahead: Days | None = None
-
-    @model_validator(mode="after")
-    def _check_notice(self) -> Self:
-        if self.max_days_ahead is not None and self.max_days_ahead < self.notice_days and not self.min_days_ahead:
-            raise ValueError(f"max_days_ahead is under {NOTICE_DAYS}, the default of min_days_ahead. Set that too")
-        return self
-
-    @property
-    def notice_days(self) -> int:
-        return self.min_days_ahead or NOTICE_DAYS
-
-    @property
-    def is_named(self) -> bool:
-        return bool(self.ids or self.names or self.performers)
-
-
-class SearchFilters(Section):
-    max_days_ago: Annotated[Days, Field(ge=1)] = 14
 
 
 class Links(Section):
@@ -213,16 +76,16 @@ class Campaign(Section):
     """docs/campaigns.md describes each key."""
 
     name: str = Field(max_length=60)
-    kind: Annotated[str, AfterValidator(lambda word: _one_of(word, KINDS))]
-    format: Annotated[str, AfterValidator(lambda word: _one_of(word, FORMATS))] = "generic"
+    kind: Annotated[str, AfterValidator(lambda word: one_of(word, KINDS))]
+    format: Annotated[str, AfterValidator(lambda word: one_of(word, FORMATS))] = "generic"
     slots: SlotCount = 3
     holdout: Share = 0.0
     size: Count | None = None
-    rank_by: Annotated[str, AfterValidator(lambda word: _one_of(word, ("bookings", "uplift")))] = "bookings"
+    rank_by: Annotated[str, AfterValidator(lambda word: one_of(word, ("bookings", "uplift")))] = "bookings"
     rotate_days: Annotated[Days, Field(le=365)] = 28
-    once: Annotated[str, AfterValidator(lambda word: _one_of(word, ("per_stay", "ever", "no")))] | None = None
+    once: Annotated[str, AfterValidator(lambda word: one_of(word, ("per_stay", "ever", "no")))] | None = None
     priority: int = Field(0, ge=-1000, le=1000)
-    schedule: Annotated[list[str], BeforeValidator(lambda value: [parse_entry(item) for item in _listed(value)])] = []
+    schedule: Annotated[list[str], BeforeValidator(lambda value: [parse_entry(item) for item in listed(value)])] = []
     max_file_mb: float | None = Field(None, ge=0.001, allow_inf_nan=False)
     columns: Annotated[Names, AfterValidator(_fields)] = []
     max_fields: Count | None = None

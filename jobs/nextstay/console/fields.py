@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from nextstay.campaigns.campaign import NOTICE_DAYS
+from nextstay.campaigns.filters import NOTICE_DAYS
 from nextstay.campaigns.formats import FORMATS
 
 Widget = Literal[
