@@ -103,8 +103,6 @@ class Warehouse:
     def begin_step(self, run_id: str, step: str, key: str) -> StepRecord | None:
         """Note that the step has begun. If a kept run has a result with this key, that becomes this run's too."""
         with self.lock("runs"):  # Or retention could delete the result in between.
-            if not self._manifest_path(run_id).exists():
-                raise NextstayError(DISCARDED)
             found = (record for run in self.runs() for record in run.steps.values() if record.key == key)
             record = next((each.model_copy(update={"is_reused": True}) for each in found), None)
             self.save_attempt(run_id, step, StepAttempt(key=key, record=record))
@@ -298,8 +296,9 @@ class Warehouse:
 
     def _expire(self, keep_runs: int, spare: str) -> None:
         self._delete_fetched()
-        kept = {spare, *self.viewed_runs().run_ids, *runs_to_keep(self.runs(), self.live_run(), keep_runs)}
-        self._delete([run for run in self.runs() if run.run_id not in kept])
+        runs = self.runs()
+        kept = {spare, *self.viewed_runs().run_ids, *runs_to_keep(runs, self.live_run(), keep_runs)}
+        self._delete([run for run in runs if run.run_id not in kept])
 
     def discard_unpublished_runs(self) -> None:
         """After an erasure none of them can be published, and their half-written files cannot be rewritten."""
