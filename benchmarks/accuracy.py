@@ -18,15 +18,15 @@ from nextstay.backtest import measures
 from nextstay.backtest.split import MAX_MEMBERS, Split, run_split
 from nextstay.methods.models.data import Floats, Ints, Members
 from nextstay.methods.models.model_context import ModelContext
-from nextstay.methods.ranking.activity import with_corrected_activity
 from nextstay.methods.ranking.examples import has_booked, label_window, make_examples, plan_windows, pool, train_window
 from nextstay.methods.ranking.features import FALLBACK, feature_families
 from nextstay.methods.ranking.learning import learn_ranker
+from nextstay.methods.ranking.level import find_level
 from nextstay.methods.ranking.lists import Recommender, Routing
 from nextstay.methods.ranking.metrics import accuracy, interval
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.scoring.arrays import sample_members
-from nextstay.scoring.stored_models import load_local_models, load_method, load_used_models
+from nextstay.scoring.stored_models import load_levelled_method, load_local_models, load_used_models
 from nextstay.settings import Settings
 from nextstay.steps.ranker import usable_sources
 
@@ -37,7 +37,7 @@ SETS = {
     "tripadvisor": (date(2008, 7, 15), 182),
     "expedia": (date(2014, 7, 3), 182),
 }
-EARLIER_NIGHTS = (1, 1.25, 1.5, 2)  # In horizons before the as-of date.
+EARLIER_NIGHTS = (1, 1.25, 1.5, 1.75, 2, 2.25, 2.5)  # In horizons before the as-of date.
 
 Figures = dict[str, Floats]  # "recall", "ndcg" and "new" (NDCG on new hotels), one value per tested member.
 
@@ -94,9 +94,11 @@ def level(members: Members, context: ModelContext, day: int, settings: Settings)
         return np.nan
     trials = (train_window(label_window(members, then, first), count, sources, settings) for first, count in plan)
     ranker = learn_ranker(pool([make_examples(trial, sources, settings) for trial in trials]), sources, settings)
-    ranker = with_corrected_activity(ranker, members, then, settings)
     night = train_window(label_window(members, context, day), 1, sources, settings)
     recommender = Recommender(then, ranker, night.local.__getitem__, settings.ranker.candidates_per_source)
+    if not ranker.hits_per_demand:
+        return np.nan  # Untrained, and the night says that its scores are not calibrated.
+    recommender = replace(recommender, method=find_level(recommender, night.window.known).applied_to(ranker))
     rows = np.arange(min(len(night.window.known), MAX_MEMBERS))
     lists = recommender.lists(night.window.known.take(rows), then.hotels.is_open(day), 10)
     is_hit = has_booked(night.window.later.take(rows), lists.member, lists.hotel)
@@ -129,7 +131,7 @@ def measure(name: str, split: Split) -> list[float]:
         return {"recall": views["all"]["recall@10"], "ndcg": views["all"]["ndcg@10"], "new": views["new"]["ndcg@10"]}
 
     members = sample_members(split.tables, split.tables.rows("members"))
-    ranker = load_method(split.tables)
+    ranker = load_levelled_method(split.tables)
     assert isinstance(ranker, Ranker)
     with threadpool_limits(1, "blas"):
         peers = tuned_peers(split, members, np.searchsorted(members.key, tested.key), truth)

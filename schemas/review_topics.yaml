@@ -22,5 +22,8 @@ columns:
     type: list of float
     required: true
     description: For each topic_id, the sum of its shares of these texts. The list sums to the number of texts.
+  words:
+    type: list of int
+    description: The numbers of the word stems that these texts use, each once for every text that uses it.
 checks:
   topic_sums_are_numbers: SELECT * FROM review_topics WHERE NOT isfinite(list_sum(topics))

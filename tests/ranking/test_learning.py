@@ -6,7 +6,6 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from nextstay.methods.ranking.activity import with_corrected_activity
 from nextstay.methods.ranking.examples import Examples, label_window, make_examples, plan_windows, pool, train_window
 from nextstay.methods.ranking.features import MEMBER_FEATURES, feature_families
 from nextstay.methods.ranking.learning import (
@@ -16,7 +15,6 @@ from nextstay.methods.ranking.learning import (
     is_held_out,
     learn_ranker,
     ndcg,
-    untrained_ranker,
 )
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.tuning import select_sources, tune_models
@@ -146,23 +144,6 @@ def test_ranker_that_loses_to_its_best_source_on_held_out_members_gives_way_to_i
 def test_member_first_seen_in_the_window_is_left_out_unless_listed():
     members = make_members([[0], [0], [0] * 12], 1, is_listed=[False, True, False])
     assert label_window(members, make_context(1), TODAY - 90).known.counts.tolist() == [0, 3]
-
-
-@pytest.mark.parametrize(("history_days", "factor"), [(700, 350 / 250), (300, (150 / 250) ** 0.5)])
-def test_chance_of_booking_follows_last_year_s_season_or_else_half_the_trend(history_days, factor):
-    # Of 2,000 members, 200 book in most horizons. A year ago it rose to 300, and lately it fell to 100.
-    bookers = {364 + 45: 200, 364 - 45: 300, 135: 200, 45: 100, history_days: 2000}
-    random = np.random.default_rng(0)
-    days = [[] for _ in range(2000)]
-    for age, count in sorted(bookers.items(), reverse=True):
-        for member in random.permutation(2000)[: count if age <= history_days else 0]:
-            days[member].append(TODAY - age)
-    members = make_members([[0] * len(own) for own in days], 1, booked_day=[day for own in days for day in own])
-    ranker = untrained_ranker(SOURCES)
-
-    shifted = with_corrected_activity(ranker, members, make_context(1), Settings())
-
-    assert np.exp(shifted.activity.intercepts - ranker.activity.intercepts) == pytest.approx(factor, rel=0.08)
 
 
 def test_tuning_drops_a_source_that_adds_nothing_and_keeps_the_one_that_pays(travellers):

@@ -43,7 +43,8 @@ def planted_context(hotel_count=HOTELS):
     group = group_of(hotel)
     location = {"city": group, "latitude": 10 * group + hotel / 1e4, "longitude": 20 * group}
     context = make_context(hotel_count, amenities=np.eye(GROUPS)[group], **location)
-    reviews = Reviews(hotel, np.full(hotel_count, -1), np.ones(hotel_count, int), 9 * np.eye(GROUPS)[group])
+    texts = 9 * np.eye(GROUPS)[group]  # Each group has one topic and one word of its own.
+    reviews = Reviews(hotel, np.full(hotel_count, -1), np.ones(hotel_count, int), texts, csr_matrix(texts))
 
     regions = min(3 * GROUPS, hotel_count)
     visitor, region = np.nonzero(group_of(range(40))[:, None] == group_of(range(regions)))

@@ -18,7 +18,7 @@ from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.ranking.lists import Recommender, Routing
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.segments import SEGMENTS, segment_of
-from nextstay.scoring.stored_models import load_local_models, load_method, load_used_models
+from nextstay.scoring.stored_models import load_levelled_method, load_local_models, load_used_models
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def compare(split: Split, kind: SplitKind) -> dict[str, Any]:
     members, is_open = split.bookers.members, split.context.hotels.is_open(split.context.day)
     local_models = cache(partial(load_local_models, split.tables, split.models))
     used_models = cache(partial(load_used_models, split.tables, split.models))
-    stored = load_method(split.tables)
+    stored = load_levelled_method(split.tables)
     methods: dict[str, Ranker | Routing] = {"ranker": stored} if isinstance(stored, Ranker) else {}
     methods["segments"] = Routing.of_thesis(split.context)
     methods |= {name: Routing.of_one(name) for name in split.models}

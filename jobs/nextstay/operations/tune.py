@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from nextstay.errors import NextstayError
-from nextstay.methods.ranking.activity import with_corrected_activity
 from nextstay.methods.ranking.examples import Examples, label_window, make_examples, plan_windows, pool, train_window
 from nextstay.methods.ranking.learning import learn_ranker, ndcg
 from nextstay.methods.ranking.ranker import Ranker
@@ -78,7 +77,7 @@ def tune(warehouse: Warehouse) -> Tuning | None:
         new = replace(learn_ranker(incumbent, in_use.sources, settings), tuned_models=in_use.tuned_models)
     if not is_trained(new.summary):
         return None
-    store_ranker(warehouse, purpose, run, "tuning", with_corrected_activity(new, members, context, settings).to_bytes())
+    store_ranker(warehouse, purpose, run, "tuning", new.to_bytes())
     return Tuning(changes, [name for name in sources if name not in kept], after, before, is_promoted)
 
 

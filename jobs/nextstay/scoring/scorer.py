@@ -18,7 +18,7 @@ from nextstay.methods.ranking.reasons import REASONS
 from nextstay.scoring.arrays import load_hotels, to_members
 from nextstay.scoring.new_hotels import NewHotels
 from nextstay.scoring.reasons import ENGLISH
-from nextstay.scoring.stored_models import load_method, load_used_models
+from nextstay.scoring.stored_models import load_levelled_method, load_used_models
 from nextstay.settings import Settings
 from nextstay.warehouse.tables import Tables
 
@@ -27,7 +27,7 @@ class Scorer:
     def __init__(self, tables: Tables, settings: Settings, as_of: date) -> None:
         # The models hold all that they need of the context, so it is not loaded again.
         context = ModelContext(day_number(as_of), settings.horizon_days, load_hotels(tables))
-        method = load_method(tables)
+        method = load_levelled_method(tables)
         self._new_hotels = NewHotels.of(tables, context)
 
         @cache

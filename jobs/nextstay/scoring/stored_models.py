@@ -9,6 +9,7 @@ from nextstay.methods.models.base import Model
 from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.models.registry import MODELS
 from nextstay.methods.ranking.features import HotelFeatures, LocalModels
+from nextstay.methods.ranking.level import Level
 from nextstay.methods.ranking.lists import Routing
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.tuning import with_changes
@@ -16,7 +17,9 @@ from nextstay.settings import Settings
 from nextstay.storage.parquet import open_parquet, read_parquet
 from nextstay.warehouse.tables import Tables
 
-HOTEL_FEATURES_NAME = "hotel_facts"  # Stored among the models, under this name.
+# These are stored among the models, under these names.
+HOTEL_FEATURES_NAME = "hotel_facts"
+LEVEL_NAME = "level"
 
 
 def _arrays(tables: Tables, cluster_id: int, name: str) -> bytes:
@@ -69,6 +72,14 @@ def _load_models(tables: Tables, trained_on: dict[str, int], cluster_id: int) ->
 def load_method(tables: Tables) -> Ranker | Routing:
     (row,) = tables.arrow("ranker").to_pylist()
     return Ranker.from_bytes(row["arrays"]) if row["arrays"] else Routing(tuple(row["models"]))
+
+
+def load_levelled_method(tables: Tables) -> Ranker | Routing:
+    """The method as it scores. A run of an earlier release has no level apart from its ranker's own."""
+    method = load_method(tables)
+    if isinstance(method, Ranker) and has_model(tables, EVERYONE, LEVEL_NAME):
+        return Level.from_bytes(_arrays(tables, EVERYONE, LEVEL_NAME)).applied_to(method)
+    return method
 
 
 def with_tuning(settings: Settings, method: Ranker | Routing) -> Settings:

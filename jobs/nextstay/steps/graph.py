@@ -216,7 +216,7 @@ NIGHT = Graph(
             "value_model",
             "nextstay.steps.values:learn_values",
             group="insights",
-            reads=("ranker", "member_histories", "hotels", "bookings", *MEMBERS),
+            reads=("ranker", "models", "member_histories", "hotels", "bookings", *MEMBERS),
             writes=("value_model",),
             settings=("horizon_days", "ranker", "seed"),
             given=("as_of",),

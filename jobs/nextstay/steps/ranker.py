@@ -14,7 +14,6 @@ from nextstay.errors import NextstayError
 from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.registry import MODELS
-from nextstay.methods.ranking.activity import with_corrected_activity
 from nextstay.methods.ranking.examples import Examples, label_window, make_examples, plan_windows, pool, train_window
 from nextstay.methods.ranking.features import FALLBACK, FEATURES_VERSION, feature_families
 from nextstay.methods.ranking.learning import learn_ranker, untrained_ranker
@@ -55,7 +54,6 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
         windows = [Examples.from_bytes(file.read_bytes()) for file in files]
         delete_folder(job.folder / "examples")
         ranker = learn_ranker(pool(windows), sources, job.settings) if windows else untrained_ranker(sources)
-        ranker = with_corrected_activity(ranker, members, then, job.settings)
     if not is_trained(ranker.summary):
         job.warn(
             f"Too few members booked in the last {job.settings.horizon_days} days, with history before that, to train "

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, vstack
 
 from nextstay.methods.models.context.reviews import Reviews
 from nextstay.methods.models.data import Ints
@@ -43,7 +43,7 @@ def find_topics(batches: Iterable[pa.RecordBatch], settings: Settings) -> tuple[
     config = settings.reviews
     vocabulary: dict[str, str] = {}
     keys: list[Ints] = []
-    mixes = []
+    mixes, uses = [], []
     for batch in batches:
         words = count_words(batch["text"], batch["language"], config.stop_words)
         vocabulary = vocabulary or words.vocabulary(config.max_words)
@@ -55,10 +55,12 @@ def find_topics(batches: Iterable[pa.RecordBatch], settings: Settings) -> tuple[
             word_topics = fit_lda(counts[has_words], config.topics, settings.seed)
         keys.append(np.column_stack([batch[column].to_numpy() for column in KEY])[has_words])
         mixes.append(topic_mixes(counts[has_words], word_topics))
+        uses.append(counts[has_words].sign())
         log.info("Found the topics of %s texts.", f"{sum(map(len, keys)):,}")
     if not keys:
         return None
     groups, group = np.unique(np.vstack(keys), axis=0, return_inverse=True)
     in_group = csr_matrix((np.ones(len(group), np.float32), (group, np.arange(len(group)))))
     hotel, day, polarity = groups.T
-    return Reviews(hotel, day, polarity, in_group @ np.vstack(mixes)), top_words(word_topics, [*vocabulary.values()])
+    reviews = Reviews(hotel, day, polarity, in_group @ np.vstack(mixes), in_group @ vstack(uses, format="csr"))
+    return reviews, top_words(word_topics, [*vocabulary.values()])

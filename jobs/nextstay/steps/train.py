@@ -1,7 +1,7 @@
 """The step that trains the models that tonight's lists use, per cluster, in Spark tasks."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cache, partial
 
@@ -9,15 +9,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nextstay.methods.models.base import Composite, Model, Stored
-from nextstay.methods.models.data import Members
+from nextstay.methods.models.data import Members, day_number
 from nextstay.methods.models.local import EVERYONE
+from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.registry import MODELS
 from nextstay.methods.ranking.features import FALLBACK
 from nextstay.methods.ranking.hotel_features import HotelFeatures
+from nextstay.methods.ranking.level import find_level
+from nextstay.methods.ranking.lists import Recommender
 from nextstay.night.job import Job, PerWorker
-from nextstay.scoring.arrays import key_limit, load_members
+from nextstay.scoring.arrays import key_limit, load_hotels, load_members, sample_members
 from nextstay.scoring.context.load import load_context
-from nextstay.scoring.stored_models import HOTEL_FEATURES_NAME, global_models, load_method, with_tuning
+from nextstay.scoring.stored_models import (
+    HOTEL_FEATURES_NAME,
+    LEVEL_NAME,
+    global_models,
+    load_method,
+    load_used_models,
+    with_tuning,
+)
 from nextstay.settings import Settings
 from nextstay.storage import Location
 from nextstay.warehouse.tables import Tables, write_part
@@ -56,6 +66,25 @@ def train(job: Job, also: Sequence[str] = ()) -> None:
         groups.setdefault((cluster, "" if name in shared or _parts(name) else name), []).append((number, name))
     job.map(partial(_fit, trainer), [(cluster, names) for (cluster, _), names in groups.items()])
     job.add_written("models")
+    job.map(partial(_set_level, job.tables, job.settings, job.as_of, job.folder), [len(tasks)])
+    job.add_written("models")
+
+
+def _set_level(tables: Tables, settings: Settings, as_of: date, folder: Location, number: int) -> None:
+    """It rests on a sample of tonight's lists, and so comes after the models."""
+    context, method = ModelContext(day_number(as_of), settings.horizon_days, load_hotels(tables)), load_method(tables)
+    models = cache(partial(load_used_models, tables, method.sources))
+    recommender = Recommender(context, method, models, settings.ranker.candidates_per_source)
+    members = sample_members(tables, settings.ranker.max_members)
+    _store(folder, number, EVERYONE, LEVEL_NAME, len(members), partial(find_level, recommender, members))
+
+
+def _store(
+    folder: Location, number: int, cluster: int, name: str, member_count: int, fit: Callable[[], Stored]
+) -> None:
+    started, arrays = time.perf_counter(), fit().to_bytes()
+    row = {"cluster_id": cluster, "model": name, "member_count": member_count, "arrays": arrays}
+    write_part(folder, "models", number, pa.Table.from_pylist([row | {"seconds": time.perf_counter() - started}]))
 
 
 def _parts(name: str) -> tuple[type[Model], ...]:
@@ -86,10 +115,7 @@ class _Trainer:
             return kind.fit(members, context, self.settings)
 
         for number, name in names:
-            started, arrays = time.perf_counter(), fitted(name).to_bytes()
-            row = {"cluster_id": cluster, "model": name, "member_count": len(members), "arrays": arrays}
-            rows = pa.Table.from_pylist([row | {"seconds": time.perf_counter() - started}])
-            write_part(self.folder, "models", number, rows)
+            _store(self.folder, number, cluster, name, len(members), partial(fitted, name))
 
     def _members_of(self, cluster: int) -> Members:
         if cluster not in self._loaded:

@@ -11,16 +11,16 @@ from scipy.special import expit
 from nextstay.methods.experiments.uplift import UpliftModel
 from nextstay.methods.models.data import day_number
 from nextstay.methods.models.model_context import ModelContext
-from nextstay.methods.ranking.activity import PRIOR_BOOKERS
 from nextstay.methods.ranking.examples import label_window
 from nextstay.methods.ranking.features import describe_members
 from nextstay.methods.ranking.learning import learn_activity
+from nextstay.methods.ranking.level import FEWEST_BOOKERS
 from nextstay.methods.ranking.ranker import LogOdds, Ranker
 from nextstay.night.job import Job
 from nextstay.resources import run_sql, sql_rows
 from nextstay.scoring.arrays import load_hotels, read_histories, sample_members, to_members
 from nextstay.scoring.experiments import member_features
-from nextstay.scoring.stored_models import load_method
+from nextstay.scoring.stored_models import load_levelled_method
 from nextstay.steps.ranker import is_trained
 from nextstay.storage import Location
 from nextstay.warehouse.parts import member_parts
@@ -45,12 +45,12 @@ def _spend_of_part(tables: Tables, as_of: date, horizon: int, part: Part) -> tup
 
 def _activity(job: Job) -> LogOdds | None:
     """The ranker's model of who books, so that the chance agrees with the lists' scores. Without one, it is learnt."""
-    method = load_method(job.tables)
+    method = load_levelled_method(job.tables)
     if isinstance(method, Ranker) and is_trained(method.summary):
         return method.activity
     context = ModelContext(day_number(job.as_of), job.settings.horizon_days, load_hotels(job.tables))
     window = label_window(sample_members(job.tables, SAMPLED_MEMBERS), context, context.day - context.horizon_days)
-    if (window.known.counts[window.bookers] > 0).sum() < PRIOR_BOOKERS:
+    if (window.known.counts[window.bookers] > 0).sum() < FEWEST_BOOKERS:
         return None
     features = describe_members(window.known, window.context.day)
     return learn_activity(features, window.later.counts > 0, job.settings)

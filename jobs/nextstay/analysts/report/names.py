@@ -10,6 +10,7 @@ MODELS = {
     "knn_members": "What similar members booked",
     "ease": "Hotels that their own ones predict",
     "transitions": "Where guests go next",
+    "shared_words": "Hotels that reviews describe like their own",
     "nearby": "Hotels near their own",
     "wrmf": "Tastes learnt from all stays",
     "bpr": "Tastes learnt from pairs of hotels",

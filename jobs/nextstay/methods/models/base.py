@@ -34,6 +34,7 @@ class Model(Stored, ABC):
     """A recommendation model. It stores nothing per member: whoever is scored is folded in from their stays."""
 
     name: ClassVar[str]
+    learns_from_members: ClassVar[bool] = True  # Otherwise every cluster would get the same model.
 
     @classmethod
     def missing_input(cls, context: ModelContext) -> str | None:

@@ -1,15 +1,15 @@
-"""Models that follow links from a member's recent hotels: to where guests went next, and to what lies nearby."""
+"""Models that follow links from a member's recent hotels: to where guests went next, and to similar hotels."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, diags
 from scipy.spatial import KDTree
 
 from nextstay.geo import EARTH_RADIUS_KM, unit_vectors
 from nextstay.methods.models.base import Model
-from nextstay.methods.models.data import Members
+from nextstay.methods.models.data import Floats, Members
 from nextstay.methods.models.histories import later_stays, recency_weights
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.models.scores import Scores
@@ -85,3 +85,48 @@ class Nearby(_Links):
         weight /= weight.sum(axis=1, keepdims=True)
         positions = (np.repeat(placed, len(ranks)), placed[neighbour].ravel())
         return cls(csr_matrix((weight.ravel(), positions), shape=shape, dtype=np.float32))
+
+
+@dataclass(frozen=True)
+class SharedWords(_Links):
+    """The hotels whose reviews use the same telling words as those of a member's past ones.
+
+    A word is telling if it sticks to hotels: two texts about one hotel both use it more often than chance would have
+    it. Such words name a beach, a district or a kind of stay, which a few dozen topics are too coarse to hold.
+    """
+
+    name: ClassVar = "shared_words"
+    learns_from_members: ClassVar = False
+    WORDS_PER_HOTEL: ClassVar = 50
+    PRIOR_PAIRS: ClassVar = 2  # One pair of texts does not make a rare word telling.
+
+    @classmethod
+    def missing_input(cls, context: ModelContext) -> str | None:
+        return None if context.reviews and context.reviews.words is not None else "reviews or hotel descriptions"
+
+    @classmethod
+    def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
+        from implicit.nearest_neighbours import all_pairs_knn  # Slow to import, and scoring does not need it.
+
+        reviews, count = context.reviews, members.hotel_count
+        assert reviews and reviews.words is not None
+        rows = len(reviews.hotel)
+        uses = csr_matrix((np.ones(rows), (reviews.hotel, np.arange(rows))), (count, rows)) @ reviews.words
+        texts = np.bincount(reviews.hotel, reviews.topics.sum(axis=1), count).round()
+        share = (uses.sum(axis=0).A1 + 1) / max(texts.sum(), 1)
+        pairs, by_chance = (uses.power(2) - uses).sum(axis=0).A1, texts @ (texts - 1) * share**2
+        telling = np.log(np.maximum((pairs + cls.PRIOR_PAIRS) / (by_chance + cls.PRIOR_PAIRS), 1))
+        profiles = strongest(csr_matrix(uses.sqrt() @ diags(telling)), cls.WORDS_PER_HOTEL)
+        profiles = _divided(profiles, np.sqrt(profiles.power(2).sum(axis=1).A1))
+        if not profiles.nnz:
+            return cls(csr_matrix((count, count), dtype=np.float32))
+        nearest = min(LINKS_PER_HOTEL + 1, count)  # A hotel is its own nearest.
+        cosines = all_pairs_knn(profiles.T.tocsr().astype(float), nearest, num_threads=1, show_progress=False).tocsr()
+        cosines -= diags(cosines.diagonal())
+        return cls(_divided(cosines, cosines.sum(axis=1).A1))
+
+
+def _divided(rows: csr_matrix, divisors: Floats) -> csr_matrix:
+    divided = csr_matrix(diags(1 / np.maximum(divisors, 1e-12)) @ rows, dtype=np.float32)
+    divided.eliminate_zeros()
+    return divided

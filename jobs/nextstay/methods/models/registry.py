@@ -8,7 +8,7 @@ from nextstay.methods.models.ctr import CTR, CTRk, CTRkPlus
 from nextstay.methods.models.item_weights import Ease, KnnItems
 from nextstay.methods.models.knn_members import KnnMembers
 from nextstay.methods.models.likeness import Likeness
-from nextstay.methods.models.links import Nearby, Transitions
+from nextstay.methods.models.links import Nearby, SharedWords, Transitions
 from nextstay.methods.models.mfev import EventTastes, MFev
 from nextstay.methods.models.popular import MostPopular, OwnHistory, RecentPopular
 from nextstay.methods.models.search_affinity import SearchAffinity
@@ -26,6 +26,7 @@ _CLASSES: list[type[Model]] = [
     Ease,
     Transitions,
     Nearby,
+    SharedWords,
     Likeness,
     WRMF,
     BPR,
@@ -49,6 +50,7 @@ MODELS: dict[str, type[Model]] = {model.name: model for model in _CLASSES}
 # Tuning prices sources by this table and not by the clock, so that the same rows always give the same ranker.
 _COSTS = {
     **dict.fromkeys(["recent_popular", "most_popular", "own_history", "transitions", "nearby", "knn_items"], 1),
+    "shared_words": 1,
     **dict.fromkeys(["knn_members", "ease", "likeness", "search_affinity"], 3),
     **dict.fromkeys(["cd", "mfev", "event_tastes", "dolores", "adaimf", "coawilda"], 8),
 }

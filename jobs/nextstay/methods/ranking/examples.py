@@ -143,12 +143,13 @@ def train_window(
     window, rows = with_own_clusters(window, settings), window.bookers[:count]
     context, judges = window.context, rows[is_seen(window.known.key[rows])] if is_seen else rows
 
-    def fitted(cluster: int) -> tuple[dict[str, Model], HotelFeatures]:
+    def fitted(cluster: int, names: Sequence[str]) -> tuple[dict[str, Model], HotelFeatures]:
         members = training_members(window.known, cluster)
-        models = {name: MODELS[name].fit(members, context, settings) for name in sources}
+        models = {name: MODELS[name].fit(members, context, settings) for name in names}
         return models, HotelFeatures.fit(members, context)
 
-    everyone, everyone_features = fitted(EVERYONE)
+    everyone, everyone_features = fitted(EVERYONE, sources)
+    own_sources = [name for name in sources if MODELS[name].learns_from_members]
 
     def measured(models: dict[str, Model], rows: Ints) -> Floats:
         return np.column_stack([model_ndcg(window, rows, model, everyone[FALLBACK]) for model in models.values()])
@@ -156,7 +157,8 @@ def train_window(
     cluster, of_everyone = window.known.cluster[judges], measured(everyone, judges)
     of_own, local = of_everyone.copy(), {EVERYONE: LocalModels(everyone, everyone_features, everyone_features)}
     for each in np.setdiff1d(window.known.cluster[rows], EVERYONE).tolist():
-        (own, hotel_features), is_there = fitted(each), cluster == each
+        (own, hotel_features), is_there = fitted(each, own_sources), cluster == each
+        own = everyone | own
         of_own[is_there] = measured(own, judges[is_there])
         gains = (of_own - of_everyone)[is_there].sum(axis=0)
         models = {name: (own if gain > 0 else everyone)[name] for name, gain in zip(sources, gains, strict=True)}

@@ -14,7 +14,7 @@ from nextstay.methods.ranking.hotel_features import HALF_LIVES, HOTEL_FEATURES, 
 from nextstay.methods.search.features import SEARCH_FEATURES, describe_searches, search_activity
 
 # Raise this when a feature changes its meaning or ``Ranker`` changes its fields, so that stored rankers are not used.
-FEATURES_VERSION = 2
+FEATURES_VERSION = 3
 
 FALLBACK = "recent_popular"  # Always the first source: it fills any list.
 MEMBER_FEATURES = [
@@ -44,6 +44,7 @@ SOURCE_FAMILIES = {
     "content": "affinity",
     "regions": "regions",
     "cd": "regions",
+    "shared_words": "reviews",
     "ctr": "reviews",
     "ctrk": "reviews",
     "ctrk_plus": "reviews",

@@ -1,7 +1,7 @@
 """Fits the ranker in stages: the best single source, a linear model that starts from it, and trees on top of that.
 
 How far each stage can move is set by fixed penalties, which count for less as the data grows. A small set of held-out
-members would choose them mostly by luck. Those members only check that the result is no worse than the source alone.
+members would choose them mostly by luck. Those members only decide how the result is averaged with the source alone.
 """
 
 import json
@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import lsq_linear
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
 
 from nextstay.methods.models.data import Bools, Floats, Ints, run_positions
 from nextstay.methods.ranking.examples import Examples
 from nextstay.methods.ranking.features import MEMBER_FEATURES, NON_NEGATIVE_FEATURES, feature_families
-from nextstay.methods.ranking.metrics import accuracy, interval
+from nextstay.methods.ranking.metrics import accuracy, demand, interval
 from nextstay.methods.ranking.ranker import LogOdds, Ranker
 from nextstay.methods.ranking.trees import Trees
 from nextstay.settings import Settings
@@ -26,6 +26,8 @@ LEAST_SPREAD = 0.5
 ENOUGH_ROWS = 300_000
 FEWEST_BOOKINGS = 20  # With fewer booked rows to train or to validate on, the ranker is left untrained.
 BOOKINGS_PER_TREE = 100
+FOLDS = 4
+ENOUGH_HELD_OUT = 500  # Bookings. Further folds are held out in turn until there are this many.
 TREES = {
     "objective": "binary",
     "learning_rate": 0.08,
@@ -42,8 +44,8 @@ TREES = {
 }
 
 
-def is_held_out(key: Ints) -> Bools:
-    return key % 4 == 0
+def is_held_out(key: Ints, fold: int = 0) -> Bools:
+    return key % FOLDS == fold
 
 
 @dataclass(frozen=True)
@@ -90,12 +92,22 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
     best = int(np.argmax([np.nanmean(values) for values in single.values()]))
     simple = _from_one_feature(rows, best)
     is_non_negative = np.array([name in sources or name in NON_NEGATIVE_FEATURES for name in feature_families(sources)])
-    checked = validate(_improve(simple, rows.where(~held_out[is_kept]), is_non_negative, settings), examples)
-    gain, margin = interval(checked - (alone := validate(simple, examples)))
+    improved = np.full(len(examples.booker_key), np.nan)  # NDCG per member, from a model that has not seen them.
+    for fold in range(FOLDS):
+        is_out = is_held_out(examples.booker_key, fold)
+        trial = _improve(simple, rows.where(~is_out[examples.booker[is_kept]]), is_non_negative, settings)
+        tested = examples.of_bookers(is_out)
+        improved[is_out] = ndcg(tested, trial.predict(tested.features))
+        if examples.is_booked[~np.isnan(improved)[examples.booker]].sum() >= ENOUGH_HELD_OUT:
+            break
+    is_tested = ~np.isnan(improved)
+    gain, margin = interval(improved - single[sources[best]])
     if gain < -margin:
-        choice, stage, checked = simple, "best source", alone
+        choice, stage, improved = simple, "best source", single[sources[best]]
     else:
+        # Each counts by the chance that it is the better of the two.
         choice = _improve(simple, rows, is_non_negative, settings)
+        choice = choice.towards(simple, float(ndtr(-1.96 * gain / max(margin, 1e-9))))
         stage = "trees" if len(choice.trees.splits) else "linear"
     is_whole = examples.horizons_ago[examples.booker] >= 1
     choice = _calibrate(choice, replace(rows, weight=(freshness * stands_for)[is_kept]).where(is_whole[is_kept]))
@@ -106,11 +118,19 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
         "stage": stage,
         "labelled_members": len(examples.booker_key),
         "best_source": sources[best],
-        "source_ndcg": {name: float(np.nanmean(single[name][is_held_out(examples.booker_key)])) for name in sources},
-        "ndcg": float(np.nanmean(checked)),
+        "source_ndcg": {name: float(single[name][is_tested].mean()) for name in sources},
+        "ndcg": float(improved[is_tested].mean()),
     }
     activity = learn_activity(examples.member_features, examples.is_active, settings)
-    return Ranker(",".join(sources), choice, activity, pull, typical, "{}", json.dumps(summary), examples.by_country)
+    measured = examples.by_country, _hits_per_demand(examples, choice)
+    return Ranker(",".join(sources), choice, activity, pull, typical, "{}", json.dumps(summary), *measured)
+
+
+def _hits_per_demand(examples: Examples, choice: LogOdds) -> float:
+    """In the whole windows, of which the newer ones count more."""
+    booker, rank = _booked_ranks(examples, choice.predict(examples.features))
+    weight = np.where(examples.horizons_ago >= 1, 0.25**examples.horizons_ago, 0)
+    return float(weight[booker[rank <= 10]].sum() / (weight @ demand(examples.hotels_booked)))
 
 
 def _sampling_weights(examples: Examples, seed: int) -> Floats:
@@ -126,18 +146,18 @@ def _sampling_weights(examples: Examples, seed: int) -> Floats:
 
 def ndcg(examples: Examples, score: Floats) -> Floats:
     """NDCG@10 per member who booked, with their candidates in this order."""
+    return accuracy(*_booked_ranks(examples, score), examples.hotels_booked, 10)["ndcg"]
+
+
+def _booked_ranks(examples: Examples, score: Floats) -> tuple[Ints, Ints]:
+    """For each booked candidate: its member, and its rank among that member's candidates."""
     hit = np.flatnonzero(examples.is_booked)
     booker = examples.booker[hit]
     # Only the booked rows' ranks count, so each is compared with its member's other rows, and nothing is sorted.
     first, end = examples.booker.searchsorted(booker), examples.booker.searchsorted(booker, side="right")
     rival, own = run_positions(first, end - first), np.repeat(np.arange(len(hit)), end - first)
     is_ahead = (score[rival] > score[hit][own]) | ((score[rival] == score[hit][own]) & (rival < hit[own]))
-    return accuracy(booker, 1 + np.bincount(own[is_ahead], minlength=len(hit)), examples.hotels_booked, 10)["ndcg"]
-
-
-def validate(choice: LogOdds, examples: Examples) -> Floats:
-    """NDCG@10 per held-out member."""
-    return ndcg(examples, choice.predict(examples.features))[is_held_out(examples.booker_key)]
+    return booker, 1 + np.bincount(own[is_ahead], minlength=len(hit))
 
 
 def learn_activity(member_features: Floats, is_active: Bools, settings: Settings) -> LogOdds:

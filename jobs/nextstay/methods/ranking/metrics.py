@@ -28,3 +28,8 @@ def interval(values: Floats) -> tuple[float, float]:
     if len(values) < 2:
         return float(values.mean()) if len(values) else np.nan, np.nan
     return float(values.mean()), float(1.96 * values.std(ddof=1) / np.sqrt(len(values)))
+
+
+def demand(hotels_booked: Ints) -> Floats:
+    """Per member. Hits in a list of ten grow about as the square root of the number of hotels that a member books."""
+    return np.sqrt(hotels_booked)

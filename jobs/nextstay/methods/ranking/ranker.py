@@ -1,6 +1,7 @@
 """A trained ranker. The chance of a booking is the chance that the member books at all, times that of this hotel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
@@ -24,6 +25,15 @@ class LogOdds(Stored):
         both = np.einsum("ij,kj->ki", features, self.weights) + self.intercepts[:, None]
         return np.where(features[:, -1] > 0, both[1], both[0]) + self.trees.predict(features)
 
+    def towards(self, linear: Self, share: float) -> Self:
+        """The weighted mean of this model and one without trees, which gets ``share`` of the weight."""
+        values = self.trees.values * np.array([1, 1 - share, 1 - share], np.float32)
+        return type(self)(
+            self.weights + np.float32(share) * (linear.weights - self.weights),
+            self.intercepts + share * (linear.intercepts - self.intercepts),
+            replace(self.trees, values=values),
+        )
+
 
 @dataclass(frozen=True)
 class Ranker(Stored):
@@ -36,6 +46,7 @@ class Ranker(Stored):
     tuned_models: str = "{}"  # JSON: the model settings that it was trained with, where tuning changed them.
     summary: str = "{}"  # JSON: what it was trained on and how it did in validation.
     by_country: CountryAccuracy = NOT_MEASURED
+    hits_per_demand: float = 0.0  # Bookings in its lists of ten, over the members' ``demand``, in the label windows.
 
     @property
     def sources(self) -> list[str]:

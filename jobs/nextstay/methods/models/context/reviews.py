@@ -19,10 +19,12 @@ class Reviews:
     day: Ints
     polarity: Ints  # 1 for ratings 4-5, -1 for 1-2, 0 for a rating of 3 or a hotel's description.
     topics: Floats  # Rows × topics. A row sums to the number of its texts.
+    words: csr_matrix | None = None  # Rows × words: how many of the texts use each.
 
     def before(self, day: int) -> Self:
         known = self.day < day
-        return type(self)(self.hotel[known], self.day[known], self.polarity[known], self.topics[known])
+        words = None if self.words is None else self.words[known]
+        return type(self)(self.hotel[known], self.day[known], self.polarity[known], self.topics[known], words)
 
     def sums(self, hotel_count: int, is_used: Bools) -> Floats:
         """Hotels × topics: the sum of these rows."""
