@@ -1,21 +1,22 @@
 """Fits the ranker in stages: the best single source, a linear model that starts from it, and trees on top of that.
 
 How far each stage can move is set by fixed penalties, which count for less as the data grows. A small set of held-out
-members would choose them mostly by luck. Those members only decide how the result is averaged with the source alone.
+members would choose them mostly by luck. Those members only decide how the result is averaged with simple forecasts.
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import lsq_linear
-from scipy.special import expit, logit, ndtr
+from scipy.special import expit, logit
 
 from nextstay.methods.models.data import Bools, Floats, Ints, run_positions
 from nextstay.methods.ranking.examples import Examples
 from nextstay.methods.ranking.features import MEMBER_FEATURES, NON_NEGATIVE_FEATURES, feature_families
-from nextstay.methods.ranking.metrics import accuracy, demand, interval
+from nextstay.methods.ranking.metrics import accuracy, demand
 from nextstay.methods.ranking.ranker import LogOdds, Ranker
 from nextstay.methods.ranking.trees import Trees
 from nextstay.settings import Settings
@@ -42,6 +43,17 @@ TREES = {
     "force_col_wise": True,
     "verbosity": -1,
 }
+
+
+class _Blend(NamedTuple):
+    """A step from the learnt model towards the two simple forecasts: the best source, and "own hotels first"."""
+
+    source_share: float
+    repeat_lift: float  # Added to the log-odds of past hotels.
+
+
+BLENDS = [_Blend(share, lift) for share in (0, 0.5, 1) for lift in (0, 0.5, 1)]
+BOOTSTRAP_DRAWS = 200
 
 
 def is_held_out(key: Ints, fold: int = 0) -> Bools:
@@ -92,23 +104,22 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
     best = int(np.argmax([np.nanmean(values) for values in single.values()]))
     simple = _from_one_feature(rows, best)
     is_non_negative = np.array([name in sources or name in NON_NEGATIVE_FEATURES for name in feature_families(sources)])
-    improved = np.full(len(examples.booker_key), np.nan)  # NDCG per member, from a model that has not seen them.
+    held_out_score = np.full(len(features), np.nan)  # From a model that has not seen the member.
     for fold in range(FOLDS):
-        is_out = is_held_out(examples.booker_key, fold)
-        trial = _improve(simple, rows.where(~is_out[examples.booker[is_kept]]), is_non_negative, settings)
-        tested = examples.of_bookers(is_out)
-        improved[is_out] = ndcg(tested, trial.predict(tested.features))
-        if examples.is_booked[~np.isnan(improved)[examples.booker]].sum() >= ENOUGH_HELD_OUT:
+        is_out = is_held_out(examples.booker_key, fold)[examples.booker]
+        trial = _improve(simple, rows.where(~is_out[is_kept]), is_non_negative, settings)
+        held_out_score[is_out] = trial.predict(features[is_out])
+        if examples.is_booked[~np.isnan(held_out_score)].sum() >= ENOUGH_HELD_OUT:
             break
-    is_tested = ~np.isnan(improved)
-    gain, margin = interval(improved - single[sources[best]])
-    if gain < -margin:
-        choice, stage, improved = simple, "best source", single[sources[best]]
+    is_tested = examples.booker_key % FOLDS <= fold
+    tested, held_out_score = examples.of_bookers(is_tested), held_out_score[is_tested[examples.booker]]
+    blend, checked = _choose_blend(tested, held_out_score, simple.predict(tested.features), settings.seed)
+    if blend.source_share > 0.975:
+        choice, stage = simple, "best source"
     else:
-        # Each counts by the chance that it is the better of the two.
-        choice = _improve(simple, rows, is_non_negative, settings)
-        choice = choice.towards(simple, float(ndtr(-1.96 * gain / max(margin, 1e-9))))
+        choice = _improve(simple, rows, is_non_negative, settings).towards(simple, blend.source_share)
         stage = "trees" if len(choice.trees.splits) else "linear"
+    choice = replace(choice, intercepts=choice.intercepts + np.array([0, blend.repeat_lift]))
     is_whole = examples.horizons_ago[examples.booker] >= 1
     choice = _calibrate(choice, replace(rows, weight=(freshness * stands_for)[is_kept]).where(is_whole[is_kept]))
 
@@ -119,11 +130,27 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
         "labelled_members": len(examples.booker_key),
         "best_source": sources[best],
         "source_ndcg": {name: float(single[name][is_tested].mean()) for name in sources},
-        "ndcg": float(improved[is_tested].mean()),
+        "ndcg": checked,
     }
     activity = learn_activity(examples.member_features, examples.is_active, settings)
     measured = examples.by_country, _hits_per_demand(examples, choice)
     return Ranker(",".join(sources), choice, activity, pull, typical, "{}", json.dumps(summary), *measured)
+
+
+def _choose_blend(tested: Examples, learnt: Floats, source: Floats, seed: int) -> tuple[_Blend, float]:
+    """Averages the blends of two scores, each by the chance that it has the best NDCG. Also returns the mean's NDCG.
+
+    The chances come from a Bayesian bootstrap of the members. With plenty of them, one blend takes all the weight.
+    """
+
+    def quality(blend: _Blend) -> Floats:
+        is_repeat = tested.features[:, -1]
+        return ndcg(tested, learnt + blend.source_share * (source - learnt) + blend.repeat_lift * is_repeat)
+
+    draws = np.random.default_rng(seed).exponential(size=(BOOTSTRAP_DRAWS, len(tested.booker_key)))
+    winners = (draws @ np.column_stack([quality(blend) for blend in BLENDS])).argmax(axis=1)
+    mean = _Blend(*np.array(BLENDS)[winners].mean(axis=0).tolist())
+    return mean, float(quality(mean).mean())
 
 
 def _hits_per_demand(examples: Examples, choice: LogOdds) -> float:
