@@ -26,3 +26,12 @@ columns:
     required: true
     min: 1
     description: How many possible events the stay has.
+  hotel_id:
+    type: text
+    description: The stay's hotel.
+  check_in:
+    type: date
+    description: The stay's first day.
+  check_out:
+    type: date
+    description: The stay's last day.

@@ -53,6 +53,7 @@ class Contract(BaseModel):
     not_empty: bool = False
     columns: dict[str, Column]
     checks: dict[str, str] = {}  # Name -> DuckDB query over the run's tables that selects the offending rows.
+    query: str = ""  # For a table that is not stored: the DuckDB query that gives its rows from other tables.
 
     @property
     def arrow_schema(self) -> pa.Schema:

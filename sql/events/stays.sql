@@ -3,12 +3,13 @@ SELECT
     bookings.member_id,
     bookings.booking_id,
     hotels.hotel_index,
-    (bookings.check_in - DATE '1970-01-01')::INT AS check_in_day,
-    (bookings.check_out - DATE '1970-01-01')::INT AS check_out_day
+    hotels.hotel_id,
+    bookings.check_in,
+    bookings.check_out
 FROM bookings
 JOIN (FROM hotels SEMI JOIN venue_hotels USING (hotel_id)) AS hotels USING (hotel_id)
 WHERE NOT bookings.is_cancelled
     AND bookings.check_in IS NOT NULL
     AND bookings.check_out IS NOT NULL
     AND hash(bookings.member_id) % 1000000 < 1000000 * $share::DOUBLE
-ORDER BY bookings.member_id, check_in_day, bookings.booking_id
+ORDER BY bookings.member_id, bookings.check_in, bookings.booking_id

@@ -15,7 +15,8 @@ from nextstay.contracts import contract
 from nextstay.warehouse import database_file
 from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import Piece
-from nextstay.warehouse.views import literal, select
+from nextstay.warehouse.tables import literal
+from nextstay.warehouse.views import select
 from tests.support.campaigns import Group
 from tests.support.deliveries import Site
 from tests.support.environments import CHECKOUT

@@ -27,9 +27,8 @@ MIN_ROWS_FOR_TASKS = 1_000_000
 def check_tables(job: Job, names: Iterable[str], in_parts: bool = True) -> list[CheckResult]:
     """Raises if any of the tables breaks a rule of its schema."""
     tables = job.tables
-    queries = [
-        q for name in names if contract(name).not_empty or tables.rows(name) for q in counting_queries(contract(name))
-    ]
+    stored = [contract(name) for name in names if not tables.records[name].sources]
+    queries = [q for table in stored if table.not_empty or tables.rows(table.name) for q in counting_queries(table)]
     in_tasks = [
         query
         for query in queries

@@ -187,6 +187,16 @@ class Job:
         parts = {part.path: part for part in self.written if part.path.parent == folder}
         self.record.tables[table] = self.upstream.record_of(parts.values())
 
+    def add_query(self, table: str, rows: int, sources: Sequence[str]) -> None:
+        """Record a table that is its contract's query over ``sources``, which this step has written."""
+        records = {name: self.record.tables[name] for name in sources}
+        self.record.tables[table] = TableRecord(
+            files=[],
+            rows=rows,
+            digest="".join(record.digest for record in records.values()),
+            sources={name: record.files for name, record in records.items()},
+        )
+
     def discard(self, table: str) -> None:
         """Delete what was written of a table."""
         self.record.tables.pop(table, None)

@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 # Below this much input, starting the JVM and its Python workers costs more than they save.
 SMALL_INPUT_BYTES = 30 * 2**20
 SMALL_INPUT_ROWS = 500_000
+# Most of the work runs outside Python's lock, so a few threads keep as many cores busy. On such a machine it takes far
+# more input to repay a JVM.
+FEW_CORES = 4
+FEW_CORES_FACTOR = 30
 MEMORY_MB_PER_CORE = 2048
 _STARTING = threading.Lock()
 
@@ -43,7 +47,8 @@ class Workers:
         rows = sum(
             run.tables[name].rows for name in ("bookings", "members", "searches", "checkins") if name in run.tables
         )
-        is_small = rows < SMALL_INPUT_ROWS if run.tables else run.input_bytes < SMALL_INPUT_BYTES
+        factor = FEW_CORES_FACTOR if core_count() <= FEW_CORES else 1
+        is_small = rows < factor * SMALL_INPUT_ROWS if run.tables else run.input_bytes < factor * SMALL_INPUT_BYTES
         return cls(settings, are_threads=is_small and not settings.master)
 
     def spark(self) -> "SparkSession":

@@ -180,7 +180,7 @@ class Packages:
 
     def _hotel_model(self, cluster_id: int) -> BPR | None:
         if cluster_id not in self._hotel_models:
-            mfev = self._stored(cluster_id, MFev.name)
+            mfev = self._stored(cluster_id, MFev.name) or self._stored(EVERYONE, MFev.name)
             self._hotel_models[cluster_id] = mfev and mfev.hotels
         return self._hotel_models[cluster_id]
 

@@ -32,8 +32,7 @@ from nextstay.settings import Settings
 from nextstay.storage import Location
 from nextstay.warehouse.tables import Tables, write_part
 
-# Models that the steps for packages and destinations read -> whether they read each cluster's, or only everyone's.
-FOR_LATER_STEPS = {"regions": False, "event_tastes": False, "mfev": True}
+FOR_LATER_STEPS = ("regions", "event_tastes", "mfev")  # The steps for destinations and packages read everyone's.
 CLUSTER_SIZES = "SELECT cluster_id, count(*) FILTER (booking_count > 0) FROM member_profiles GROUP BY ALL"
 
 
@@ -47,12 +46,9 @@ def train(job: Job, also: Sequence[str] = ()) -> None:
         own = [name for name in method.sources if name not in replaced.get(cluster, [])]
         # An update takes a cluster that has the fallback model to be one whose members can be scored.
         tasks += [(cluster, name) for name in [HOTEL_FEATURES_NAME, FALLBACK, *own, *also]]
-    if any(replaced.values()):
-        tasks += [(EVERYONE, name) for name in method.sources]
+        tasks += [(EVERYONE, name) for name in replaced.get(cluster, [])]
     context = load_context(job.tables, job.settings, job.as_of)
-    for name, is_local in FOR_LATER_STEPS.items():
-        if not MODELS[name].missing_input(context):
-            tasks += [(cluster, name) for cluster in (sizes if is_local else [EVERYONE])]
+    tasks += [(EVERYONE, name) for name in FOR_LATER_STEPS if not MODELS[name].missing_input(context)]
     tasks += [(EVERYONE, name) for name in [HOTEL_FEATURES_NAME, *also]]
     tasks = sorted(set(tasks), key=lambda task: (-sizes.get(task[0], 0), task))
 

@@ -15,8 +15,8 @@ from nextstay.storage import Location
 from nextstay.storage.files import replacing
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import connect
-from nextstay.warehouse.views import literal, select, table_pieces
+from nextstay.warehouse.tables import connect, literal
+from nextstay.warehouse.views import select, table_pieces
 
 log = logging.getLogger(__name__)
 

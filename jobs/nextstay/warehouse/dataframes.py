@@ -1,4 +1,4 @@
-"""Tables as Spark DataFrames. The JVM reads a folder itself, and Python tasks read a bucket for it."""
+"""Tables as Spark DataFrames. The JVM reads a folder itself, and Python tasks read a bucket or run a query for it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from nextstay.storage import location, s3
-from nextstay.warehouse.tables import ROWS_PER_GROUP, Piece
+from nextstay.warehouse.tables import ROWS_PER_GROUP, Piece, connect
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -21,9 +21,20 @@ def to_dataframe(spark: "SparkSession", schema: pa.Schema, pieces: list[Piece]) 
     columns = from_arrow_schema(schema, prefer_timestamp_ntz=True)
     if not pieces:
         return spark.createDataFrame([], columns)
-    if not isinstance(location(pieces[0].files[0]), Path):
+    is_in_bucket, expected = not isinstance(location(pieces[0].files[0]), Path), to_arrow_schema(columns)
+    access = s3.access() if is_in_bucket else None
+    if query := pieces[0].query:
+
+        def run_query(_: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            if access:
+                s3.adopt(access)
+                location(pieces[0].files[0])  # Connections read buckets once the process has named one.
+            with connect() as connection:
+                yield from connection.sql(query).to_arrow_reader(ROWS_PER_GROUP).cast(expected)
+
+        return spark.range(1, numPartitions=1).mapInArrow(run_query, columns)
+    if access:
         files = [replace(piece, files=[file]) for piece in pieces for file in piece.files]
-        access, expected = s3.access(), to_arrow_schema(columns)
 
         def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             s3.adopt(access)

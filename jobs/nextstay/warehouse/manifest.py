@@ -24,6 +24,8 @@ class TableRecord(BaseModel):
     rows: int  # As a reader sees them.
     overlay: Overlay | None = None
     digest: str = ""  # Of the files' bytes when they were written.
+    # For a table that is a query, and has no files: the files of each table that it reads. The same step wrote them.
+    sources: dict[str, list[str]] = {}
 
     @property
     def all_files(self) -> list[str]:

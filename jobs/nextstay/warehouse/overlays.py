@@ -56,7 +56,7 @@ def moved(record: TableRecord, source: str, target: str) -> TableRecord:
 
 def changed_keys(root: Location, old: TableRecord | None, new: TableRecord) -> pa.Table | None:
     """If two states of a table differ only by their overlays, the keys of the rows that can differ. Otherwise None."""
-    if not old or old.files != new.files:
+    if not old or (old.files, old.sources) != (new.files, new.sources):
         return None
     overlays = [record.overlay for record in (old, new) if record.overlay]
     files = [root / overlay.hidden for overlay in overlays]

@@ -58,10 +58,17 @@ class Piece:
     files: list[str]
     key: str = ""
     hidden: str | None = None
+    query: str = ""  # For a table that is not stored: a whole DuckDB query, which gives the rows from ``files``.
 
     def arrow(
         self, schema: pa.Schema, columns: list[str] | None = None, where: pc.Expression | None = None
     ) -> pa.Table:
+        if self.query:
+            from pyarrow.dataset import Scanner
+
+            with connect() as connection:
+                rows = connection.sql(self.query).to_arrow_reader(ROWS_PER_GROUP)
+                return Scanner.from_batches(rows, columns=columns, filter=where).to_table()
         if self.hidden:
             is_shown = ~pc.field(self.key).isin(read_parquet([self.hidden])[0])
             where = is_shown if where is None else where & is_shown
@@ -107,10 +114,17 @@ class Tables:
     def pieces(self, table: str) -> list[Piece]:
         """The table as readers see it, with updates applied. A table that was never written has no pieces."""
         files = self.files(table)
+        if self.records[table].sources:
+            return [self._query_piece(table)]
         if not (overlay := self.records[table].overlay):
             return [Piece(files)] if files else []
         added = Piece([f"{self.root}/{overlay.added}"])
         return [Piece(files, overlay.column, f"{self.root}/{overlay.hidden}"), added] if files else [added]
+
+    def _query_piece(self, table: str) -> Piece:
+        sources = {name: [f"{self.root}/{file}" for file in own] for name, own in self.records[table].sources.items()}
+        views = ", ".join(f"{name} AS (FROM {parquet_source(files)})" for name, files in sources.items())
+        return Piece([file for files in sources.values() for file in files], query=f"WITH {views} {contract(table).query}")
 
     def rows(self, table: str) -> int:
         return self._record(table).rows
@@ -130,7 +144,7 @@ class Tables:
     def relation(self, connection: "duckdb.DuckDBPyConnection", table: str) -> "duckdb.DuckDBPyRelation":
         read, found = partial(connection.read_parquet, hive_partitioning=False), []
         for piece in self.pieces(table):
-            rows = read(piece.files)
+            rows = connection.sql(piece.query) if piece.query else read(piece.files)
             if (schema := contract(table).arrow_schema).names != rows.columns and {*rows.columns} < {*schema.names}:
                 # Files from an earlier release lack the columns that were added since.
                 types = connection.from_arrow(schema.empty_table()).types
@@ -188,6 +202,15 @@ class Tables:
         if table not in self.records:
             raise LookupError(f"The table {table} is not at hand. A step must list what it reads in steps/graph.py")
         return self.records[table]
+
+
+def literal(text: object) -> str:
+    """A quoted string, for statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def parquet_source(files: list[str], by_name: bool = False) -> str:
+    return f"read_parquet([{', '.join(map(literal, files))}], hive_partitioning = false, union_by_name = {by_name})"
 
 
 def part_path(step_folder: Location, table: str, part: int) -> Location:

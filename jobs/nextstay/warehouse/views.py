@@ -4,7 +4,7 @@ from nextstay.contracts import contract, contracts
 from nextstay.warehouse import ledger, optouts
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Piece
+from nextstay.warehouse.tables import Piece, parquet_source
 
 _TYPES = {"text": "VARCHAR", "long": "BIGINT", "binary": "BLOB", "numbers_by_name": "MAP(VARCHAR, DOUBLE)"}
 
@@ -25,20 +25,12 @@ def select(table: str, pieces: list[Piece]) -> str:
     no_rows = ", ".join(f'NULL::{_type(kind)} AS "{name}"' for name, kind in columns.items())
     parts = [f"SELECT {no_rows} WHERE false"]
     for piece in pieces:
-        hidden = f' ANTI JOIN {_read([piece.hidden])} AS hidden USING ("{piece.key}")' if piece.hidden else ""
+        hidden = f' ANTI JOIN {parquet_source([piece.hidden])} AS hidden USING ("{piece.key}")' if piece.hidden else ""
         # Each send has the columns of the release that exported it. Otherwise DuckDB goes by the first file alone.
-        parts.append(f"SELECT * FROM {_read(piece.files, by_name=table in ledger.PER_SEND)} AS stored{hidden}")
+        rows = f"({piece.query})" if piece.query else parquet_source(piece.files, by_name=table in ledger.PER_SEND)
+        parts.append(f"SELECT * FROM {rows} AS stored{hidden}")
     names = ", ".join(f'"{name}"' for name in columns)
     return f"SELECT {names} FROM ({' UNION ALL BY NAME '.join(parts)})"
-
-
-def literal(text: object) -> str:
-    """A quoted string, for statements that take no parameters."""
-    return "'" + str(text).replace("'", "''") + "'"
-
-
-def _read(files: list[str], by_name: bool = False) -> str:
-    return f"read_parquet([{', '.join(map(literal, files))}], hive_partitioning = false, union_by_name = {by_name})"
 
 
 def _type(kind: str) -> str:

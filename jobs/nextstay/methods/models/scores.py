@@ -80,7 +80,7 @@ class Scores:
         """For these pairs, which are in order of member."""
         values = self.base.at(member, hotel)
         if len(self.weights[1]):
-            _add_at(self.weights, self.links, member, hotel, np.empty(hotel_count, np.float32), values)
+            _add_at(self.weights, self.links, member, hotel, np.zeros(hotel_count, np.float32), values)
         return values
 
 
@@ -101,8 +101,13 @@ def _dots(members: Floats, hotels: Floats, member: Ints, hotel: Ints) -> Floats:
 
 @njit(cache=True, nogil=True)
 def _add_at(weights: CsrParts, links: CsrParts, member: Ints, hotel: Ints, row: Floats, values: Floats) -> None:
-    for pair in range(len(member)):
-        if pair == 0 or member[pair] != member[pair - 1]:
-            row.fill(0)
-            add_row(weights, links, member[pair], row)
-        values[pair] += row[hotel[pair]]
+    """``row`` is scratch space. Only the entries that are about to be read are cleared."""
+    first = 0
+    for end in range(1, len(member) + 1):
+        if end == len(member) or member[end] != member[first]:
+            for pair in range(first, end):
+                row[hotel[pair]] = 0
+            add_row(weights, links, member[first], row)
+            for pair in range(first, end):
+                values[pair] += row[hotel[pair]]
+            first = end

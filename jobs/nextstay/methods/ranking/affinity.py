@@ -87,7 +87,7 @@ def pair_features(
     return features, anchors
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _own_history(stays: StayArrays, together: CsrParts, hotel_count: int, pairs: PairRows) -> None:
     """Fills in the features from ``stays`` to ``booked_together``, which come from the member's own bookings.
 
@@ -129,7 +129,7 @@ def _own_history(stays: StayArrays, together: CsrParts, hotel_count: int, pairs:
                     own[column] = np.log1p(own[column])
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _likeness(stays: StayArrays, attributes: HotelAttributes, pairs: PairRows) -> None:
     """Fills in the features from ``closeness`` on, which compare a candidate with the member's other recent hotels.
 

@@ -87,14 +87,33 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
     return Candidates(member, hotel, is_repeat, is_drawn_by, standardised.T)
 
 
-@njit(cache=True, inline="always")
-def _insert(best: Ints, values: Floats, count: int, hotel: int, value: float) -> None:
-    """Inserts a hotel into a list of ``count`` that is sorted best first. Of equal values, the lower hotel is first."""
-    slot = count - 1
-    while slot and (values[slot - 1] < value or (values[slot - 1] == value and best[slot - 1] > hotel)):
-        best[slot], values[slot] = best[slot - 1], values[slot - 1]
-        slot -= 1
+@njit(cache=True, nogil=True)
+def _replace_worst(best: Ints, values: Floats, count: int, hotel: int, value: float) -> None:
+    """The first ``count`` entries are a heap with the worst on top. Of equal values, the higher hotel is the worse."""
+    slot, child = 0, 1
+    while child < count:
+        other = child + 1
+        if other < count and _is_worse(values[other], best[other], values[child], best[child]):
+            child = other
+        if not _is_worse(values[child], best[child], value, hotel):
+            break
+        best[slot], values[slot] = best[child], values[child]
+        slot, child = child, 2 * child + 1
     best[slot], values[slot] = hotel, value
+
+
+@njit(cache=True, inline="always")
+def _is_worse(value: float, hotel: int, other_value: float, other_hotel: int) -> bool:
+    return (value < other_value) | ((value == other_value) & (hotel > other_hotel))
+
+
+@njit(cache=True, nogil=True)
+def _sort_heap(best: Ints, values: Floats) -> None:
+    """Puts the best first."""
+    for last in range(len(best) - 1, 0, -1):
+        hotel, value = best[last], values[last]
+        best[last], values[last] = best[0], values[0]
+        _replace_worst(best, values, last, hotel, value)
 
 
 @njit(cache=True, fastmath={"reassoc", "nsz", "contract"})
@@ -108,7 +127,7 @@ def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
     return float(total), float(squares)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _pick(row: Floats, threshold: np.float32, best: Ints, values: Floats, tops: Floats) -> None:
     """Fills ``best`` with the hotels that score highest in ``row``, among those above ``threshold``.
 
@@ -138,11 +157,12 @@ def _pick(row: Floats, threshold: np.float32, best: Ints, values: Floats, tops: 
         if tops[lane] >= least and tops[lane] > threshold:
             for hotel in range(np.uint32(lane), np.uint32(len(row)), np.uint32(LANES)):
                 value = row[hotel]
-                if value >= least and (value > values[last] or (value == values[last] and hotel < best[last])):
-                    _insert(best, values, len(best), hotel, value)
+                if value >= least and _is_worse(values[0], best[0], value, hotel):
+                    _replace_worst(best, values, len(best), np.int32(hotel), value)
+    _sort_heap(best, values)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _scan(scored: ScoreTile, eligibility: Eligibility, model: int, quota: int, row: Floats, top: TopHotels) -> None:
     """Finds one model's best new and past hotels for each member of a tile, and the scale of the member's scores.
 
@@ -168,9 +188,10 @@ def _scan(scored: ScoreTile, eligibility: Eligibility, model: int, quota: int, r
         reach = 0.0
         for hotel in past:
             reach = max(reach, abs(row[hotel] - origin))
-            if repeats and allowed[hotel] and row[hotel] > values[repeats - 1]:
-                _insert(best_past[member, model], values, repeats, hotel, row[hotel])
+            if repeats and allowed[hotel] and row[hotel] > values[0]:
+                _replace_worst(best_past[member, model], values, repeats, hotel, row[hotel])
             row[hotel] = origin
+        _sort_heap(best_past[member, model], values)
         total, squares = _moments(row[:hotel_count], origin)
         new_count = max(hotel_count - len(past), 1)
         mean = origin + total / new_count
@@ -189,7 +210,7 @@ def _scan(scored: ScoreTile, eligibility: Eligibility, model: int, quota: int, r
             _pick(row, threshold, best_new[member, model, :quota], values, tops)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _merge(best_new: Ints, best_past: Ints, hotel_count: int) -> tuple[Ints, Ints, Bools, Bools]:
     """Joins the models' best hotels into one row per member and hotel.
 

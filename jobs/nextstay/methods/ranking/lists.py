@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from scipy.special import expit
 
-from nextstay.methods.models.data import Bools, Floats, Ints, Members, run_positions
+from nextstay.methods.models.data import Bools, Floats, Ints, Members, run_positions, starts_of
 from nextstay.methods.models.model_context import ModelContext
 from nextstay.methods.ranking.features import FALLBACK, LocalModels, describe, describe_members
 from nextstay.methods.ranking.ranker import Ranker
@@ -18,6 +18,7 @@ from nextstay.methods.ranking.segments import segment_of
 # A larger block needs fewer calls into NumPy, but more memory for a source that writes out all its scores.
 SCORES_PER_BLOCK = 2**23
 MEMBERS_PER_BLOCK = 2048
+MOST_COUNTED = 500  # With more candidates per member, sorting is quicker than counting the better ones.
 
 
 @dataclass(frozen=True)
@@ -162,18 +163,28 @@ def blocks(members: Members, group: Ints) -> Iterator[Ints]:
             yield rows[start : start + size]
 
 
-@njit(cache=True, nogil=True)
 def _ranks(member: Ints, hotel: Ints, score: Floats, is_repeat: Bools) -> tuple[Ints, Ints, Ints]:
     """Returns the order of the rows, by member and best first, and in that order each row's rank and its new rank.
 
     All arguments have one value per candidate, in order of member. The new rank counts new hotels only, and is 0 for a
-    past hotel. A rank is found by counting the better rows, which needs no branches and beats sorting on short lists.
+    past hotel.
     """
-    order, (rank, new_rank) = np.empty(len(member), np.int64), np.empty((2, len(member)), np.int32)
-    first = 0
-    for end in range(1, len(member) + 1):
-        if end < len(member) and member[end] == member[first]:
-            continue
+    counts = np.bincount(member)
+    starts = starts_of(counts)
+    is_deep = counts.max(initial=0) > MOST_COUNTED
+    order = np.lexsort((hotel, -score, member)) if is_deep else _order_by_counting(starts, hotel, score)
+    is_new, first = ~is_repeat[order], starts[:-1].repeat(counts)
+    new_before = starts_of(is_new)
+    rank, new_rank = 1 + np.arange(len(order)) - first, (new_before[1:] - new_before[first]) * is_new
+    return order, rank.astype(np.int32), new_rank.astype(np.int32)
+
+
+@njit(cache=True, nogil=True)
+def _order_by_counting(starts: Ints, hotel: Ints, score: Floats) -> Ints:
+    """A row's place is the number of its member's better rows, which can be counted without branches."""
+    order = np.empty(len(hotel), np.int64)
+    for member in range(len(starts) - 1):
+        first, end = starts[member], starts[member + 1]
         scores, hotels = score[first:end], hotel[first:end]
         for row in range(len(scores)):
             own_score, own_hotel, better = scores[row], hotels[row], np.int32(0)
@@ -181,10 +192,4 @@ def _ranks(member: Ints, hotel: Ints, score: Floats, is_repeat: Bools) -> tuple[
                 is_better = (scores[other] > own_score) | ((scores[other] == own_score) & (hotels[other] < own_hotel))
                 better = np.int32(better + np.int32(is_better))
             order[first + better] = first + row
-        new_count = 0
-        for place in range(first, end):
-            is_new = not is_repeat[order[place]]
-            new_count += is_new
-            rank[place], new_rank[place] = place - first + 1, new_count * is_new
-        first = end
-    return order, rank, new_rank
+    return order

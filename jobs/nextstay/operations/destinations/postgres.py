@@ -14,7 +14,7 @@ from nextstay.contracts import contract
 from nextstay.operations.destinations.rows import Rows, not_ours
 from nextstay.settings.destinations import Destination
 from nextstay.warehouse.manifest import Manifest
-from nextstay.warehouse.views import literal
+from nextstay.warehouse.tables import literal
 
 # Says which run each table holds. A table that it does not list is somebody else's.
 DELIVERIES = "nextstay_deliveries"

@@ -1,4 +1,4 @@
-"""Both kinds of profile for a block of members."""
+"""The possible events of a block of members' stays, and their limited profiles."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,7 +23,7 @@ def read_stays(connection: DuckDBPyConnection, share: float = 1) -> pa.Table:
 class LinkedStays:
     """The stays that have a possible event, a member's together and in order of date."""
 
-    ids: pa.Table  # member_id and booking_id.
+    stays: pa.Table
     owner: Ints  # Each stay's member, numbered from 0.
     starts: Ints
     possible: Ints  # Stay ``s`` could be for the events ``possible[starts[s]:starts[s + 1]]``.
@@ -34,18 +34,14 @@ class LinkedStays:
         starts, possible = calendar.possible_events(*_places_and_days(stays))
         stays = stays.filter(np.diff(starts) > 0)
         owner = np.array(pc.dictionary_encode(stays["member_id"].combine_chunks()).indices)
-        return cls(stays.select(["member_id", "booking_id"]), owner, np.unique(starts), possible)
-
-    def all_inclusive(self, event_ids: pa.Array) -> pa.Table:
-        stay = np.repeat(np.arange(len(self.owner)), np.diff(self.starts))
-        return self.ids.take(stay).append_column("event_id", event_ids.take(self.possible))
+        return cls(stays, owner, np.unique(starts), possible)
 
     def limited(self, event_ids: pa.Array, similarity: Similarity, venue: Ints, node_budget: int) -> pa.Table:
         member_starts = starts_of(np.bincount(self.owner))
         event, is_exact = choose_events(member_starts, self.starts, self.possible, similarity, venue, node_budget)
         columns = {"event_id": event_ids.take(event), "is_exact": is_exact, "candidate_count": np.diff(self.starts)}
-        return pa.table({name: self.ids[name] for name in self.ids.column_names} | columns)
+        return pa.table({name: self.stays[name] for name in self.stays.column_names} | columns)
 
 
 def _places_and_days(stays: pa.Table) -> list[Ints]:
-    return [stays[name].to_numpy() for name in ("hotel_index", "check_in_day", "check_out_day")]
+    return [stays[name].cast(pa.int32()).to_numpy() for name in ("hotel_index", "check_in", "check_out")]

@@ -22,7 +22,7 @@ from nextstay.storage import Location
 from nextstay.warehouse.parts import member_parts
 from nextstay.warehouse.tables import Part, Tables, write_part
 
-POSSIBLE_EVENTS_PER_PART = 7_000_000  # A task holds a row for each.
+POSSIBLE_EVENTS_PER_PART = 10_000_000  # A task holds a few numbers for each.
 
 
 class _Linking(NamedTuple):
@@ -92,9 +92,9 @@ def _write_profiles(job: Job, events: Events) -> None:
     shared = _Linking(calendar, similarity, event_ids, events.venue)
     needed = len(sample.possible) / share / POSSIBLE_EVENTS_PER_PART
     parts = member_parts(job.tables, pieces=1 + int(needed / (1 + job.tables.rows("member_parts"))))
-    job.map(partial(_link_part, job.tables, job.folder, shared, settings.node_budget), parts)
-    job.add_written("all_inclusive_profiles")
+    counts = job.map(partial(_link_part, job.tables, job.folder, shared, settings.node_budget), parts)
     job.add_written("limited_profiles")
+    job.add_query("all_inclusive_profiles", sum(counts), ["limited_profiles", "venue_hotels", "major_events"])
 
 
 def _learn(settings: Settings, interest: csr_matrix) -> tuple[Floats, tuple[Ints, Ints, Ints, Floats]]:
@@ -102,9 +102,10 @@ def _learn(settings: Settings, interest: csr_matrix) -> tuple[Floats, tuple[Ints
     return vectors, nearest(vectors, settings.events.neighbour_count)
 
 
-def _link_part(tables: Tables, folder: Location, shared: _Linking, node_budget: int, part: Part) -> None:
+def _link_part(tables: Tables, folder: Location, shared: _Linking, node_budget: int, part: Part) -> int:
+    """Returns how many possible events its stays have."""
     calendar, similarity, event_ids, venue = shared
     with tables.connect(part) as connection:
         linked = LinkedStays.of(read_stays(connection), calendar)
-    write_part(folder, "all_inclusive_profiles", part.number, linked.all_inclusive(event_ids))
     write_part(folder, "limited_profiles", part.number, linked.limited(event_ids, similarity, venue, node_budget))
+    return len(linked.possible)
