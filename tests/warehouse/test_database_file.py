@@ -14,8 +14,7 @@ from nextstay.analysts.session import connect
 from nextstay.contracts import contract
 from nextstay.warehouse import database_file
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Piece
-from nextstay.warehouse.tables import literal
+from nextstay.warehouse.tables import Piece, literal
 from nextstay.warehouse.views import select
 from tests.support.campaigns import Group
 from tests.support.deliveries import Site

@@ -31,7 +31,7 @@ from nextstay.warehouse.store import Warehouse
 
 log = logging.getLogger(__name__)
 
-# Spark shares the cores between their tasks. More steps at once would only add to the driver's memory.
+# The steps' tasks share the cores. More steps at once would only add to the driver's memory.
 STEPS_AT_ONCE = 3
 
 

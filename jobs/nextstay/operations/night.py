@@ -22,9 +22,12 @@ log = logging.getLogger(__name__)
 
 
 def run_night(warehouse: Warehouse, input_dir: Location | None, as_of: date, settings: Settings) -> Manifest:
-    run = start_night(warehouse, input_dir, as_of, settings)
-    with reporting_failure(warehouse):
-        run_steps(warehouse, run, settings, NIGHT)
+    from nextstay.night.warm_up import compiling_ahead  # Imports every model, which a single step does without.
+
+    with compiling_ahead():
+        run = start_night(warehouse, input_dir, as_of, settings)
+        with reporting_failure(warehouse):
+            run_steps(warehouse, run, settings, NIGHT)
     publish(warehouse, run, settings)
     return run
 

@@ -42,7 +42,7 @@ class KnnMembersSettings(Section):
 class EaseSettings(Section):
     regularisation: float = Field(50, gt=0)
     """The penalty on squared weights. More pulls the model towards plain counts of shared guests."""
-    max_hotels: int = Field(3000, ge=2, le=20_000)
+    max_hotels: int = Field(1500, ge=2, le=20_000)
     """Only this many of the most booked hotels are modelled. Time grows with its cube, and memory with its square."""
     neighbours: int = Field(200, ge=1, le=2000)
     """The largest weights kept for each hotel."""
@@ -79,6 +79,10 @@ class BprSettings(FactorSettings):
 
 
 class Bprx3Settings(BprSettings):
+    factors: int = Field(32, ge=1, le=512)
+    """Numbers that describe each hotel."""
+    epochs: int = Field(15, ge=1)
+    """Triples drawn for each stay."""
     recency_share: float = Field(0.1, ge=0, le=1)
     """The share of triples that prefer a member's later hotel to an earlier one."""
     intent_share: float = Field(0.5, ge=0, le=1)

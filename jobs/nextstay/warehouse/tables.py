@@ -124,7 +124,9 @@ class Tables:
     def _query_piece(self, table: str) -> Piece:
         sources = {name: [f"{self.root}/{file}" for file in own] for name, own in self.records[table].sources.items()}
         views = ", ".join(f"{name} AS (FROM {parquet_source(files)})" for name, files in sources.items())
-        return Piece([file for files in sources.values() for file in files], query=f"WITH {views} {contract(table).query}")
+        return Piece(
+            [file for files in sources.values() for file in files], query=f"WITH {views} {contract(table).query}"
+        )
 
     def rows(self, table: str) -> int:
         return self._record(table).rows

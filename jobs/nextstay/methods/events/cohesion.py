@@ -6,6 +6,7 @@ which needs no table of pairs, is the starting point for a branch and bound with
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from nextstay.methods.events.similarity import Similarity
 from nextstay.methods.models.data import Bools, Floats, Ints
@@ -27,35 +28,40 @@ def choose_events(
     """
     by_preference = np.argsort(venue, kind="stable")
     preference = np.argsort(by_preference).astype(np.int32)
-    chosen, is_exact = _choose(
-        member_starts, starts, preference[possible], similarity.vectors[by_preference], similarity.signs, node_budget
-    )
-    return by_preference[chosen], is_exact
+    options, pick, is_exact = preference[possible], starts[:-1].copy(), np.ones(len(starts) - 1, bool)
+    vectors = similarity.vectors[by_preference]
+    _choose(member_starts, starts, options, vectors, similarity.signs, node_budget, pick, is_exact)
+    return by_preference[options[pick]], is_exact
 
 
 @njit(cache=True, nogil=True)
 def _choose(
-    member_starts: Ints, starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_budget: int
-) -> tuple[Ints, Bools]:
+    member_starts: Ints,
+    starts: Ints,
+    options: Ints,
+    vectors: Floats,
+    signs: Floats,
+    node_budget: int,
+    pick: Ints,
+    is_exact: Bools,
+) -> None:
     """Runs the greedy step and the search for each member. The arguments are those of ``choose_events``.
 
     ``options`` are the possible events, numbered by preference, and are sorted in place. ``vectors`` is events ×
-    dimensions, and the similarity of two events is ``(vectors[a] * signs) @ vectors[b]`` (equation 5.2).
+    dimensions, and the similarity of two events is ``(vectors[a] * signs) @ vectors[b]`` (equation 5.2). It sets each
+    stay's ``pick``, a position in ``options``, and ``is_exact``.
     """
     for stay in range(len(starts) - 1):
         _sort(options[starts[stay] : starts[stay + 1]])
-    pick = starts[:-1].copy()  # Positions in ``options``.
-    is_exact = np.ones(len(pick), np.bool_)
     for member in range(len(member_starts) - 1):
         first, end = member_starts[member], member_starts[member + 1]
         if end - first > 1 and starts[end] - starts[first] > end - first:
             own_starts, own_pick = starts[first : end + 1], pick[first:end]
             _greedy(own_starts, options, vectors, signs, own_pick)
-            is_exact[first:end] = _search(own_starts, options, vectors, signs, node_budget, own_pick)
-    return options[pick], is_exact
+            is_exact[first:end].fill(_search(own_starts, options, vectors, signs, node_budget, own_pick))
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _sort(values: Ints) -> None:
     """Sorts in place by Shell's method. The arrays are short, and Numba's own sort allocates memory at each call."""
     for gap in (701, 132, 23, 4, 1):
@@ -67,7 +73,7 @@ def _sort(values: Ints) -> None:
             values[hole] = value
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@register_jitable(fastmath=True)
 def _greedy(starts: Ints, options: Ints, vectors: Floats, signs: Floats, pick: Ints) -> None:
     """Sets ``pick``, one position in ``options`` per stay, by coordinate ascent.
 
@@ -107,24 +113,25 @@ def _greedy(starts: Ints, options: Ints, vectors: Floats, signs: Floats, pick: I
                 own[k] = chosen[k]
 
 
-@njit(cache=True, nogil=True)
+@register_jitable(fastmath={"reassoc", "contract"})
 def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_budget: int, pick: Ints) -> bool:
     """Improves ``pick`` by branch and bound, and returns whether the search was complete.
 
     Stays with only one possible event are fixed. Each of the others is a level of the search.
     """
-    open_stays = np.array([stay for stay in range(len(pick)) if starts[stay + 1] - starts[stay] > 1])
-    edges = np.zeros(len(open_stays) + 1, np.int64)
-    for level, stay in enumerate(open_stays):
-        edges[level + 1] = edges[level] + starts[stay + 1] - starts[stay]
+    open_stays, edges, depth = np.empty(len(pick), np.int64), np.zeros(len(pick) + 1, np.int64), 0
+    for stay in range(len(pick)):
+        if starts[stay + 1] - starts[stay] > 1:
+            open_stays[depth], edges[depth + 1] = stay, edges[depth] + starts[stay + 1] - starts[stay]
+            depth += 1
+    open_stays, edges = open_stays[:depth], edges[: depth + 1]
     if len(open_stays) == 1:
         return True  # The greedy step has tried everything.
     if edges[-1] > MAX_SEARCHED_OPTIONS:
         return False
 
-    settled, choice = np.zeros(len(signs), np.float32), np.empty(len(open_stays), np.int64)
-    plain = np.empty((edges[-1], len(signs)), np.float32)
-    signed = np.empty_like(plain)
+    settled, choice = np.zeros(len(signs), np.float32), np.empty(depth, np.int64)
+    event = np.empty(edges[-1], np.int64)
     for stay in range(len(pick)):
         if starts[stay + 1] - starts[stay] == 1:
             for k in range(len(signs)):
@@ -132,14 +139,19 @@ def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_bu
     for level, stay in enumerate(open_stays):
         choice[level] = edges[level] + pick[stay] - starts[stay]
         for option in range(edges[level], edges[level + 1]):
-            vector, own, own_signed = (
-                vectors[options[starts[stay] + option - edges[level]]],
-                plain[option],
-                signed[option],
-            )
+            event[option] = options[starts[stay] + option - edges[level]]
+    gain, pairs = np.zeros(len(event), np.float32), np.empty((len(event), len(event)), np.float32)
+    signed = np.zeros(len(signs), np.float32)
+    for level in range(depth):
+        for option in range(edges[level], edges[level + 1]):
             for k in range(len(signs)):
-                own[k], own_signed[k] = vector[k], vector[k] * signs[k]
-    gain, pairs = signed @ settled, signed @ plain.T
+                signed[k] = vectors[event[option], k] * signs[k]
+                gain[option] += signed[k] * settled[k]
+            for other in range(edges[level]):  # Two options of one level are never taken together.
+                vector, total = vectors[event[other]], np.float32(0)
+                for k in range(len(signs)):
+                    total += signed[k] * vector[k]
+                pairs[option, other] = pairs[other, option] = total
 
     is_complete = _branch_and_bound(edges, gain, pairs, node_budget, TIE * len(pick), choice)
     for level, stay in enumerate(open_stays):
@@ -147,7 +159,7 @@ def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_bu
     return is_complete
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _branch_and_bound(edges: Ints, gain: Floats, pairs: Floats, node_budget: int, tie: float, choice: Ints) -> bool:
     """Chooses one option c_l per level l, and returns whether it finished within ``node_budget``. It maximises
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from nextstay.methods.models.data import UNKNOWN, Floats, Ints
 
@@ -99,7 +100,7 @@ def best_hotels(
                 hotel[member, rank] = reach[best]
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _is_new(acts: Ints, candidate: int, chosen: Ints) -> bool:
     """Whether none of the ``chosen`` events has the candidate's act."""
     is_new = True

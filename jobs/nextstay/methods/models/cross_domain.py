@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from scipy.sparse import csr_matrix
 
 from nextstay.methods.models.base import Composite, Stored
@@ -201,7 +202,7 @@ def _mean_of_nearest(
             mean[factor] /= max(count, 1)
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _keep_largest(items: Ints, values: Floats, wanted: int) -> None:
     """Moves the items of the ``wanted`` largest values, which lie in (0, 1], to the front."""
     # A histogram finds the bin of the last one wanted, so that only that bin's few distinct values need comparing.

@@ -122,7 +122,9 @@ class EventTastes(Model):
         tables, row = [np.zeros((1, members.hotel_count), np.float32)], np.zeros(len(members), np.int64)
         for rows, _, taste in self.venue_tastes(members):
             row[rows] = row.max() + 1 + np.arange(len(rows))
-            tables.append(_max_by_target(taste, reach.row, reach.col, members.hotel_count).T)
+            tables.append(
+                _max_by_target(taste, reach.row.astype(np.int64), reach.col.astype(np.int64), members.hotel_count).T
+            )
         table = np.empty((row.max(initial=0) + 1, members.hotel_count), np.float32)
         return Scores.of_rows(np.concatenate(tables, out=table), row)
 

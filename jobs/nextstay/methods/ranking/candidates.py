@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, Members, aligned_zeros
@@ -77,7 +78,10 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
             scored = ScoreTile(first, *own.base.between(first, first + tile), own.weights, own.links)
             _scan(scored, eligibility, position, quota, row, top)
 
-    member, hotel, is_repeat, is_drawn_by = _merge(best_new, best_past, members.hotel_count)
+    most = np.count_nonzero(best_new >= 0) + np.count_nonzero(best_past >= 0)
+    rows, is_drawn_by = np.empty((3, most), np.int32), np.zeros((most, len(models)), bool)
+    count = _merge(best_new, best_past, np.full(members.hotel_count, -1), rows, is_drawn_by)
+    member, hotel, is_repeat, is_drawn_by = rows[0, :count], rows[1, :count], rows[2, :count] == 1, is_drawn_by[:count]
     standardised, counts = np.empty((len(models), len(member)), np.float32), np.bincount(member, minlength=len(members))
     for own, (mean, spread), column in zip(scores, scales, standardised, strict=True):
         values = own.at(member, hotel, members.hotel_count)
@@ -87,7 +91,7 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
     return Candidates(member, hotel, is_repeat, is_drawn_by, standardised.T)
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _replace_worst(best: Ints, values: Floats, count: int, hotel: int, value: float) -> None:
     """The first ``count`` entries are a heap with the worst on top. Of equal values, the higher hotel is the worse."""
     slot, child = 0, 1
@@ -107,7 +111,7 @@ def _is_worse(value: float, hotel: int, other_value: float, other_hotel: int) ->
     return (value < other_value) | ((value == other_value) & (hotel > other_hotel))
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _sort_heap(best: Ints, values: Floats) -> None:
     """Puts the best first."""
     for last in range(len(best) - 1, 0, -1):
@@ -116,7 +120,7 @@ def _sort_heap(best: Ints, values: Floats) -> None:
         _replace_worst(best, values, last, hotel, value)
 
 
-@njit(cache=True, fastmath={"reassoc", "nsz", "contract"})
+@register_jitable(fastmath={"reassoc", "nsz", "contract"})
 def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
     """Returns the sum and the sum of squares of ``row - origin``."""
     total = squares = np.float32(0)
@@ -127,7 +131,7 @@ def _moments(row: Floats, origin: np.float32) -> tuple[float, float]:
     return float(total), float(squares)
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _pick(row: Floats, threshold: np.float32, best: Ints, values: Floats, tops: Floats) -> None:
     """Fills ``best`` with the hotels that score highest in ``row``, among those above ``threshold``.
 
@@ -211,14 +215,12 @@ def _scan(scored: ScoreTile, eligibility: Eligibility, model: int, quota: int, r
 
 
 @njit(cache=True, nogil=True)
-def _merge(best_new: Ints, best_past: Ints, hotel_count: int) -> tuple[Ints, Ints, Bools, Bools]:
-    """Joins the models' best hotels into one row per member and hotel.
+def _merge(best_new: Ints, best_past: Ints, row_of: Ints, rows: Ints, is_drawn_by: Bools) -> int:
+    """Joins the models' best hotels into one row per member and hotel, and returns the number of rows.
 
-    Returns each row's member, its hotel and whether it is a repeat, and rows × models: which models drew it.
+    ``rows`` gets each row's member, its hotel and whether it is a repeat. ``is_drawn_by`` is rows × models. ``row_of``
+    is scratch space, with -1 for each hotel.
     """
-    most = (best_new >= 0).sum() + (best_past >= 0).sum()
-    rows, is_drawn_by = np.empty((3, most), np.int32), np.zeros((most, best_new.shape[1]), np.bool_)
-    row_of = np.full(hotel_count, -1)
     count = 0
     for member in range(len(best_new)):
         first_row = count
@@ -232,4 +234,4 @@ def _merge(best_new: Ints, best_past: Ints, hotel_count: int) -> tuple[Ints, Int
                         rows[0, count], rows[1, count], rows[2, count] = member, hotel, is_repeat
                         count += 1
                     is_drawn_by[row_of[hotel], model] = True
-    return rows[0, :count], rows[1, :count], rows[2, :count] == 1, is_drawn_by[:count]
+    return count

@@ -52,7 +52,7 @@ class Trees(Stored):
     def predict(self, features: Floats) -> Floats:
         total = np.zeros(len(features), np.float32)
         if len(self.splits):
-            _evaluate(np.asarray(features, np.float32).T, self.splits, self.values, total)
+            evaluate(np.asfortranarray(features, np.float32).T, self.splits, self.values, total)
         return total
 
 
@@ -60,7 +60,7 @@ NO_TREES = Trees.of([])
 
 
 @njit(cache=True, nogil=True)
-def _evaluate(features: Floats, splits: Ints, values: Floats, total: Floats) -> None:
+def evaluate(features: Floats, splits: Ints, values: Floats, total: Floats) -> None:
     """Writes the sum of all trees' leaf values for each row into ``total``. ``features`` is features × rows.
 
     Splits come children first, so each one can pick between its two children's finished values, for a tile of rows at
@@ -85,4 +85,5 @@ def _evaluate(features: Floats, splits: Ints, values: Floats, total: Floats) -> 
             if splits[split, 4]:
                 for row in range(TILE):
                     sums[row] += result[row]
-        total[start : start + count] = sums[:count]
+        for row in range(count):  # Assigning a slice would take seconds to compile.
+            total[start + row] = sums[row]

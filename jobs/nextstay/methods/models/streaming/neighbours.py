@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from scipy.sparse import csr_matrix
 
 from nextstay.methods.models.base import Stored
@@ -123,7 +124,7 @@ def _neighbours(links: Links, model: Index, hotel: Index) -> tuple[Ints, Ints]:
     return entries[0, start:end], entries[1, start:end]
 
 
-@njit(cache=True)
+@register_jitable
 def _add_similarities(links: Links, model: Index, profile: Ints, weight: float, scores: Floats) -> None:
     """Adds ``weight`` × sim(i, j) to the score of each neighbour j of each hotel i in ``profile``.
 
@@ -138,7 +139,7 @@ def _add_similarities(links: Links, model: Index, profile: Ints, weight: float, 
             scores[other] += scale * np.float32(counts[place]) * norm[other]
 
 
-@njit(cache=True)
+@register_jitable
 def _score(links: Links, local_model: Index, profile: Ints, global_weight: float, scores: Floats) -> None:
     """Adds ``global_weight`` times the global model's scores and the rest of the local model's (equation 8.2).
 
@@ -160,7 +161,7 @@ def _score_all(
         _score(links, np.int64(local_model[member]), profile, global_weight, scores[member])
 
 
-@njit(cache=True)
+@register_jitable
 def _local_rank(links: Links, model: Index, judged_on: Ints, profile: Ints, hotel: Index, zeros: Floats) -> int:
     """Returns the hotel's rank among the hotels that are new to the member, when scored from ``judged_on`` alone.
 
@@ -182,7 +183,7 @@ def _local_rank(links: Links, model: Index, judged_on: Ints, profile: Ints, hote
     return rank
 
 
-@njit(cache=True)
+@register_jitable
 def _count_pair(links: Links, used: int, model: Index, hotel: Index, other: Index) -> tuple[Links, int]:
     """Counts one more shared guest, and makes ``other`` a neighbour of ``hotel`` if it now beats the weakest one.
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from nextstay.methods.models.data import Bools, Floats, Ints, Members, starts_of
 
@@ -116,7 +116,7 @@ def padded(rows: np.ndarray, count: int, value: float = 0) -> np.ndarray:
     return np.concatenate([rows, np.full((max(count - len(rows), 0), *rows.shape[1:]), value, rows.dtype)])
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def rank_of(scores: Floats, hotel: Index, hidden: Ints) -> int:
     """Returns the hotel's rank, from 1, among those that are not hidden. It overwrites the hidden hotels' scores.
 
