@@ -31,9 +31,9 @@ def start_session(input_bytes: int) -> SparkSession:
 def main(source: Path, out: Path) -> None:
     # Each task has one core. Left alone, OpenBLAS would add threads that compete for it.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    spark = start_session(sum(path.stat().st_size for path in source.glob("*.parquet")))
+    spark = start_session((source / "bookings.csv").stat().st_size)
     spark.sparkContext.setCheckpointDir(str(out / "checkpoints"))
-    bookings = spark.read.parquet(str(source / "bookings.parquet"))
+    bookings = spark.read.csv(str(source / "bookings.csv"), header=True)
     # Simulated ids end in a number, which spares ALS an indexing step.
     user, item = (F.regexp_extract(name, r"\d+", 0).cast("int") for name in ("member_id", "hotel_id"))
     stays = bookings.groupBy(user.alias("user"), item.alias("item")).count()

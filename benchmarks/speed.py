@@ -1,18 +1,20 @@
-"""Time and memory of each step and command, beside the peers: ``python -m benchmarks.speed FOLDER [--members N]``.
+"""Time and memory of what users run, beside the peers: ``python -m benchmarks.speed FOLDER [--members N]``.
 
-The data is simulated, so these figures say how fast, and nothing of accuracy. Prints Markdown.
+The input is simulated CSV in order of date, so these figures say how fast, and nothing of accuracy. Prints Markdown.
 """
 
+import io
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Annotated
 
 import psutil
@@ -24,37 +26,102 @@ from nextstay.simulate.folder import simulate
 from nextstay.warehouse.store import Warehouse
 
 AS_OF = date(2027, 1, 2)
-EXAMPLES = Path(__file__).parents[1] / "examples" / "campaigns"
+CHECKOUT = Path(__file__).parents[1]
+EXAMPLES = CHECKOUT / "examples"
+ALS = "MLlib ALS, train and score"
+UPDATE = ("update", "--until", f"{AS_OF}T00:00:00")
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
     peak_gb: float  # Resident memory, summed over the process and all its descendants.
+    peak_disk_gb: float  # The most by which the use of the temporary folder's disk grew.
 
 
-def measure(*arguments: object) -> Cost:
+def measure(*arguments: object, **environment: object) -> Cost:
     """Run ``python -m`` with these arguments."""
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    started, peak, disk = time.perf_counter(), 0, [shutil.disk_usage(gettempdir()).used]
+    variables = os.environ | {name: str(value) for name, value in environment.items()}
+    process = psutil.Popen([sys.executable, "-m", *map(str, arguments)], stdout=sys.stderr, env=variables)
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+        disk.append(shutil.disk_usage(gettempdir()).used)
         with suppress(psutil.TimeoutExpired):
             process.wait(0.25)
     if process.returncode:
         sys.exit(f"Failed: {arguments}")
-    return Cost(time.perf_counter() - started, peak / 2**30)
+    return Cost(time.perf_counter() - started, peak / 2**30, (max(disk) - disk[0]) / 2**30)
 
 
-def dag_seconds(path: Path) -> float:
-    code = (
-        "import runpy, sys, time; from airflow.sdk import DAG, BaseOperator; started = time.perf_counter(); "
-        "runpy.run_path(sys.argv[1]); print(time.perf_counter() - started)"
-    )
+def night(source: Path, root: Path, days_back: int, *more: object, **environment: object) -> Cost:
+    places = ("--input", source, "--warehouse", root)
+    return measure("nextstay", "run", *places, "--as-of", AS_OF - timedelta(days_back), *more, **environment)
+
+
+def night_through_airflow(source: Path, root: Path, days_back: int) -> Cost:
     with TemporaryDirectory() as home:
-        printed = subprocess.check_output([sys.executable, "-c", code, path], env=os.environ | {"AIRFLOW_HOME": home})
-    return float(printed.split()[-1])
+        variables = {
+            "AIRFLOW_HOME": home,
+            "AIRFLOW__CORE__DAGS_FOLDER": DAGS,
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+            "NEXTSTAY_INPUT": source,
+            "NEXTSTAY_WAREHOUSE": root,
+        }
+        measure("airflow", "db", "migrate", **variables)
+        measure("airflow", "dags", "reserialize", **variables)
+        return measure("airflow", "dags", "test", "nextstay_nightly", AS_OF - timedelta(days_back), **variables)
+
+
+def demo_night(folder: Path, *more: object, **environment: object) -> Cost:
+    """With no compiled kernels yet, as after an installation."""
+    source = folder / "input"
+    measure("nextstay", "simulate", "--members", 2000, "--as-of", AS_OF, "--out", source, **environment)
+    return night(source, folder / "warehouse", 0, *more, NUMBA_CACHE_DIR=folder / "kernels", **environment)
+
+
+def other_commands(source: Path, root: Path, scratch: Path) -> dict[str, Cost]:
+    # The simulated date is fixed, so by the clock the run is stale.
+    (any_age := scratch / "any_age.toml").write_text("campaigns.max_run_age_days = 36500\n", encoding="utf-8")
+    campaign, member = (EXAMPLES / "campaigns" / "hotels.toml", "--config", any_age), "M00000003"
+    hotel = Warehouse(root).tables(Warehouse(root).live_run()).arrow("hotels")["hotel_id"][0]
+    commands: dict[str, tuple[object, ...]] = {
+        "update, a day's bookings": UPDATE,
+        "status": ("status",),
+        "sql, one member": ("sql", "member", "--param", f"member_id={member}"),
+        "explain": ("explain", "--member", member, "--hotel", hotel),
+        "suggest": ("suggest", "--member", member),
+        "report": ("report",),
+        "campaign preview": ("campaign", "preview", *campaign),
+        "campaign export": ("campaign", "export", *campaign, "--out", scratch / "outbox"),
+        "campaign results": ("campaign", "results", campaign[0]),
+        "tune": ("tune",),
+        "rollback": ("rollback",),
+        "forget": ("forget", member),
+    }
+    costs = {name: measure("nextstay", *arguments, "--warehouse", root) for name, arguments in commands.items()}
+    return costs | {"check": measure("nextstay", "check", "--input", source, "--as-of", AS_OF)}
+
+
+def earlier_release(commit: str, source: Path, scratch: Path) -> dict[str, Cost]:
+    """The same work with the code of an earlier commit, and today's libraries."""
+    archive = subprocess.check_output(["git", "-C", CHECKOUT, "archive", commit])
+    tarfile.open(fileobj=io.BytesIO(archive)).extractall(scratch / "code", filter="tar")
+    code, root = {"PYTHONPATH": scratch / "code" / "jobs"}, scratch / "warehouse"
+    costs = {"the demo's first night": demo_night(scratch / "demo", **code)}
+    code["NUMBA_CACHE_DIR"] = scratch / "demo" / "kernels"
+    costs["first night"] = night(source, root, 1, **code)
+    costs["update, a day's bookings"] = measure("nextstay", *UPDATE, "--input", source, "--warehouse", root, **code)
+    return costs
+
+
+def print_steps(root: Path, names: list[str]) -> None:
+    nights = Warehouse(root).published_runs()
+    cells = ([step, *(f"{night.steps[step].seconds:.1f}" for night in nights)] for step in nights[0].steps)
+    print_table(f"Seconds per step: {nights[0].tables['members'].rows:,} members", ["step", *names], cells)
+    disk = sum((root / file).stat().st_size for table in nights[-1].tables.values() for file in table.files)
+    print(f"A run takes {disk / 2**30:.2f} GB of disk. The machine has {os.cpu_count()} cores.\n", flush=True)
 
 
 def main(
@@ -62,52 +129,47 @@ def main(
     members: int = 780_000,
     skew: bool = False,
     hotels: int | None = None,
-    peers: Annotated[bool, typer.Option(help="Also run Spark MLlib's ALS and implicit.")] = True,
-    routine: Annotated[bool, typer.Option(help="Also run a second night, and the other commands.")] = True,
-    pruned: Annotated[bool, typer.Option(help="Also tune, and run a night with the sources that remain.")] = True,
+    routine: Annotated[
+        bool, typer.Option(help="Also run later nights, the DAG, the other commands and the console.")
+    ] = True,
+    peers: Annotated[bool, typer.Option(help="Also run Spark MLlib's ALS.")] = True,
+    baseline: Annotated[str, typer.Option(help="A commit to compare with, or nothing.")] = "105122b",
 ) -> None:
-    source, root = folder / "input", folder / "warehouse"
+    source = folder.resolve() / f"input-{members}-{hotels}-{skew}"
     if not source.exists():
-        simulate(source, members, AS_OF, hotels=hotels, format="parquet", skew=skew)
-    shutil.rmtree(root, ignore_errors=True)
+        simulate(source, members, AS_OF, hotels=hotels, skew=skew)
+    with TemporaryDirectory(dir=folder.resolve()) as name:
+        scratch, root = Path(name), Path(name, "warehouse")
+        demo = demo_night(scratch / "demo", "--config", EXAMPLES / "demo.toml")
+        os.environ["NUMBA_CACHE_DIR"] = str(scratch / "demo" / "kernels")
+        costs = {"first night": night(source, root, 3)}
+        if routine:
+            costs["routine night"] = night(source, root, 2)
+            costs["routine night, through the DAG"] = night_through_airflow(source, root, 1)
+        print_steps(root, list(costs))
+        costs["the demo's first night"] = demo
+        if routine:
+            subprocess.run([sys.executable, "-m", "benchmarks.console", root], check=True)
+            costs |= other_commands(source, root, scratch)
+        earlier = earlier_release(baseline, source, scratch / "earlier") if baseline else {}
+        if peers:
+            costs[ALS] = measure("benchmarks.mllib", source, scratch / "als")
 
-    def nextstay(*arguments: object) -> Cost:
-        return measure("nextstay", *arguments, "--warehouse", root)
+    def ratio(cost: Cost, other: Cost | None) -> str:
+        return f"{cost.seconds / other.seconds:.2f}" if other else ""
 
-    costs = {"first night": nextstay("run", "--input", source, "--as-of", AS_OF - timedelta(2))}
-    if routine:
-        costs["routine night"] = nextstay("run", "--input", source, "--as-of", AS_OF - timedelta(1))
-    nights = Warehouse(root).published_runs()
-    cells = ([step, *(f"{night.steps[step].seconds:.1f}" for night in nights)] for step in nights[0].steps)
-    print_table(f"Seconds per step: {members:,} members, {os.cpu_count()} cores", ["step", *costs], cells)
-    disk = sum((root / file).stat().st_size for table in nights[-1].tables.values() for file in table.files)
-    print(f"A run takes {disk / 2**30:.2f} GB of disk.\n", flush=True)
-
-    if routine:
-        costs["--help"] = measure("nextstay", "--help")
-        print(f"The slowest DAG file imports in {max(map(dag_seconds, DAGS.glob('*.py'))):.2f} s after Airflow.\n")
-        costs["sql, one member"] = nextstay("sql", "member", "--param", "member_id=M00000003")
-        # The simulated date is fixed, so by the clock the run is stale.
-        (any_age := folder / "any_age.toml").write_text("campaigns.max_run_age_days = 36500\n", encoding="utf-8")
-        places = ("--out", folder / "outbox", "--config", any_age)
-        costs["campaign export"] = nextstay("campaign", "export", EXAMPLES / "hotels.toml", *places)
-        costs["report"] = nextstay("report")
-        costs["update, a day's bookings"] = nextstay("update", "--input", source, "--until", f"{AS_OF}T00:00:00")
-    if routine and pruned:
-        costs["tune"] = nextstay("tune")
-        costs["night pruned by tuning"] = nextstay("run", "--input", source, "--as-of", AS_OF)
-        kept = Warehouse(root).tables(Warehouse(root).live_run()).arrow("ranker")["models"][0].as_py()
-        print(f"Tuning kept {', '.join(kept)}.\n")
-    if peers:
-        costs["MLlib ALS, train and score"] = measure("benchmarks.mllib", source, folder / "als")
-    peer = costs.get("MLlib ALS, train and score")
     cells = (
-        [name, f"{cost.seconds:.1f}", f"{cost.seconds / peer.seconds:.2f}" if peer else "", f"{cost.peak_gb:.1f}"]
+        [
+            name,
+            f"{cost.seconds:.1f}",
+            ratio(cost, costs.get(ALS)),
+            ratio(cost, earlier.get(name)),
+            f"{cost.peak_gb:.1f}",
+            f"{cost.peak_disk_gb:.1f}",
+        ]
         for name, cost in costs.items()
     )
-    print_table("Commands", ["", "seconds", "against ALS", "peak GB"], cells)
-    if peers:
-        subprocess.run([sys.executable, "-m", "benchmarks.kernels", root], check=True)
+    print_table("Commands", ["", "seconds", "against ALS", f"against {baseline}", "peak GB", "peak GB of disk"], cells)
 
 
 if __name__ == "__main__":

@@ -54,13 +54,14 @@ def step(
 ) -> None:
     """Run one step of a night, for a scheduler. Later steps keep the date, inputs and settings given to start."""
     from nextstay.night.runner import run_one_step
-    from nextstay.operations.night import publish, start_night
     from nextstay.operations.reports import reporting_failure
     from nextstay.settings import Settings, load_settings
     from nextstay.warehouse.store import Warehouse
 
     settings = load_settings(config)
     if name == "start":
+        from nextstay.operations.night import start_night
+
         if input_dir is None and settings.inputs.needs_folder:
             raise NextstayError("The step start needs --input.")
         start_night(Warehouse.create(warehouse), input_dir, as_of or today(), settings, run_id)
@@ -71,6 +72,8 @@ def step(
         raise NextstayError(f"The step start of run {run_id} has not passed. Run it again first.")
     settings = Settings(**manifest.settings, spark=settings.spark)
     if name == "publish":
+        from nextstay.operations.night import publish
+
         publish(store, manifest, settings)
     elif name in NIGHT.names:
         with reporting_failure(store):

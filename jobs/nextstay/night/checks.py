@@ -1,5 +1,6 @@
 """Checking a step's tables against their schemas, as soon as they are written."""
 
+import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -54,6 +55,8 @@ def check_tables(job: Job, names: Iterable[str], in_parts: bool = True) -> list[
 
 
 def _count(tables: Tables, variables: dict[str, Any], queries: list[Query], part: Part | None) -> list[Counted]:
-    with tables.connect(part) as connection:
+    # Each view costs a look at the table's files. The view open_hotels reads hotels.
+    named = {word.removeprefix("open_") for query in queries for word in re.findall(r"\w+", query.sql)}
+    with tables.only(named & tables.records.keys()).connect(part) as connection:
         prepare_checks(connection, variables)
         return count_offences(connection, queries)

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from nextstay.contracts import contract
 from nextstay.night.graph import Step
-from nextstay.night.spark import Workers, core_count
+from nextstay.night.spark import Workers, core_count, keep_freed_memory
 from nextstay.settings import Settings
 from nextstay.storage import Location, location
 from nextstay.storage.files import delete_folder
@@ -175,7 +175,7 @@ class Job:
 
     def write_sorted(self, table: str, rows: "DuckDBPyRelation", group_rows: int) -> None:
         """As one file. DuckDB streams the rows and spills to disk, so the driver never holds them."""
-        write = partial(rows.write_parquet, compression="snappy", row_group_size=group_rows)
+        write = partial(rows.write_parquet, compression="zstd", row_group_size=group_rows)
         self.written.append(store_part(self.folder, table, 0, write))
         self.add_written(table)
 
@@ -223,6 +223,7 @@ class Job:
 
     def _run_tasks(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if self.workers.are_threads:
+            keep_freed_memory()
             pool = ThreadPoolExecutor(core_count())
             try:
                 return list(pool.map(function, items))

@@ -51,7 +51,10 @@ class Stage:
             return _in_threads(self.job, lambda item: task(item[0], _read_back(item[1])), items, group_count)
         run = self.job.workers.with_same_code(partial(_reporting, lambda item: task(*item)))
         sent = self.groups.mapPartitionsWithIndex(partial(_on_partition, run, self.group_count))
-        return _in_spark(self.job, sent, group_count)
+        stage = _in_spark(self.job, sent, group_count)
+        if not group_count:  # The last stage. Spark would keep the shuffles' files until a garbage collection.
+            self.groups.cleanShuffleDependencies()
+        return stage
 
 
 def divided(rows: pa.Table, groups: np.ndarray) -> Sent:
@@ -71,7 +74,9 @@ def _in_spark(job: Job, sent: Any, group_count: int) -> Stage:
     if not group_count:
         return Stage(job, _own_results(job, sent.map(itemgetter(1)).collect()), 0, None)
     # The results go to one more partition. Collecting it runs the tasks, and Spark keeps the others for the next stage.
-    groups = sent.map(partial(_packed, group_count)).partitionBy(group_count + 1, int).map(itemgetter(1), True)
+    groups = (
+        sent.map(partial(_packed, group_count, codec="zstd")).partitionBy(group_count + 1, int).map(itemgetter(1), True)
+    )
     results = job.spark.sparkContext.runJob(groups, list, [group_count])
     return Stage(job, _own_results(job, results), group_count, groups)
 
@@ -93,12 +98,13 @@ def _on_partition(task: Callable[[Any], Sent], count: int, group: int, blobs: It
     return task((group, list(map(_unpacked, received)))) if group < count else iter(())
 
 
-def _packed(results_group: int, sent: tuple[int | None, Any]) -> tuple[int, Any]:
+def _packed(results_group: int, sent: tuple[int | None, Any], codec: str | None = None) -> tuple[int, Any]:
     group, rows = sent
     if group is None:
         return results_group, rows
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, rows.schema) as writer:
+    options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
+    with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
         writer.write_table(rows)
     return group, sink.getvalue().to_pybytes()
 

@@ -1,6 +1,8 @@
 """Where tasks run: in Spark, sized from the machine, or in threads when the data is small."""
 
+import ctypes
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -8,7 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from unittest.mock import patch
@@ -33,6 +35,9 @@ SMALL_INPUT_ROWS = 500_000
 FEW_CORES = 4
 FEW_CORES_FACTOR = 30
 MEMORY_MB_PER_CORE = 2048
+# Scoring frees and allocates the same few megabytes for every block. Handing them back to the system each time costs a
+# sixth of the step in page faults. These are glibc's options, by name and number, that prevent it.
+MALLOC_OPTIONS = {("MMAP_THRESHOLD", -3): 32 * 2**20, ("TRIM_THRESHOLD", -1): 256 * 2**20, ("TOP_PAD", -2): 64 * 2**20}
 _STARTING = threading.Lock()
 
 
@@ -80,6 +85,14 @@ def core_count() -> int:
     return max(1, min(joblib.cpu_count(), _memory_mb() // MEMORY_MB_PER_CORE))
 
 
+@cache
+def keep_freed_memory() -> None:
+    """For tasks in this process. Spark's workers get the same options through their environment."""
+    if platform.libc_ver()[0] == "glibc":
+        for (_, number), size in MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(number, size)
+
+
 def start_spark(settings: SparkSettings) -> "SparkSession":
     """The process's one session, whichever thread asks."""
     with _STARTING:  # PySpark's modules import each other, which fails if two threads begin at once.
@@ -113,10 +126,7 @@ def _new_session(settings: SparkSettings) -> "SparkSession":
         # A task has one core, so threads inside it only get in each other's way.
         "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
         "spark.executorEnv.OMP_NUM_THREADS": "1",
-        # Scoring frees and allocates the same few megabytes for every block. Handing them back to the system each
-        # time costs a sixth of the step in page faults.
-        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
+        **{f"spark.executorEnv.MALLOC_{name}_": str(size) for (name, _), size in MALLOC_OPTIONS.items()},
     }
     # spark-submit has started the JVM already, and hands its port to the Python driver.
     if "PYSPARK_GATEWAY_PORT" not in os.environ:
@@ -163,7 +173,7 @@ def _embedded_conf() -> dict[str, str]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
-        # On one machine the shuffle crosses no network, and is mostly read back from the page cache.
+        # The rows in a shuffle are compressed already.
         "spark.shuffle.compress": "false",
         "spark.shuffle.checksum.enabled": "false",
         "spark.shuffle.sort.bypassMergeThreshold": "0",  # Otherwise each task's output is written twice.

@@ -238,7 +238,9 @@ def write_part(
     options["use_dictionary"] = [
         f"{column.name}.list.element" if pa.types.is_list(column.type) else column.name
         for column in schema
-        if not (pa.types.is_floating(column.type) or pa.types.is_timestamp(column.type))
+        if not (
+            (pa.types.is_floating(column.type) and column.name != "distance_km") or pa.types.is_timestamp(column.type)
+        )
         and [column.name] != contract(table).key
     ]
     return store_part(step_folder, table, part, partial(pq.write_table, rows.cast(schema), **options))

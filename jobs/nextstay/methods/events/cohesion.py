@@ -131,7 +131,9 @@ def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_bu
         return False
 
     settled, choice = np.zeros(len(signs), np.float32), np.empty(depth, np.int64)
-    event = np.empty(edges[-1], np.int64)
+    count = edges[-1]
+    plain, signed = np.empty((count, len(signs)), np.float32), np.empty((count, len(signs)), np.float32)
+    gain, pairs = np.empty(count, np.float32), np.empty((count, count), np.float32)
     for stay in range(len(pick)):
         if starts[stay + 1] - starts[stay] == 1:
             for k in range(len(signs)):
@@ -139,19 +141,12 @@ def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_bu
     for level, stay in enumerate(open_stays):
         choice[level] = edges[level] + pick[stay] - starts[stay]
         for option in range(edges[level], edges[level + 1]):
-            event[option] = options[starts[stay] + option - edges[level]]
-    gain, pairs = np.zeros(len(event), np.float32), np.empty((len(event), len(event)), np.float32)
-    signed = np.zeros(len(signs), np.float32)
-    for level in range(depth):
-        for option in range(edges[level], edges[level + 1]):
+            vector, total = vectors[options[starts[stay] + option - edges[level]]], np.float32(0)
             for k in range(len(signs)):
-                signed[k] = vectors[event[option], k] * signs[k]
-                gain[option] += signed[k] * settled[k]
-            for other in range(edges[level]):  # Two options of one level are never taken together.
-                vector, total = vectors[event[other]], np.float32(0)
-                for k in range(len(signs)):
-                    total += signed[k] * vector[k]
-                pairs[option, other] = pairs[other, option] = total
+                plain[option, k], signed[option, k] = vector[k], vector[k] * signs[k]
+                total += vector[k] * signs[k] * settled[k]
+            gain[option] = total
+    np.dot(signed, plain.T, pairs)
 
     is_complete = _branch_and_bound(edges, gain, pairs, node_budget, TIE * len(pick), choice)
     for level, stay in enumerate(open_stays):

@@ -38,7 +38,7 @@ def learn_factors(interest: csr_matrix, factors: int, seed: int) -> Floats:
     confidence = interest[np.diff(interest.indptr) > 0][:, seen].astype(np.float32)
     confidence.data = 1 + 20 * np.log1p(confidence.data)
     with threadpool_limits(1):
-        model = AlternatingLeastSquares(factors, regularization=1.0, iterations=8, num_threads=1, random_state=seed)
+        model = AlternatingLeastSquares(factors, regularization=1.0, iterations=5, num_threads=1, random_state=seed)
         model.fit(confidence, show_progress=False)
     vectors[seen] = unit_rows(model.item_factors)
     return vectors

@@ -12,7 +12,7 @@ from nextstay.methods.models.base import Model
 from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, Members, aligned_zeros
 from nextstay.methods.models.sparse import CsrParts, add_row
 
-SCORES_PER_TILE = 2**19  # Factors are multiplied out this many scores at a time, which stay in the cache.
+SCORES_PER_TILE = 2**18  # Factors are multiplied out this many scores at a time, which stay in the cache.
 LANES = 128
 GROUPS = LANES // 4
 
