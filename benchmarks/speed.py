@@ -107,7 +107,8 @@ def other_commands(source: Path, root: Path, scratch: Path) -> dict[str, Cost]:
 def earlier_release(commit: str, source: Path, scratch: Path) -> dict[str, Cost]:
     """The same work with the code of an earlier commit, and today's libraries."""
     archive = subprocess.check_output(["git", "-C", CHECKOUT, "archive", commit])
-    tarfile.open(fileobj=io.BytesIO(archive)).extractall(scratch / "code", filter="tar")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(scratch / "code", filter="tar")
     code, root = {"PYTHONPATH": scratch / "code" / "jobs"}, scratch / "warehouse"
     costs = {"the demo's first night": demo_night(scratch / "demo", **code)}
     code["NUMBA_CACHE_DIR"] = scratch / "demo" / "kernels"

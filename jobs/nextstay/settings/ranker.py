@@ -35,7 +35,7 @@ class RankerSettings(Section):
     """The ranker, and the models behind its features, learn from a sample of this many members."""
     max_labelled_members: int = Field(12_000, ge=10)
     """How many members who booked in a window are enough, over all windows."""
-    max_trees: int = Field(100, ge=0)
-    """The most boosted trees. There is at most one for every 100 bookings that are learnt from."""
+    max_trees: int = Field(50, ge=0)
+    """The most boosted trees. There is at most one for every 200 bookings that are learnt from."""
     max_age_days: int = Field(28, ge=0)
     """A night trains its own ranker when the newest stored one is older than this."""

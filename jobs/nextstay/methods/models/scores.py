@@ -25,6 +25,8 @@ class SharedRows(NamedTuple):
         return SharedRows(self.table, self.row[first:end])
 
     def at(self, member: Ints, hotel: Ints) -> Floats:
+        if len(self.table) == 1:
+            return self.table[0].take(hotel)
         return self.table.ravel()[self.row[member] * self.table.shape[1] + hotel]
 
 

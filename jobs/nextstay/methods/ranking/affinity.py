@@ -79,11 +79,11 @@ def pair_features(
     attributes = HotelAttributes(
         points=unit_vectors(hotels.latitude, hotels.longitude) * EARTH_RADIUS_KM,
         codes=np.column_stack([hotels.city, hotels.country, hotels.brand, hotels.segment]).astype(np.int32),
-        levels=np.column_stack([hotels.stars, np.log1p(hotels.price)]),
+        levels=np.column_stack([hotels.stars, np.log1p(hotels.price)]).astype(np.float32),
     )
     together = (hotel_features.together.indptr, hotel_features.together.indices, hotel_features.together.data)
     _own_history(stays, together, members.hotel_count, pairs)
-    _likeness(stays, attributes, pairs)
+    _likeness(stays, attributes, pairs, np.diff(rows).max(initial=0))
     return features, anchors
 
 
@@ -129,40 +129,75 @@ def _own_history(stays: StayArrays, together: CsrParts, hotel_count: int, pairs:
                     own[column] = np.log1p(own[column])
 
 
-@njit(cache=True, nogil=True)
-def _likeness(stays: StayArrays, attributes: HotelAttributes, pairs: PairRows) -> None:
+@njit(cache=True, nogil=True, error_model="numpy")
+def _likeness(stays: StayArrays, attributes: HotelAttributes, pairs: PairRows, most: int) -> None:
     """Fills in the features from ``closeness`` on, which compare a candidate with the member's other recent hotels.
 
     ``closeness`` is that of the nearest one. The others are means over the recent stays: of 1 / (1 + (km / r)²) for a
     radius r of 1 or 100 km, of having the same code, and of the absolute difference in stars or log price.
+
+    A member's candidates are copied side by side, so that the loops over them compile to vector instructions.
+    ``most`` is the largest number of them.
     """
     starts, booked, _ = stays
     points, codes, levels = attributes
     rows, candidate, features, anchors = pairs
+    own_points, own_codes, own_levels = (
+        np.empty((3, most)),
+        np.empty((4, most), np.int32),
+        np.empty((2, most), np.float32),
+    )
+    sums, weights, nearest = (
+        np.empty((PAIR_COUNT, most), np.float32),
+        np.empty(most, np.float32),
+        np.empty(most, np.float32),
+    )
+    anchor, zero, one = np.empty(most, np.int32), np.float32(0), np.float32(1)
     for member in range(len(starts) - 1):
         recent = booked[max(starts[member], starts[member + 1] - RECENT_STAYS) : starts[member + 1]]
+        first, hotels = rows[member], candidate[rows[member] : rows[member + 1]]
         if not len(recent):
             continue
-        weight = np.float32(1 / len(recent))
-        for row in range(rows[member], rows[member + 1]):
-            hotel, own, nearest = candidate[row], features[row], np.inf
-            for past in recent:
-                if past == hotel:
-                    continue
-                squared_km = 0.0
-                for axis in range(3):
-                    squared_km += (points[hotel, axis] - points[past, axis]) ** 2
-                if not np.isnan(squared_km):
-                    own[SHARE_WITHIN_1_KM] += weight / (1 + squared_km)
-                    own[SHARE_WITHIN_100_KM] += weight / (1 + squared_km / 100**2)
-                    if squared_km < nearest:
-                        nearest, anchors[row, 1] = squared_km, past
-                for kind in range(4):
-                    if codes[hotel, kind] == codes[past, kind] and codes[past, kind] != UNKNOWN:
-                        own[SAME_CITY + kind] += weight
-                for kind in range(2):
-                    gap = levels[hotel, kind] - levels[past, kind]
-                    if not np.isnan(gap):
-                        own[STARS_GAP + kind] += weight * abs(gap)
-            if nearest < np.inf:
-                own[CLOSENESS] = np.log((FARTHEST_KM + 0.1) / (np.sqrt(nearest) + 0.1))
+        for row, hotel in enumerate(hotels):
+            nearest[row], anchor[row] = np.inf, UNKNOWN
+            for axis in range(3):
+                own_points[axis, row] = points[hotel, axis]
+            for kind in range(4):
+                own_codes[kind, row] = codes[hotel, kind]
+            for kind in range(2):
+                own_levels[kind, row] = levels[hotel, kind]
+            for column in range(SHARE_WITHIN_1_KM, PAIR_COUNT):
+                sums[column, row] = 0
+        share = np.float32(1 / len(recent))
+        for past in recent:
+            x, y, z = points[past, 0], points[past, 1], points[past, 2]
+            for row in range(len(hotels)):
+                weights[row] = share if hotels[row] != past else zero
+            for row in range(len(hotels)):
+                km2 = np.float32(
+                    (own_points[0, row] - x) ** 2 + (own_points[1, row] - y) ** 2 + (own_points[2, row] - z) ** 2
+                )
+                km2 = km2 if (km2 >= 0) & (weights[row] > 0) else np.float32(np.inf)  # Not NaN, nor the hotel itself.
+                sums[SHARE_WITHIN_1_KM, row] += share / (one + km2)
+                sums[SHARE_WITHIN_100_KM, row] += share / (one + km2 * np.float32(100**-2))
+                anchor[row] = past if km2 < nearest[row] else anchor[row]
+                nearest[row] = km2 if km2 < nearest[row] else nearest[row]
+            for kind in range(4):
+                code = codes[past, kind]
+                if code != UNKNOWN:
+                    for row in range(len(hotels)):
+                        sums[SAME_CITY + kind, row] += weights[row] * np.float32(own_codes[kind, row] == code)
+            for kind in range(2):
+                level = levels[past, kind]
+                for row in range(len(hotels)):
+                    gap = abs(own_levels[kind, row] - level)
+                    gap = gap if gap >= 0 else zero
+                    sums[STARS_GAP + kind, row] += weights[row] * gap
+        for row in range(len(hotels)):
+            for column in range(SHARE_WITHIN_1_KM, PAIR_COUNT):
+                features[first + row, column] = sums[column, row]
+            if anchor[row] != UNKNOWN:
+                anchors[first + row, 1] = anchor[row]
+                features[first + row, CLOSENESS] = np.log(
+                    np.float32((FARTHEST_KM + 0.1) / (np.sqrt(nearest[row]) + 0.1))
+                )

@@ -26,12 +26,12 @@ PENALTY = 15.0  # On squared weights of standardised features.
 LEAST_SPREAD = 0.5
 ENOUGH_ROWS = 300_000
 FEWEST_BOOKINGS = 20  # With fewer booked rows to train or to validate on, the ranker is left untrained.
-BOOKINGS_PER_TREE = 100
+BOOKINGS_PER_TREE = 200
 FOLDS = 4
 ENOUGH_HELD_OUT = 500  # Bookings. Further folds are held out in turn until there are this many.
 TREES = {
     "objective": "binary",
-    "learning_rate": 0.08,
+    "learning_rate": 0.14,
     "num_leaves": 15,
     "min_data_in_leaf": 100,
     "min_sum_hessian_in_leaf": 5.0,
