@@ -1,18 +1,23 @@
-"""Accuracy on real data, beside tuned peers: ``python -m benchmarks.accuracy DATA_FOLDER``. Prints Markdown."""
+"""Accuracy on real data, beside tuned peers: ``python -m benchmarks.accuracy DATA_FOLDER``. Prints Markdown.
 
-import sys
+With ``--simulated``, the folder is an input of ``nextstay simulate``, which shows how the defaults hold up at its size.
+"""
+
 import tempfile
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cache, partial
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+import typer
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peers import PEERS, Task
+from benchmarks.speed import AS_OF
 from benchmarks.tables import print_table
 from nextstay.backtest import measures
 from nextstay.backtest.split import MAX_MEMBERS, Split, run_split
@@ -38,6 +43,8 @@ SETS = {
     "expedia": (date(2014, 7, 3), 182),
 }
 EARLIER_NIGHTS = (1, 1.25, 1.5, 1.75, 2, 2.25, 2.5)  # In horizons before the as-of date.
+# The peers score densely and try many settings, so on a larger input they are tuned and tested on samples.
+MAX_TUNING_MEMBERS, MAX_TESTED_MEMBERS = 150_000, 5000
 
 Figures = dict[str, Floats]  # "recall", "ndcg" and "new" (NDCG on new hotels), one value per tested member.
 
@@ -54,7 +61,8 @@ def top_ten(scores: Floats, truth: csr_matrix) -> dict[str, Floats]:
 
 def tuned_peers(split: Split, members: Members, rows: Ints, truth: csr_matrix) -> dict[str, Figures]:
     """Each peer's settings are chosen on the horizon before the as-of date."""
-    earlier = label_window(members, split.context, split.context.day - split.context.horizon_days)
+    sample = members.take(np.arange(min(len(members), MAX_TUNING_MEMBERS)))
+    earlier = label_window(sample, split.context, split.context.day - split.context.horizon_days)
     trial = Task(earlier.known, earlier.context.day, earlier.bookers[earlier.known.counts[earlier.bookers] > 0])
     trial_truth, test = earlier.later.matrix[trial.rows], Task(members, split.context.day, rows)
     chosen = {
@@ -105,20 +113,34 @@ def level(members: Members, context: ModelContext, day: int, settings: Settings)
     return float(is_hit[lists.rank <= 10].sum() / lists.score[lists.rank <= 10].sum())
 
 
-def print_levels(split: Split, members: Members, tonight: Recommender) -> None:
+def print_without_stays(split: Split, members: Members, tonight: Recommender) -> None:
+    """Every peer gives such a member the popular hotels. Of its three spans, the best on the test itself is shown."""
+    rows = np.flatnonzero(split.bookers.members.counts == 0)
+    if not len(rows):
+        return
+    tested, truth, day = split.bookers.members.take(rows), split.bookers.truth[rows], split.context.day
+    lists = tonight.lists(tested, split.context.hotels.is_open(day), 10)
+    ours = measures.per_member(lists, tested, truth)["all"]["ndcg@10"]
+    peer, choices = PEERS["recent popular"]
+    popular = max((top_ten(peer(Task(members, day, rows), *each), truth)["ndcg"] for each in choices), key=np.mean)
+    cells = [f"{len(rows):,}", f"{ours.mean():.4f}", f"{popular.mean():.4f}", _gain(ours - popular)]
+    print_table("NDCG@10 of members with no stays", ["Members", "ranker", "recent popular", "Gain"], [cells])
+
+
+def print_levels(split: Split, members: Members, tonight: Recommender, earlier: Iterable[float]) -> None:
     """For the split's own night, and for earlier ones whose horizons end by it."""
     context, everyone = split.context, split.everyone
     lists = tonight.lists(everyone.members, context.hotels.is_open(context.day), 10)
     levels = {0: measures.hits(lists, everyone.truth)[lists.rank <= 10].sum() / lists.score[lists.rank <= 10].sum()}
-    for days in (int(horizons * context.horizon_days) for horizons in EARLIER_NIGHTS):
+    for days in (int(horizons * context.horizon_days) for horizons in earlier):
         levels[days] = level(members, context, context.day - days, split.settings)
     row = [f"{each:.2f}" for each in (*levels.values(), np.nanmedian(list(levels.values())))]
     print_table("Observed over predicted, by days before the as-of date", [*map(str, levels), "Median"], [row])
 
 
-def measure(name: str, split: Split) -> list[float]:
+def measure(name: str, split: Split, details: bool) -> list[float]:
     """Prints one set's tables. Returns the ratios to the best peer, on all hotels and on new ones."""
-    has_history = np.flatnonzero(split.bookers.members.counts)
+    has_history = np.flatnonzero(split.bookers.members.counts)[:MAX_TESTED_MEMBERS]
     tested, truth = split.bookers.members.take(has_history), split.bookers.truth[has_history]
     local_models = cache(partial(load_local_models, split.tables, split.models))
     used_models = cache(partial(load_used_models, split.tables, split.models))
@@ -137,7 +159,8 @@ def measure(name: str, split: Split) -> list[float]:
         peers = tuned_peers(split, members, np.searchsorted(members.key, tested.key), truth)
     models = {model: ours(Routing.of_one(model)) for model in split.models}
     ranked = ours(ranker)
-    rows = {"**ranker**": ranked, "thesis's routing": ours(Routing.of_thesis(split.context))} | peers | models
+    routed = {"thesis's routing": ours(Routing.of_thesis(split.context))} if split.models else {}
+    rows = {"**ranker**": ranked} | routed | peers | models
     cells = (
         [row, *(f"{np.nanmean(figures[key]):.4f}" for key in ("recall", "ndcg", "new"))]
         for row, figures in rows.items()
@@ -150,9 +173,11 @@ def measure(name: str, split: Split) -> list[float]:
         ratios.append(float(np.nanmean(ranked[key]) / np.nanmean(peers[best][key])))
         print(f"{key}: {ratios[-1]:.3f} times {best}, {_gain(ranked[key] - peers[best][key])}\n")
 
-    print_levels(
-        split, members, Recommender(split.context, ranker, used_models, split.settings.ranker.candidates_per_source)
-    )
+    tonight = Recommender(split.context, ranker, used_models, split.settings.ranker.candidates_per_source)
+    print_without_stays(split, members, tonight)
+    print_levels(split, members, tonight, EARLIER_NIGHTS if split.models else ())
+    if not details:
+        return ratios
 
     blanked = ((family, ours(other)) for family, other in without_each_context(split, members, ranker.sources))
     cells = ([family, *(_gain(ranked[key] - figures[key]) for key in ("ndcg", "new"))] for family, figures in blanked)
@@ -164,14 +189,19 @@ def _gain(differences: Floats) -> str:
     return "{:+.4f} ±{:.4f}".format(*interval(differences))
 
 
-def main(data: Path) -> None:
-    ratios = []
-    for name, (as_of, horizon_days) in SETS.items():
+def main(
+    data: Path,
+    simulated: bool = False,
+    context: Annotated[bool, typer.Option(help="Also retrain the ranker without each kind of context.")] = False,
+) -> None:
+    sets, ratios = {"": (AS_OF - timedelta(90), 90)} if simulated else SETS, []
+    for name, (as_of, horizon_days) in sets.items():
         with tempfile.TemporaryDirectory() as folder:
-            split = run_split(Path(folder), data / name, as_of, Settings(horizon_days=horizon_days), "time")
-            ratios.append(measure(name, split))
+            settings = Settings(horizon_days=horizon_days)
+            split = run_split(Path(folder), data / name, as_of, settings, "time", every_model=not simulated)
+            ratios.append(measure(name or "Simulated", split, context))
     print("Geometric means: all hotels {:.3f}, new hotels {:.3f}".format(*np.exp(np.log(ratios).mean(axis=0))))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    typer.run(main)

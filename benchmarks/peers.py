@@ -107,6 +107,6 @@ PEERS: dict[str, tuple[Callable[..., Floats], list[tuple[Any, ...]]]] = {
     "implicit ALS": (implicit_als, list(product([16, 64], [1, 100], [1, 10]))),
     "implicit BPR": (implicit_bpr, list(product([16, 64], [0.01, 0.05], [0.001, 0.03]))),
     "EASE": (ease, list(product([20, 200, 2000]))),
-    "TIFU-KNN": (tifu_knn, list(product([30, 90, 365], [50, 300], [0.2, 0.5, 0.8]))),
+    "TIFU-KNN": (tifu_knn, list(product([30, 90, 365], [50, 300], [0.2, 0.5, 0.8, 0.95]))),
     "blend": (blend, list(product([30, 90, 365], [0.1, 0.5, 3], [0.1, 0.5, 1]))),
 }

@@ -48,3 +48,14 @@ def test_folder_that_others_can_write_to_is_not_used(tmp_path, monkeypatch, mode
     (folder := tmp_path / f"nextstay-numba-{os.getuid()}").mkdir()
     folder.chmod(mode)
     assert (numba_cache._private_folder() == folder) == is_used
+
+
+@pytest.mark.slow
+def test_a_first_night_compiles_ahead_and_later_ones_start_no_process(tmp_path):
+    program = (
+        "import psutil; from nextstay.night import warm_up; warm_up.core_count = lambda: 2\n"
+        "with warm_up.compiling_ahead(): print([child.wait() for child in psutil.Process().children()])"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    printed = [subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) for _ in range(2)]
+    assert printed == ["[0]\n", "[]\n"]

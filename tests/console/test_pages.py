@@ -192,3 +192,17 @@ def test_a_wrong_date_is_refused(marketer, address):
 def test_a_warehouse_without_a_run_says_so(tmp_path):
     marketer = Visitor(make_app(Warehouse.create(tmp_path / "warehouse"), tmp_path)).follow_link()
     assert "no published run yet" in marketer.client.get("/").text
+
+
+def test_a_no_that_no_command_has_read_yet_stops_a_download_and_the_same_noes_again_do_not(marketer, group):
+    group.members["m2"]["email_consent"] = "no"
+    group.write_members()
+    group.file()
+    link = download_link(marketer.export("spring.toml"))
+    group.write_members()
+    with marketer.client.get(link) as answer:
+        assert "m3@" in answer.text
+    group.members["m3"]["email_consent"] = "no"
+    group.write_members()
+    assert marketer.client.get(link).status_code == 409
+    assert not download_link(marketer.page(link.partition("/files")[0]))

@@ -1,13 +1,18 @@
 import math
 from collections import Counter
 
+import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 import pytest
 
 from nextstay.methods.events.reach import find_reach
+from nextstay.night.job import read_table
 from nextstay.settings.events import EventSettings
 from nextstay.steps.events.step import link_events
+from nextstay.warehouse.overlays import changed_keys
+from nextstay.warehouse.views import select
 from tests.support.events import KM, day, event, hotels, stay, venue
 from tests.support.warehouses import Bench
 
@@ -102,6 +107,27 @@ def test_all_inclusive_profiles_equal_a_naive_recomputation(town, linked):
         if booking["hotel_id"] in reach[show["venue_name"]]
         and booking["check_in"] - one_day <= show["starts_at"].date() <= booking["check_out"] + one_day
     )
+
+
+def test_all_inclusive_profiles_have_no_files_and_every_reader_gets_the_same_rows(linked):
+    table, tables = "all_inclusive_profiles", linked.tables
+    rows = linked.rows(table, "member_id", "booking_id", "event_id")
+    assert not tables.files(table) and tables.rows(table) == len(rows)
+    assert sorted(duckdb.sql(select(table, tables.pieces(table))).fetchall()) == rows
+    own = tables.arrow(table, ["event_id"], pc.field("member_id") == "fan7")["event_id"].to_pylist()
+    assert sorted(own) == sorted(event for member, _, event in rows if member == "fan7") != []
+
+
+def test_profiles_of_another_night_are_delivered_whole_although_neither_has_files(linked):
+    old = linked.tables.records["all_inclusive_profiles"]
+    new = old.model_copy(update={"sources": old.sources | {"limited_profiles": ["other.parquet"]}})
+    assert changed_keys(linked.tables.root, old, new) is None
+
+
+@pytest.mark.slow
+def test_spark_reads_all_inclusive_profiles(linked, spark):
+    rows = read_table(spark, linked.tables, "all_inclusive_profiles").collect()
+    assert sorted(map(tuple, rows)) == linked.rows("all_inclusive_profiles", "member_id", "booking_id", "event_id")
 
 
 def test_each_stay_with_a_possible_event_gets_one_of_them(linked):

@@ -60,8 +60,9 @@ def run_split(
     settings: Settings,
     kind: SplitKind,
     ranker_age_days: int = 0,
+    every_model: bool = True,
 ) -> Split:
-    """The night's own steps, in a scratch warehouse at ``folder``, with every model trained."""
+    """The night's own steps, in a scratch warehouse at ``folder``, by default with every model trained."""
     warehouse = Warehouse.create(folder)
     run = start_run(warehouse, input_dir, as_of, settings)
     ingest_strictly(warehouse, run, settings)
@@ -78,7 +79,7 @@ def run_split(
     run_steps(warehouse, run, settings, graph.up_to("ranker"))
     context = load_context(warehouse.tables(run), settings, as_of)
     skipped = {name: lack for name, model in MODELS.items() if (lack := model.missing_input(context))}
-    models = [name for name in MODELS if name not in skipped]
+    models = [name for name in MODELS if every_model and name not in skipped]
     graph = graph.with_changes("train", function=partial(train, also=models))
     run_steps(warehouse, run, settings, graph.up_to("train", *["suggestions"] * context.has_searches))
 

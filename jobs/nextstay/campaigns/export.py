@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 
 from nextstay.campaigns import clock, selection
@@ -26,7 +26,7 @@ from nextstay.settings import Settings, load_settings
 from nextstay.sources.optouts.store import read_live_input, store_for_live_run, taking_in
 from nextstay.sources.values import masked
 from nextstay.storage import Location, OutboxLocation, is_within, outbox_location
-from nextstay.warehouse import database_file, ledger
+from nextstay.warehouse import database_file, ledger, optouts
 from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.store import Warehouse
 
@@ -148,7 +148,7 @@ def _export(draft: Draft, out: OutboxLocation, options: Options) -> Exported:
         "format": campaign.format,
         "run_id": send.run_id,
         "exported_at": f"{ledger.now():%Y-%m-%dT%H:%M:%SZ}",
-        "optouts_seen_until": (draft.values("SELECT max(seen_at) FROM optouts")[0] or datetime.min).isoformat(),
+        "optouts_digest": optouts.digest(draft.db.table("optouts").to_arrow_table()),
         "erasure_count": len(warehouse.erasures()),
         "rows": rows,
         "removed": draft.members.removed,

@@ -14,7 +14,7 @@ from nextstay.storage.fencing import ConflictError
 from nextstay.storage.parquet import open_parquet
 from nextstay.warehouse.tables import Tables
 
-ROWS_PER_GROUP = 2048  # The fewest that DuckDB writes.
+ROWS_PER_GROUP = 2048  # A lookup reads one group.
 
 
 def load_hybrid(tables: Tables) -> Hybrid:
@@ -28,21 +28,21 @@ def to_searchers(rows: pa.Table, hotel_count: int) -> Members:
 
 
 class MemberLookup:
-    """Holds one id per row group in memory. In a folder the file stays open, so it can be read after retention has
-    deleted it. In a bucket, that raises FileNotFoundError."""
+    """Holds one id per row group in memory. In a folder the files stay open, so they can be read after retention has
+    deleted them. In a bucket, that raises FileNotFoundError."""
 
     def __init__(self, tables: Tables) -> None:
-        (self._path,) = tables.files("suggestion_members")
+        self._paths = tables.files("suggestion_members")  # In order of id.
         self._lock, self._hotel_count = Lock(), tables.rows("hotels")
         self._nobody = Members.bare(self._hotel_count, np.zeros(2, np.int64), *np.zeros((2, 0), np.int32))
         self._open()
 
     def _open(self) -> None:
-        self._file = open_parquet(self._path, pre_buffer=False)
-        metadata = self._file.metadata
-        self._last_ids = [
-            metadata.row_group(group).column(0).statistics.max for group in range(metadata.num_row_groups)
+        files = [open_parquet(path, pre_buffer=False) for path in self._paths]
+        self._groups = [
+            (file, group) for file in files if file.metadata.num_rows for group in range(file.num_row_groups)
         ]
+        self._last_ids = [file.metadata.row_group(group).column(0).statistics.max for file, group in self._groups]
 
     def member(self, member_id: str | None) -> Members:
         """Without stays or searches, if the run does not know the id."""
@@ -59,5 +59,7 @@ class MemberLookup:
         return to_searchers(rows.slice(row, 1), self._hotel_count)
 
     def _group_of(self, member_id: str) -> pa.Table | None:
-        group = bisect_left(self._last_ids, member_id)
-        return self._file.read_row_group(group, use_threads=False) if group < len(self._last_ids) else None
+        if (position := bisect_left(self._last_ids, member_id)) == len(self._groups):
+            return None
+        file, group = self._groups[position]
+        return file.read_row_group(group, use_threads=False)

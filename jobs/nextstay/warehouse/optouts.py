@@ -17,6 +17,7 @@ from nextstay.contracts import contract
 from nextstay.errors import NextstayError
 from nextstay.storage.files import replacing, write_text
 from nextstay.warehouse.store import Warehouse
+from nextstay.warehouse.tables import connect
 
 _UNREAD = b"nextstay.unread_files"
 
@@ -39,6 +40,12 @@ class Optouts:
     @property
     def last_seen_at(self) -> datetime | None:
         return pc.max(self.rows["seen_at"]).as_py()
+
+
+def digest(rows: pa.Table) -> str:
+    """It changes with who has opted out, and not with when that was last seen."""
+    with connect() as db:
+        return str(db.from_arrow(rows).aggregate("sum(hash(member_id, address_hash, kind))").fetchall()[0][0])
 
 
 def read(warehouse: Warehouse) -> Optouts:

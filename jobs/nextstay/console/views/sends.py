@@ -1,6 +1,5 @@
 """What was exported: the sends, their files, and taking one back."""
 
-from datetime import datetime
 from typing import Any
 
 from flask import Blueprint, abort, g, render_template, send_file, url_for
@@ -12,6 +11,8 @@ from nextstay.console.jobs import Job
 from nextstay.console.site import site
 from nextstay.console.views.shared import PAGE_ROWS, page_number, start_change
 from nextstay.errors import NextstayError
+from nextstay.sources.optouts.store import read_live_input, taking_in
+from nextstay.sources.values import masked
 from nextstay.warehouse import ledger, optouts
 from nextstay.warehouse.ledger import Send
 from nextstay.warehouse.tables import connect
@@ -68,6 +69,7 @@ def download(send_id: str, name: str) -> Any:
     manifest = _manifest(send := _find(send_id))
     if not manifest or name not in [file["name"] for file in manifest["files"]]:
         abort(404, "This send has no such file in the outbox.")
+    _store_new_optouts()
     if _is_outdated(manifest):
         abort(409, "People may have opted out since this list was written. Refresh it on the send's page first.")
     record(f"Downloaded {name}")
@@ -105,9 +107,16 @@ def _manifest(send: Send) -> dict[str, Any] | None:
 
 
 def _is_outdated(manifest: dict[str, Any]) -> bool:
-    """Whether an opt-out or an erasure was stored that the export did not see. Release 0.1 noted neither."""
+    """Whether the stored opt-outs or erasures differ from those that the export saw, or it did not note them."""
     warehouse = site().warehouse
-    if manifest.get("erasure_count") != len(warehouse.erasures()):
-        return True
-    last_seen_at = optouts.read(warehouse).last_seen_at or datetime.min
-    return last_seen_at > datetime.fromisoformat(manifest["optouts_seen_until"])
+    now = len(warehouse.erasures()), optouts.digest(optouts.read(warehouse).rows)
+    return (manifest.get("erasure_count"), manifest.get("optouts_digest")) != now
+
+
+def _store_new_optouts() -> None:
+    """A no may have reached the input since any command read it."""
+    current = site()
+    with connect() as db, taking_in(current.warehouse, db) as intake:
+        read_live_input(intake, current.warehouse, current.options.input_dir)
+    if intake.problems:
+        abort(409, f"The list cannot be checked against today's opt-outs. {masked(intake.problems[0])}")

@@ -31,7 +31,7 @@ FOLDS = 4
 ENOUGH_HELD_OUT = 500  # Bookings. Further folds are held out in turn until there are this many.
 TREES = {
     "objective": "binary",
-    "learning_rate": 0.14,
+    "learning_rate": 0.16,
     "num_leaves": 15,
     "min_data_in_leaf": 100,
     "min_sum_hessian_in_leaf": 5.0,

@@ -1,10 +1,12 @@
-"""From all events to the major ones, with their venues and performers. DuckDB does it, with no JVM.
+"""From all events to the major ones, with their venues and performers. DuckDB does most of it.
 
 Python sees only distinct spellings of venues, and the events of major venues, which are a small share of all.
 """
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -16,6 +18,8 @@ from nextstay.methods.events.venues import connected, match_venues, merge_venues
 from nextstay.methods.models.data import Ints
 from nextstay.resources import read_sql
 from nextstay.settings.events import EventSettings
+
+MENTIONS_PER_TASK = 50_000
 
 # These patterns are matched against text as ``name_key`` gives it.
 _OFF = r"cancel+ed|postponed|annulee?|reportee?|abgesagt|verschoben|cancelad[oa]|aplazad[oa]|annullat[oa]|geannuleerd"
@@ -45,9 +49,13 @@ class Prepared:
 
 
 def prepare(
-    connection: duckdb.DuckDBPyConnection, previous_venues: pd.DataFrame, taken_down: list[str], settings: EventSettings
+    connection: duckdb.DuckDBPyConnection,
+    previous_venues: pd.DataFrame,
+    taken_down: list[str],
+    settings: EventSettings,
+    in_tasks: Callable[..., Iterable[Ints]] = map,
 ) -> Prepared:
-    """``connection`` has the tables ``events``, ``venues`` and ``artists``."""
+    """``connection`` has the tables ``events``, ``venues`` and ``artists``. ``in_tasks`` works like ``map``."""
     connection.execute(read_sql("events/venue_mentions"))
     mentions = connection.sql("FROM venue_mentions").df()
     known = connection.sql("FROM venues").df()
@@ -55,7 +63,9 @@ def prepare(
         known = mentions.dropna(subset=["latitude", "longitude"]).assign(capacity=np.nan, language_count=np.nan)
     known = merge_venues(known.astype({"capacity": float, "language_count": float}), settings.venue_match_km)
     # Minor venues take part in the matching, so that their events do not go to a major neighbour.
-    mentions["venue"] = match_venues(mentions, known, settings.venue_match_km)
+    pieces = [mentions[first : first + MENTIONS_PER_TASK] for first in range(0, len(mentions) or 1, MENTIONS_PER_TASK)]
+    match = partial(match_venues, known=known, within_km=settings.venue_match_km)
+    mentions["venue"] = np.concatenate(list(in_tasks(match, pieces)))
     major = np.flatnonzero(_is_major(known, settings))
     connection.register("major_mentions", mentions[mentions["venue"].isin(major)])
     events = connection.sql(read_sql("events/at_major_venues")).to_arrow_table()

@@ -62,7 +62,7 @@ def link_events(job: Job) -> None:
 def _write_major_events(job: Job) -> None:
     previous_venues, settings = job.previous.arrow("major_venues"), job.settings.events
     with job.tables.connect() as connection:
-        prepared = prepare(connection, previous_venues.to_pandas(), job.given.taken_down_events, settings)
+        prepared = prepare(connection, previous_venues.to_pandas(), job.given.taken_down_events, settings, job.map)
     hotels = job.tables.arrow("hotels", ["hotel_id", "latitude", "longitude"]).sort_by("hotel_id").to_pandas()
     reach_km, venue_hotels = find_reach(prepared.venues, hotels, settings)
     _write_frame(job, "major_venues", prepared.venues.assign(reach_km=reach_km))
