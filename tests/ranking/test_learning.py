@@ -145,9 +145,9 @@ def test_ranker_that_loses_to_its_best_source_on_held_out_members_gives_way_to_i
 def test_ranker_that_is_not_clearly_better_is_averaged_with_its_source_and_a_clear_winner_is_not():
     examples = made_up(600, lambda x: 2 * x[1] + 2 * x[2] - 4)
     truth, source = examples.features[:, 1] + examples.features[:, 2], examples.features[:, 1]
-    assert _choose_blend(examples, truth, source, 0)[0].source_share == 0
-    assert _choose_blend(examples, source, truth, 0)[0].source_share == 1
-    assert 0.2 < _choose_blend(examples, examples.features[:, 2], source, 0)[0].source_share < 0.8
+    assert _choose_blend(examples, truth, source, 0).source_share == 0
+    assert _choose_blend(examples, source, truth, 0).source_share == 1
+    assert 0.2 < _choose_blend(examples, examples.features[:, 2], source, 0).source_share < 0.8
 
 
 def test_member_first_seen_in_the_window_is_left_out_unless_listed():

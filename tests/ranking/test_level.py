@@ -43,7 +43,8 @@ def test_forecast_follows_the_growth_in_members_in_part():
 @pytest.mark.parametrize(
     ("busy", "days", "factor"),
     [
-        ({364: 15, 728: 18}, 900, 1.5),
+        ({364: 15, 728: 15}, 900, 1.5),
+        ({364: 12, 728: 48}, 900, 1.2 ** (np.log(1.2) / np.log(4.8))),
         ({364: 15, 728: 5}, 900, 1),
         ({364: 15}, 500, 1.5**0.5),
         ({84: 15}, 200, 1.5**0.3),

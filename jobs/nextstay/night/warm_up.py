@@ -34,7 +34,7 @@ HOTELS = 12
 @contextmanager
 def compiling_ahead() -> Iterator[None]:
     """Does nothing once the kernels are cached. If the second process fails, each step compiles its own."""
-    if core_count() == 1 or any(Path(evaluate.stats.cache_path).glob("trees.evaluate-*.nbi")):
+    if core_count() == 1 or any(Path(str(evaluate.stats.cache_path)).glob("trees.evaluate-*.nbi")):
         yield
         return
     command = [sys.executable, "-P", "-m", __name__]

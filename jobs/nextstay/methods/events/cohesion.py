@@ -138,7 +138,8 @@ def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_bu
         if starts[stay + 1] - starts[stay] == 1:
             for k in range(len(signs)):
                 settled[k] += vectors[options[starts[stay]], k]
-    for level, stay in enumerate(open_stays):
+    for level in range(depth):
+        stay = int(open_stays[level])
         choice[level] = edges[level] + pick[stay] - starts[stay]
         for option in range(edges[level], edges[level + 1]):
             vector, total = vectors[options[starts[stay] + option - edges[level]]], np.float32(0)
@@ -149,7 +150,8 @@ def _search(starts: Ints, options: Ints, vectors: Floats, signs: Floats, node_bu
     np.dot(signed, plain.T, pairs)
 
     is_complete = _branch_and_bound(edges, gain, pairs, node_budget, TIE * len(pick), choice)
-    for level, stay in enumerate(open_stays):
+    for level in range(depth):
+        stay = int(open_stays[level])
         pick[stay] = starts[stay] + choice[level] - edges[level]
     return is_complete
 

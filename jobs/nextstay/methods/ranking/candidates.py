@@ -162,7 +162,7 @@ def _pick(row: Floats, threshold: np.float32, best: Ints, values: Floats, tops: 
             for hotel in range(np.uint32(lane), np.uint32(len(row)), np.uint32(LANES)):
                 value = row[hotel]
                 if value >= least and _is_worse(values[0], best[0], value, hotel):
-                    _replace_worst(best, values, len(best), np.int32(hotel), value)
+                    _replace_worst(best, values, len(best), np.int32(hotel), value)  # type: ignore[arg-type]
     _sort_heap(best, values)
 
 

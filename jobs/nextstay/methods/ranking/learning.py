@@ -54,6 +54,8 @@ class _Blend(NamedTuple):
 
 BLENDS = [_Blend(share, lift) for share in (0, 0.5, 1) for lift in (0, 0.5, 1)]
 BOOTSTRAP_DRAWS = 200
+# A blend counts half at this many bookings. With more, the learnt model is surer than the few members who test it.
+BLEND_BOOKINGS = 1000
 
 
 def is_held_out(key: Ints, fold: int = 0) -> Bools:
@@ -113,13 +115,14 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
             break
     is_tested = examples.booker_key % FOLDS <= fold
     tested, held_out_score = examples.of_bookers(is_tested), held_out_score[is_tested[examples.booker]]
-    blend, checked = _choose_blend(tested, held_out_score, simple.predict(tested.features), settings.seed)
+    blend = _choose_blend(tested, held_out_score, simple.predict(tested.features), settings.seed)
     if blend.source_share > 0.975:
-        choice, stage = simple, "best source"
+        choice, stage, held_out_score = simple, "best source", simple.predict(tested.features)
     else:
-        choice = _improve(simple, rows, is_non_negative, settings).towards(simple, blend.source_share)
+        fading = BLEND_BOOKINGS / (BLEND_BOOKINGS + examples.is_booked.sum())
+        choice = _improve(simple, rows, is_non_negative, settings).towards(simple, fading * blend.source_share)
+        choice = replace(choice, intercepts=choice.intercepts + np.array([0, fading * blend.repeat_lift]))
         stage = "trees" if len(choice.trees.splits) else "linear"
-    choice = replace(choice, intercepts=choice.intercepts + np.array([0, blend.repeat_lift]))
     is_whole = examples.horizons_ago[examples.booker] >= 1
     choice = _calibrate(choice, replace(rows, weight=(freshness * stands_for)[is_kept]).where(is_whole[is_kept]))
 
@@ -130,15 +133,15 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
         "labelled_members": len(examples.booker_key),
         "best_source": sources[best],
         "source_ndcg": {name: float(single[name][is_tested].mean()) for name in sources},
-        "ndcg": checked,
+        "ndcg": float(ndcg(tested, held_out_score).mean()),
     }
     activity = learn_activity(examples.member_features, examples.is_active, settings)
     measured = examples.by_country, _hits_per_demand(examples, choice)
     return Ranker(",".join(sources), choice, activity, pull, typical, "{}", json.dumps(summary), *measured)
 
 
-def _choose_blend(tested: Examples, learnt: Floats, source: Floats, seed: int) -> tuple[_Blend, float]:
-    """Averages the blends of two scores, each by the chance that it has the best NDCG. Also returns the mean's NDCG.
+def _choose_blend(tested: Examples, learnt: Floats, source: Floats, seed: int) -> _Blend:
+    """Averages the blends of two scores, each by the chance that it has the best NDCG.
 
     The chances come from a Bayesian bootstrap of the members. With plenty of them, one blend takes all the weight.
     """
@@ -149,8 +152,7 @@ def _choose_blend(tested: Examples, learnt: Floats, source: Floats, seed: int) -
 
     draws = np.random.default_rng(seed).exponential(size=(BOOTSTRAP_DRAWS, len(tested.booker_key)))
     winners = (draws @ np.column_stack([quality(blend) for blend in BLENDS])).argmax(axis=1)
-    mean = _Blend(*np.array(BLENDS)[winners].mean(axis=0).tolist())
-    return mean, float(quality(mean).mean())
+    return _Blend(*np.array(BLENDS)[winners].mean(axis=0).tolist())
 
 
 def _hits_per_demand(examples: Examples, choice: LogOdds) -> float:

@@ -119,7 +119,9 @@ class History:
         elif year_before is None:
             error = SEASON_SHARE * last_year
         else:
-            error = np.median([np.zeros(2), last_year, year_before], axis=0)  # As much as both years agree on.
+            # As much as both years agree on, and less if they differ widely, as a boom in each is no season.
+            agreed = np.median([np.zeros(2), last_year, year_before], axis=0)
+            error = agreed * np.abs(agreed) / np.abs([last_year, year_before, np.full(2, 1e-9)]).max(axis=0)
         return np.exp(np.clip(error, -LARGEST_CORRECTION, LARGEST_CORRECTION))
 
     def _error(self, day: int) -> Floats | None:

@@ -174,7 +174,7 @@ def _ranks(member: Ints, hotel: Ints, score: Floats, is_repeat: Bools) -> tuple[
     is_deep = counts.max(initial=0) > MOST_COUNTED
     order = np.lexsort((hotel, -score, member)) if is_deep else _order_by_counting(starts, hotel, score)
     is_new, first = ~is_repeat[order], starts[:-1].repeat(counts)
-    new_before = starts_of(is_new)
+    new_before = starts_of(is_new.astype(np.int64))
     rank, new_rank = 1 + np.arange(len(order)) - first, (new_before[1:] - new_before[first]) * is_new
     return order, rank.astype(np.int32), new_rank.astype(np.int32)
 
