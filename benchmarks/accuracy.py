@@ -143,7 +143,9 @@ def measure(name: str, split: Split, details: bool) -> list[float]:
     has_history = np.flatnonzero(split.bookers.members.counts)[:MAX_TESTED_MEMBERS]
     tested, truth = split.bookers.members.take(has_history), split.bookers.truth[has_history]
     local_models = cache(partial(load_local_models, split.tables, split.models))
-    used_models = cache(partial(load_used_models, split.tables, split.models))
+    ranker = load_levelled_method(split.tables)
+    assert isinstance(ranker, Ranker)
+    used_models = cache(partial(load_used_models, split.tables, ranker.sources))
 
     def ours(method: Ranker | Routing) -> Figures:
         models = used_models if isinstance(method, Ranker) else local_models
@@ -153,8 +155,6 @@ def measure(name: str, split: Split, details: bool) -> list[float]:
         return {"recall": views["all"]["recall@10"], "ndcg": views["all"]["ndcg@10"], "new": views["new"]["ndcg@10"]}
 
     members = sample_members(split.tables, split.tables.rows("members"))
-    ranker = load_levelled_method(split.tables)
-    assert isinstance(ranker, Ranker)
     with threadpool_limits(1, "blas"):
         peers = tuned_peers(split, members, np.searchsorted(members.key, tested.key), truth)
     models = {model: ours(Routing.of_one(model)) for model in split.models}
