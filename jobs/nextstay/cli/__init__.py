@@ -1,5 +1,7 @@
 """The command line. A command imports what it needs when it is called, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -47,6 +49,10 @@ for commands in (
 
 
 def main() -> None:
+    # Libraries make a million objects that live to the end. Left alone, Python searches them for cycles again and again
+    # while they load, and once more on exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     logging.getLogger("nextstay").addHandler(handler)

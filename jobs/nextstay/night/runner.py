@@ -16,6 +16,7 @@ import scipy.linalg  # noqa: F401 - It has a BLAS of its own, which must be load
 from threadpoolctl import threadpool_limits
 
 from nextstay.errors import NextstayError
+from nextstay.imports import IMPORT_LOCK
 from nextstay.night.checks import check_tables
 from nextstay.night.fallback import fall_back
 from nextstay.night.graph import Graph, Step
@@ -98,7 +99,9 @@ def call_function(job: Job) -> None:
     """The step's own work, with no checks."""
     function = job.step.function
     with watching(job.step.name):
-        (resolve_name(function) if isinstance(function, str) else function)(job)
+        with IMPORT_LOCK:
+            function = resolve_name(function) if isinstance(function, str) else function
+        function(job)
         job.write_missing_tables()
 
 

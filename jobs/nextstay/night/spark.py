@@ -18,6 +18,7 @@ from unittest.mock import patch
 import joblib
 
 from nextstay.errors import NextstayError
+from nextstay.imports import IMPORT_LOCK
 from nextstay.night.versions import loaded_code_version
 from nextstay.settings import SparkSettings
 from nextstay.storage import s3
@@ -95,10 +96,11 @@ def keep_freed_memory() -> None:
 
 def start_spark(settings: SparkSettings) -> "SparkSession":
     """The process's one session, whichever thread asks."""
-    with _STARTING:  # PySpark's modules import each other, which fails if two threads begin at once.
+    with IMPORT_LOCK:
         from pyspark.errors import PySparkRuntimeError
         from pyspark.sql import SparkSession
 
+    with _STARTING:
         try:
             return SparkSession.active()
         except PySparkRuntimeError:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
+from nextstay.imports import IMPORT_LOCK
 from nextstay.methods.models.base import Stored
 from nextstay.methods.models.data import Floats
 from nextstay.methods.topics.lda import topic_mixes
@@ -58,7 +59,8 @@ class Awilda(Stored):
         return cls(topics, topics, texts.shape[0], texts[:0], np.zeros(0))
 
     def learn(self, new: csr_matrix, config: AwildaSettings) -> tuple[Self, Reading]:
-        from river.drift import ADWIN  # It takes a second to import, which scoring need not pay.
+        with IMPORT_LOCK:  # It takes a second to import, which scoring need not pay.
+            from river.drift import ADWIN
 
         texts, first_new = csr_matrix(vstack([self.texts, new])), self.texts.shape[0]
         reading = Reading(np.zeros((new.shape[0], self.model.shape[1]), np.float32), np.zeros(new.shape[0]), [])

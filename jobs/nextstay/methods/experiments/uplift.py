@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
+from nextstay.imports import IMPORT_LOCK
 from nextstay.methods.experiments.estimators import CONFIDENCE
 from nextstay.methods.models.base import Stored
 from nextstay.methods.models.data import Bools, Floats, Ints
@@ -44,7 +45,8 @@ class UpliftModel(Stored):
 
     @classmethod
     def fit(cls, features: Floats, is_treated: Bools, has_booked: Bools) -> Self:
-        from sklearn.linear_model import LogisticRegression
+        with IMPORT_LOCK:
+            from sklearn.linear_model import LogisticRegression
 
         mean, spread = features.mean(axis=0), features.std(axis=0)
         spread[spread < 1e-9] = np.inf  # A constant feature gets no weight.

@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 from scipy.sparse import coo_matrix, csr_matrix, diags
 
 from nextstay.errors import NextstayError
+from nextstay.imports import IMPORT_LOCK
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.data import Floats, Ints, Members
 from nextstay.methods.models.histories import damped_stays, training_set
@@ -40,7 +41,8 @@ class KnnItems(ItemWeights):
 
     @classmethod
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
-        from implicit.nearest_neighbours import all_pairs_knn  # Slow to import, and scoring does not need it.
+        with IMPORT_LOCK:  # Slow to import, and scoring does not need it.
+            from implicit.nearest_neighbours import all_pairs_knn
 
         config = settings.models.knn_items
         hotels, booked = training_set(members)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_matrix, diags
 
+from nextstay.imports import IMPORT_LOCK
 from nextstay.methods.models.data import Floats, Members, unit_rows
 from nextstay.methods.models.factors import FactorModel
 from nextstay.methods.models.histories import hotel_sets, later_stays, latest_stays, recency_weights
@@ -47,7 +48,8 @@ class Likeness(FactorModel):
 
 def _guest_directions(members: Members, count: int, seed: int) -> Floats:
     """Hotels × at most ``count``: a spectral embedding of the graph of hotels and the members who link them."""
-    from sklearn.utils.extmath import randomized_svd  # Slow to import, and scoring does not need it.
+    with IMPORT_LOCK:  # Slow to import, and scoring does not need it.
+        from sklearn.utils.extmath import randomized_svd
 
     sets = hotel_sets(latest_stays(members))
     sets = sets[sets.getnnz(axis=1) > 1]

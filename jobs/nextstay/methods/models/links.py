@@ -8,6 +8,7 @@ from scipy.sparse import csr_matrix, diags
 from scipy.spatial import KDTree
 
 from nextstay.geo import EARTH_RADIUS_KM, unit_vectors
+from nextstay.imports import IMPORT_LOCK
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.data import Floats, Members
 from nextstay.methods.models.histories import later_stays, recency_weights
@@ -106,7 +107,8 @@ class SharedWords(_Links):
 
     @classmethod
     def fit(cls, members: Members, context: ModelContext, settings: Settings) -> Self:
-        from implicit.nearest_neighbours import all_pairs_knn  # Slow to import, and scoring does not need it.
+        with IMPORT_LOCK:  # Slow to import, and scoring does not need it.
+            from implicit.nearest_neighbours import all_pairs_knn
 
         reviews, count = context.reviews, members.hotel_count
         assert reviews and reviews.words is not None

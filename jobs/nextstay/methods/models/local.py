@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from nextstay.imports import IMPORT_LOCK
 from nextstay.methods.models.data import Ints
 from nextstay.settings import Settings
 
@@ -11,7 +12,8 @@ EVERYONE = 0  # The cluster whose models are trained on all members.
 
 def cluster_trips(country: Ints, trip: Ints, stays: Ints, settings: Settings) -> Ints:
     """Each country's cluster, from counts of stays by country (numbered from 0) and trip (destination and month)."""
-    from sklearn.cluster import KMeans
+    with IMPORT_LOCK:
+        from sklearn.cluster import KMeans
 
     trips, trip = np.unique(trip, return_inverse=True)
     counts = csr_matrix((stays, (country, trip)), shape=(country.max(initial=-1) + 1, len(trips))).toarray()

@@ -12,6 +12,7 @@ from numba import njit
 from scipy.sparse import csr_matrix, diags, hstack
 from threadpoolctl import threadpool_limits
 
+from nextstay.imports import IMPORT_LOCK
 from nextstay.methods.models.base import Composite, Model
 from nextstay.methods.models.bpr import BPR
 from nextstay.methods.models.context.events import Events
@@ -32,7 +33,8 @@ def learn_factors(interest: csr_matrix, factors: int, seed: int) -> Floats:
     vectors = np.zeros((interest.shape[1], factors), np.float32)
     if not interest.nnz:
         return vectors
-    from implicit.cpu.als import AlternatingLeastSquares
+    with IMPORT_LOCK:
+        from implicit.cpu.als import AlternatingLeastSquares
 
     seen = np.unique(interest.indices)
     confidence = interest[np.diff(interest.indptr) > 0][:, seen].astype(np.float32)

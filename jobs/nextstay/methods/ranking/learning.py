@@ -13,6 +13,7 @@ import numpy as np
 from scipy.optimize import lsq_linear
 from scipy.special import expit, logit
 
+from nextstay.imports import IMPORT_LOCK
 from nextstay.methods.models.data import Bools, Floats, Ints, run_positions
 from nextstay.methods.ranking.examples import Examples
 from nextstay.methods.ranking.features import MEMBER_FEATURES, NON_NEGATIVE_FEATURES, feature_families
@@ -249,7 +250,8 @@ def _add_linear(start: LogOdds, rows: _Rows, is_non_negative: Bools) -> LogOdds:
 
 
 def _grow_trees(start: LogOdds, rows: _Rows, count: int, seed: int) -> Trees:
-    import lightgbm
+    with IMPORT_LOCK:
+        import lightgbm
 
     data = lightgbm.Dataset(rows.features, rows.label, weight=rows.weight, init_score=start.predict(rows.features))
     booster = lightgbm.train(TREES | {"seed": seed}, data, count)

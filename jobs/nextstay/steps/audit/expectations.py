@@ -6,6 +6,7 @@ from threading import Lock
 from typing import Any
 
 from nextstay.errors import NextstayError
+from nextstay.imports import IMPORT_LOCK
 from nextstay.night.job import Job
 from nextstay.warehouse.manifest import CheckResult
 
@@ -51,8 +52,9 @@ def _validate(expectations: list[Expectation]) -> list[bool]:
     if not expectations:
         return []
     os.environ["GX_ANALYTICS_ENABLED"] = "false"  # Left alone, it reports usage to its maker.
-    import great_expectations as gx
-    import pandas as pd
+    with IMPORT_LOCK:
+        import great_expectations as gx
+        import pandas as pd
 
     figures = {f"{each.table}: {each.check}": each for each in expectations}
     with _ONE_CONTEXT:
