@@ -1,6 +1,6 @@
 """Folds the last hour's bookings, cancellations and new hotels into the live run, and refreshes those members' lists.
 
-Runs at 20 past each hour, with the live run's settings and an embedded Spark. It exports no campaigns.
+Runs at 20 past each hour, with the live run's settings and without Spark. It exports no campaigns.
 
 **If it fails or is late**, nothing was published, and lists stay as the night or the last update left them. The next
 update, or the next night, catches up on everything, so one failure can wait. The end of the log names the cause. It
