@@ -15,7 +15,7 @@ LOOKING = """(
 
 def test_yesterdays_searches_shape_todays_lists(night):
     (sources,) = night.query("SELECT models FROM ranker")[0]
-    assert {"search_factors", "search_affinity"} <= set(sources)
+    assert "search_affinity" in sources
     [(members, served)] = night.query(f"""
         SELECT count(*), count(*) FILTER ((member_id, city) IN (
             SELECT (member_id, city) FROM recommendations JOIN hotels USING (hotel_id)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from nextstay.errors import NextstayError
 from nextstay.methods.ranking.examples import Examples, label_window, make_examples, plan_windows, pool, train_window
@@ -32,6 +33,7 @@ class Tuning:
     is_promoted: bool
 
 
+@threadpool_limits.wrap(1, "blas")  # As in a night, so that sums come out the same on any number of cores.
 def tune(warehouse: Warehouse) -> Tuning | None:
     """Works from the live run's tables and settings. None if there is no ranker to tune, or too little history."""
     run = warehouse.live_night()

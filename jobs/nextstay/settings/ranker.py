@@ -21,11 +21,10 @@ class RankerSettings(Section):
         "ease",
         "likeness",
         "bprx3",
-        "search_factors",
         "search_affinity",
     ]
     """The models that put candidates forward. One whose input is missing is skipped, and tuning may drop others."""
-    trial_sources: list[str] = ["ctrk_plus", "event_tastes", "cd", "dolores", "adaimf", "coawilda"]
+    trial_sources: list[str] = ["ctrk_plus", "event_tastes", "search_factors", "cd", "dolores", "adaimf", "coawilda"]
     """Models that tuning tries beside the sources. Nights use one, and pay for it, only once tuning has kept it."""
     candidates_per_source: int = Field(8, ge=1)
     """New hotels that each source puts forward for a list of ten. It grows in step with a longer list."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from nextstay.methods.ranking.hotel_features import HotelFeatures
 from nextstay.methods.ranking.lists import blocks, source_quotas
 from nextstay.methods.ranking.metrics import accuracy
 from nextstay.methods.ranking.scopes import NOT_MEASURED, CountryAccuracy
+from nextstay.methods.threads import in_threads
 from nextstay.settings import Settings
 
 # Candidates are drawn deeper than a night draws them: it gives more bookings to learn from, and teaches the ranker
@@ -145,14 +147,16 @@ def train_window(
 
     def fitted(cluster: int, names: Sequence[str]) -> tuple[dict[str, Model], HotelFeatures]:
         members = training_members(window.known, cluster)
-        models = {name: MODELS[name].fit(members, context, settings) for name in names}
-        return models, HotelFeatures.fit(members, context)
+        models = in_threads(lambda name: MODELS[name].fit(members, context, settings), names)
+        return dict(zip(names, models, strict=True)), HotelFeatures.fit(members, context)
 
     everyone, everyone_features = fitted(EVERYONE, sources)
     own_sources = [name for name in sources if MODELS[name].learns_from_members]
 
     def measured(models: dict[str, Model], rows: Ints) -> Floats:
-        return np.column_stack([model_ndcg(window, rows, model, everyone[FALLBACK]) for model in models.values()])
+        return np.column_stack(
+            in_threads(partial(model_ndcg, window, rows, fallback=everyone[FALLBACK]), models.values())
+        )
 
     cluster, of_everyone = window.known.cluster[judges], measured(everyone, judges)
     of_own, local = of_everyone.copy(), {EVERYONE: LocalModels(everyone, everyone_features, everyone_features)}
@@ -186,17 +190,21 @@ def make_examples(trained: TrainedWindow, sources: Sequence[str], settings: Sett
     bookers, later = window.known.take(trained.rows), window.later.take(trained.rows)
     quotas = source_quotas(sources, settings.ranker.candidates_per_source, TRAINING_DEPTH)
     allowed = context.hotels.is_open(context.day)
-    features, booker, hotel = [], [], []
-    for rows in blocks(bookers, np.zeros(len(bookers), np.int64)):
+
+    def of_block(rows: Ints) -> tuple[Floats, Ints, Ints]:
         models_there = local[bookers.cluster[rows[0]]]
         described = describe(bookers.take(rows), context, models_there, quotas, allowed, TRAINING_DEPTH)
-        features.append(np.ascontiguousarray(described.features))
-        booker.append(rows[described.candidates.member])
-        hotel.append(described.candidates.hotel)
+        return described.features, rows[described.candidates.member], described.candidates.hotel
+
+    pieces, booker, hotel = zip(*in_threads(of_block, blocks(bookers, np.zeros(len(bookers), np.int64))), strict=True)
     order = np.argsort(np.concatenate(booker), kind="stable")
     member = np.concatenate(booker)[order]
+    # The features are large, so each block's are copied once, straight to their rows.
+    features = np.empty((len(member), pieces[0].shape[1]), np.float32)
+    for piece, rows in zip(pieces, np.split(np.argsort(order), np.cumsum(list(map(len, pieces)))[:-1]), strict=True):
+        features[rows] = piece
     return Examples(
-        features=np.concatenate(features)[order],
+        features=features,
         is_booked=has_booked(later, member, np.concatenate(hotel)[order]),
         booker=member,
         booker_key=bookers.key,
@@ -218,6 +226,8 @@ def pool(windows: Sequence[Examples]) -> Examples:
 
     Those rows teach how likely a member is to book at all, which changes faster than tastes do.
     """
+    if len(windows) == 1:
+        return windows[0]
     offsets = np.cumsum([0, *(len(window.booker_key) for window in windows)])
     pooled = ("features", "is_booked", "booker_key", "hotels_booked", "horizons_ago")
     return replace(

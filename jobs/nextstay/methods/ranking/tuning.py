@@ -12,6 +12,7 @@ from nextstay.methods.ranking.examples import TrainedWindow, Window, make_exampl
 from nextstay.methods.ranking.features import FALLBACK
 from nextstay.methods.ranking.learning import learn_ranker, ndcg
 from nextstay.methods.ranking.metrics import interval
+from nextstay.methods.threads import in_threads
 from nextstay.settings import Settings
 from nextstay.settings.models import ModelSettings
 
@@ -47,20 +48,22 @@ def tune_models(window: Window, count: int, sources: Sequence[str], settings: Se
         model = MODELS[name].fit(members, window.context, with_changes(settings, {name: values}))
         return model_ndcg(window, rows, model, fallback)
 
-    changes: dict[str, dict[str, Any]] = {}
-    for name in (name for name in sources if name in SEARCH_SPACE):
+    def tuned(name: str) -> dict[str, Any]:
         given, default = getattr(settings.models, name), getattr(ModelSettings(), name)
-        best = quality(name, {})
+        changes: dict[str, Any] = {}
+        best = quality(name, changes)
         for setting, values in SEARCH_SPACE[name].items():
             if getattr(given, setting) != getattr(default, setting):
                 continue
             for value in (value for value in values if value != getattr(default, setting)):
-                tried = changes.get(name, {}) | {setting: value}
-                result = quality(name, tried)
+                result = quality(name, tried := changes | {setting: value})
                 gain, margin = interval(result - best)
                 if gain > margin:
-                    changes[name], best = tried, result
-    return changes
+                    changes, best = tried, result
+        return changes
+
+    names = [name for name in sources if name in SEARCH_SPACE]
+    return {name: changes for name, changes in zip(names, in_threads(tuned, names), strict=True) if changes}
 
 
 def select_sources(windows: Sequence[TrainedWindow], settings: Settings) -> list[str]:
