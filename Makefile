@@ -68,7 +68,7 @@ airflow: java install ## Start a local Airflow on loopback, with our DAGs loaded
 		$(BIN)/airflow dag-processor & others="$$others $$!"; \
 		$(BIN)/airflow api-server
 
-bench: java install ## Time the night and the commands at 780,000 members, beside the peers (20 minutes)
+bench: java install ## Time the night and the commands at 780,000 members, beside the peers (25 minutes)
 	$(BIN)/python -m benchmarks.speed $(BENCH_FOLDER) $(BENCH_OPTIONS)
 
 docs: install ## Write the pages that are generated from the schemas, the settings and the steps
