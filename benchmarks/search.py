@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-from tables import print_table
 
+from benchmarks.tables import print_table
 from nextstay.search.suggester import Method, Search, Suggester
 from nextstay.warehouse.store import Warehouse
 

@@ -1,11 +1,14 @@
 """What may be imported where (`make lint` holds the layers), and the pages that are generated."""
 
 import ast
+import importlib
+import pkgutil
 import subprocess
 import sys
 
 import pytest
 
+import benchmarks
 from nextstay.analysts.reference import PAGES
 from tests.support.environments import CHECKOUT
 
@@ -42,3 +45,10 @@ def test_module_loads_without(module, absent):
 @pytest.mark.parametrize("name", PAGES)
 def test_generated_page_is_current(name):
     assert (CHECKOUT / "docs" / name).read_text() == PAGES[name](), "run `make docs`"
+
+
+def test_every_benchmark_can_be_imported():
+    names = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
+    assert "speed" in names
+    for name in names:
+        importlib.import_module(f"benchmarks.{name}")
