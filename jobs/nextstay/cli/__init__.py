@@ -49,7 +49,7 @@ for commands in (
 
 
 def main() -> None:
-    # Libraries make a million objects that live to the end. Left alone, Python searches them for cycles again and again
+    # Libraries make many objects that live to the end. Left alone, Python searches them for cycles again and again
     # while they load, and once more on exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

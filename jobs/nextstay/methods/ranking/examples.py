@@ -227,7 +227,7 @@ def pool(windows: Sequence[Examples]) -> Examples:
     Those rows teach how likely a member is to book at all, which changes faster than tastes do.
     """
     if len(windows) == 1:
-        return windows[0]
+        return windows[0]  # The usual case with many members, where a copy of the features would be large.
     offsets = np.cumsum([0, *(len(window.booker_key) for window in windows)])
     pooled = ("features", "is_booked", "booker_key", "hotels_booked", "horizons_ago")
     return replace(

@@ -56,7 +56,8 @@ def tune_models(window: Window, count: int, sources: Sequence[str], settings: Se
             if getattr(given, setting) != getattr(default, setting):
                 continue
             for value in (value for value in values if value != getattr(default, setting)):
-                result = quality(name, tried := changes | {setting: value})
+                tried = changes | {setting: value}
+                result = quality(name, tried)
                 gain, margin = interval(result - best)
                 if gain > margin:
                     changes, best = tried, result
