@@ -115,7 +115,7 @@ class InputSettings(Section):
     currency_rates: dict[Currency, PositiveFloat] = {}
     """What one unit of each other currency is worth in inputs.currency: { USD = 0.9, JPY = 0.006 }."""
     member_id_is_address: bool = False
-    """For guests whose only key is their email address. Their id is then a keyed hash of it, and it is not stored."""
+    """For guests whose only key is their email address. Their id is then a keyed hash of it."""
     max_rejected_share: float = Field(0.05, ge=0, le=1)
     """A run stops if a larger share of bookings is rejected. Duplicates and later bookings do not count."""
     max_lost_share: float = Field(0.2, ge=0, le=1)
@@ -127,7 +127,7 @@ class InputSettings(Section):
     people: list[MemberId] = []
     """Ids of accounts that count as people, whatever their bookings look like."""
     tables: dict[str, TableSettings] = {}
-    """Settings of one table, under [inputs.tables.bookings] and so on."""
+    """Settings of one table, under [inputs.tables.bookings] and so on. See inputs.md."""
 
     @field_validator("tables")
     @classmethod
