@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import cache, partial, reduce
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -32,6 +32,7 @@ MB_PER_DUCKDB_THREAD = 128  # With less, its operators fail instead of spilling.
 FLAGGED_ACCOUNTS = "flagged_accounts"
 # What members have done, which models learn from.
 ACTIVITY_TABLES = ("bookings", "searches")
+_DUCKDB_TYPES = {"text": "VARCHAR", "long": "BIGINT", "binary": "BLOB", "numbers_by_name": "MAP(VARCHAR, DOUBLE)"}
 
 _written: ContextVar[list["WrittenPart"]] = ContextVar("written")
 
@@ -44,13 +45,14 @@ class Part:
     first: str = ""
     end: str | None = None
 
+    @property
+    def condition(self) -> str:
+        before_end = "" if self.end is None else f" AND member_id < {literal(self.end)}"
+        return f"member_id >= {literal(self.first)}{before_end}"
+
     def of(self, rows: "duckdb.DuckDBPyRelation") -> "duckdb.DuckDBPyRelation":
         """These members' rows."""
-        from duckdb import ColumnExpression, ConstantExpression
-
-        member = ColumnExpression("member_id")
-        rows = rows.filter(member >= ConstantExpression(self.first))
-        return rows if self.end is None else rows.filter(member < ConstantExpression(self.end))
+        return rows.filter(self.condition)
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,23 @@ class Piece:
             is_shown = ~pc.field(self.key).isin(read_parquet([self.hidden])[0].combine_chunks())
             where = is_shown if where is None else where & is_shown
         return read_parquet(self.files, schema=schema, columns=columns, filters=where)
+
+    def select(self, columns: dict[str, str], is_exact: bool) -> str:
+        """A DuckDB query. ``columns`` are the table's, with their types. If ``is_exact``, no others are shown."""
+        if self.query:
+            return f"FROM ({self.query})"
+        stored, shown = open_parquet(self.files[0]).schema_arrow.names, "*"
+        if stored != list(columns) and (is_exact or {*stored} < {*columns}):
+            # Files from an earlier release lack the columns that were added since.
+            shown = ", ".join(
+                f'"{name}"' if name in stored else f'NULL::{kind} AS "{name}"' for name, kind in columns.items()
+            )
+        return f"SELECT {shown} FROM {parquet_source(self.files)} AS stored{self.without_hidden}"
+
+    @property
+    def without_hidden(self) -> str:
+        """The join that follows the files in a query."""
+        return f' ANTI JOIN {parquet_source([self.hidden])} AS hidden USING ("{self.key}")' if self.hidden else ""
 
 
 def stored_contract(table: str, pieces: list[Piece]) -> Contract:
@@ -166,38 +185,29 @@ class Tables:
     def relation(
         self, connection: "duckdb.DuckDBPyConnection", table: str, with_kept: bool = False
     ) -> "duckdb.DuckDBPyRelation":
-        read, found = partial(connection.read_parquet, hive_partitioning=False), []
-        schema = self.schema(table, with_kept)
-        for piece in self.pieces(table):
-            rows = connection.sql(piece.query) if piece.query else read(piece.files)
-            if schema.names != rows.columns and (table in KEEPING_TABLES or {*rows.columns} < {*schema.names}):
-                # Files from an earlier release lack the columns that were added since.
-                types = connection.from_arrow(schema.empty_table()).types
-                columns = zip(schema.names, types, strict=True)
-                rows = rows.select(
-                    ", ".join(
-                        f'"{name}"' if name in rows.columns else f'NULL::{kind} AS "{name}"' for name, kind in columns
-                    )
-                )
-            found.append(rows.join(read(piece.hidden), piece.key, how="anti") if piece.hidden else rows)
-        if not found:
-            return connection.from_arrow(contract(table).arrow_schema.empty_table())
-        rows = reduce(lambda rows, more: rows.union(more), found)
-        if self.left_out and table in ACTIVITY_TABLES:
-            from duckdb import ColumnExpression, ConstantExpression
-
-            return rows.filter(ColumnExpression("member_id").isnotin(*map(ConstantExpression, self.left_out)))
-        return rows
+        return connection.sql(self._query(table, with_kept))
 
     def connect(self, part: Part | None = None, with_kept: bool = False) -> "duckdb.DuckDBPyConnection":
         """A DuckDB connection with a view for each table. A task passes its ``part``, and sees no other members."""
-        connection = connect()
-        if part:
-            connection.execute("SET threads = 1; SET parquet_metadata_cache = true")
+        statements = ["SET threads = 1", "SET parquet_metadata_cache = true"] if part else []
         for table in self.records:
-            rows = self.relation(connection, table, with_kept)
-            (part.of(rows) if part and "member_id" in rows.columns else rows).create_view(table)
+            query = self._query(table, with_kept)
+            if part and "member_id" in contract(table).columns:
+                query = f"FROM ({query}) WHERE {part.condition}"
+            # Most views are never read, and binding them all would take longer than a small command's own queries.
+            statements.append(f'CREATE VIEW "{table}" WITH (DEFER_BINDING) AS {query}')
+        connection = connect()
+        if statements:
+            connection.execute(";".join(statements))
         return connection
+
+    def _query(self, table: str, with_kept: bool) -> str:
+        columns = stored_types(stored_contract(table, self.pieces(table)) if with_kept else contract(table))
+        queries = [piece.select(columns, is_exact=table in KEEPING_TABLES) for piece in self.pieces(table)]
+        query = " UNION ALL ".join(queries) or select_no_rows(columns)
+        if self.left_out and table in ACTIVITY_TABLES:
+            return f"FROM ({query}) WHERE member_id NOT IN ({', '.join(map(literal, self.left_out))})"
+        return query
 
     def connect_to(self, names: Iterable[str]) -> "duckdb.DuckDBPyConnection":
         """With views of these tables only, which is quicker. One that is newer than the run is empty."""
@@ -236,6 +246,21 @@ def literal(text: object) -> str:
 
 def parquet_source(files: list[str], by_name: bool = False) -> str:
     return f"read_parquet([{', '.join(map(literal, files))}], hive_partitioning = false, union_by_name = {by_name})"
+
+
+def stored_types(table: Contract) -> dict[str, str]:
+    """Each column that is stored, with DuckDB's name for its type."""
+    return {name: _duckdb_type(column.type) for name, column in table.columns.items() if not column.private}
+
+
+def _duckdb_type(kind: str) -> str:
+    scalar = kind.removeprefix("list of ")
+    return _DUCKDB_TYPES.get(scalar, scalar.upper()) + "[]" * (scalar != kind)
+
+
+def select_no_rows(columns: dict[str, str]) -> str:
+    nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns.items())
+    return f"SELECT {nulls} WHERE false"
 
 
 def part_path(step_folder: Location, table: str, part: int) -> Location:

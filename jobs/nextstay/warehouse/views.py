@@ -4,9 +4,7 @@ from nextstay.contracts import contracts
 from nextstay.warehouse import email_events, ledger, optouts
 from nextstay.warehouse.manifest import Manifest
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import Piece, parquet_source, stored_contract
-
-_TYPES = {"text": "VARCHAR", "long": "BIGINT", "binary": "BLOB", "numbers_by_name": "MAP(VARCHAR, DOUBLE)"}
+from nextstay.warehouse.tables import Piece, parquet_source, select_no_rows, stored_contract, stored_types
 
 
 def table_pieces(warehouse: Warehouse, run: Manifest) -> dict[str, list[Piece]]:
@@ -22,20 +20,11 @@ def table_pieces(warehouse: Warehouse, run: Manifest) -> dict[str, list[Piece]]:
 
 def select(table: str, pieces: list[Piece]) -> str:
     """The query has the contract's columns and the kept ones. One that the files lack is null."""
-    columns = {
-        name: column.type for name, column in stored_contract(table, pieces).columns.items() if not column.private
-    }
-    no_rows = ", ".join(f'NULL::{_type(kind)} AS "{name}"' for name, kind in columns.items())
-    parts = [f"SELECT {no_rows} WHERE false"]
+    columns = stored_types(stored_contract(table, pieces))
+    parts = [select_no_rows(columns)]
     for piece in pieces:
-        hidden = f' ANTI JOIN {parquet_source([piece.hidden])} AS hidden USING ("{piece.key}")' if piece.hidden else ""
         # Each send has the columns of the release that exported it. Otherwise DuckDB goes by the first file alone.
         rows = f"({piece.query})" if piece.query else parquet_source(piece.files, by_name=table in ledger.PER_SEND)
-        parts.append(f"SELECT * FROM {rows} AS stored{hidden}")
+        parts.append(f"SELECT * FROM {rows} AS stored{piece.without_hidden}")
     names = ", ".join(f'"{name}"' for name in columns)
     return f"SELECT {names} FROM ({' UNION ALL BY NAME '.join(parts)})"
-
-
-def _type(kind: str) -> str:
-    scalar = kind.removeprefix("list of ")
-    return _TYPES.get(scalar, scalar.upper()) + "[]" * (scalar != kind)

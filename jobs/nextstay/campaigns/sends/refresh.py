@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from nextstay.campaigns import clock
 from nextstay.campaigns.drawing.draft import Draft
@@ -39,7 +40,8 @@ from nextstay.warehouse.store import Warehouse
 
 log = logging.getLogger(__name__)
 
-FAILURES = (NextstayError, OSError, duckdb.Error, MemoryError)  # What can go wrong with one list and not the next.
+# What can go wrong with one list and not the next.
+FAILURES = (NextstayError, OSError, duckdb.Error, pa.ArrowInvalid, MemoryError)
 
 
 @dataclass
