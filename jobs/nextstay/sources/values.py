@@ -54,7 +54,9 @@ def mask_addresses(texts: pa.Array) -> pa.Array:
 
 def masked(text: str) -> str:
     """``text`` without email addresses, for a message. A ``Message`` that has none keeps its parts."""
-    without = mask_addresses(pa.array([text.encode(errors="replace").decode()]))[0].as_py()
+    without = text.encode(errors="replace").decode()
+    if "@" in without or "%" in without:  # Arrow compiles the long pattern anew for every call.
+        without = mask_addresses(pa.array([without]))[0].as_py()
     return text if without == text else without
 
 

@@ -18,7 +18,7 @@ from nextstay.errors import NextstayError
 from nextstay.storage import Location
 from nextstay.storage.files import replacing, write_text
 from nextstay.warehouse.store import Warehouse
-from nextstay.warehouse.tables import connect
+from nextstay.warehouse.tables import kept_connection
 
 Memory = Literal["yeses", "merges"]
 _TEXT, _TIME = pa.string(), pa.timestamp("us")
@@ -66,8 +66,8 @@ class Optouts:
 
 def digest(rows: pa.Table) -> str:
     """It changes with who has opted out of what, and not with when that was last seen."""
-    with connect() as db:
-        return str(db.from_arrow(rows).aggregate("sum(hash(member_id, address_hash, kind, scope))").fetchall()[0][0])
+    summed = kept_connection().from_arrow(rows).aggregate("sum(hash(member_id, address_hash, kind, scope))")
+    return str(summed.fetchall()[0][0])
 
 
 def read(warehouse: Warehouse) -> Optouts:
