@@ -1,4 +1,6 @@
+import gc
 import logging
+import os
 from datetime import UTC, datetime, time
 
 import pytest
@@ -26,6 +28,20 @@ keep_off_the_cloud()
 def pytest_collection_modifyitems(items):
     """The browser's tests come last: once Playwright has started, its event loop stays in the way of any other."""
     items.sort(key=lambda item: "browser" in item.fixturenames)
+
+
+def pytest_collection_finish():
+    """The imported libraries are a million objects that live to the end, and need not be searched for garbage."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """Only a power cut could tell the difference. Commands in a process of their own still wait."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,6 +17,18 @@ from nextstay.warehouse.manifest import Manifest, StepRecord, TableRecord
 from nextstay.warehouse.store import Warehouse
 
 AS_OF = date(2026, 6, 1)
+
+
+def _parquet(table, rows, kept=None):
+    content = pa.BufferOutputStream()
+    schema = pa.schema([*contract(table).arrow_schema, *(kept or {}).items()])
+    pq.write_table(pa.Table.from_pylist(rows, schema), content)
+    return content.getvalue().to_pybytes()
+
+
+@cache
+def _empty_parquet(table):
+    return _parquet(table, [])
 
 
 class Bench:
@@ -45,17 +58,15 @@ class Bench:
 
     def put(self, table, rows, kept=None):
         """Rows are dicts, and the columns that they leave out are null. `kept` gives further columns' types."""
-        path = self.warehouse.root / "data" / self.run.fingerprint / "given" / f"{table}.parquet"
-        content = pa.BufferOutputStream()
-        schema = pa.schema([*contract(table).arrow_schema, *(kept or {}).items()])
-        pq.write_table(pa.Table.from_pylist(rows, schema), content)
+        name = f"data/{self.run.fingerprint}/given/{table}.parquet"
+        path = self.warehouse.root / name
+        content = _parquet(table, rows, kept) if rows or kept else _empty_parquet(table)
         if isinstance(path, Path):  # Quicker than a write that waits for the disk.
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content.getvalue())
+            path.write_bytes(content)
         else:
-            path.put(content.getvalue().to_pybytes())
-        record = TableRecord(files=[str(path.relative_to(self.warehouse.root))], rows=len(rows))
-        self.run.steps["given"].tables[table] = record
+            path.put(content)
+        self.run.steps["given"].tables[table] = TableRecord(files=[name], rows=len(rows))
 
     def job(self, name, settings=None):
         """With what the step of this name declares."""
