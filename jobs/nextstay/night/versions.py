@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,8 +18,24 @@ PACKAGE = Path(nextstay.__file__).parent
 
 def code_version() -> str:
     """The release, and a hash of the files that are installed at this moment."""
-    modules = [path for path in PACKAGE.rglob("*.py") if not path.is_relative_to(DAGS)]
-    return f"{version('nextstay')}+{_digest([*modules, *SQL.rglob('*.sql'), *SCHEMAS.glob('*.yaml')])[:12]}"
+    modules = [file for file in _files_in(PACKAGE, ".py") if not file.startswith(f"{DAGS}/")]
+    files = [*modules, *_files_in(SQL, ".sql"), *_files_in(SCHEMAS, ".yaml")]
+    # A night asks twice for each step, so the files are read again only once one of them has been touched.
+    return _version_of(tuple((file, _stamp(file)) for file in files))
+
+
+def _files_in(folder: Path, suffix: str) -> list[str]:
+    return [f"{parent}/{name}" for parent, _, names in os.walk(folder) for name in names if name.endswith(suffix)]
+
+
+def _stamp(file: str) -> tuple[int, ...]:
+    found = os.stat(file)  # noqa: PTH116 - Making a Path takes longer than this call.
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+@cache
+def _version_of(stamped: tuple[tuple[str, tuple[int, ...]], ...]) -> str:
+    return f"{version('nextstay')}+{_digest(Path(file) for file, _ in stamped)[:12]}"
 
 
 @cache
