@@ -35,10 +35,14 @@ demo: install ## Simulate a small hotel group, run its night, show results and e
 	@printf '\nTo open the console, run this and follow the link that it prints:\n\n  %s\n' \
 		'$(NEXTSTAY) serve --warehouse demo/warehouse --campaigns demo/campaigns --out demo/outbox'
 
-test: java install ## Run the quick tests, which need only Python and Java
-	$(BIN)/pytest -m 'not slow' --numprocesses auto --maxprocesses 4 --dist loadfile
+# An idle thread of LightGBM or BLAS would otherwise spin on the core that another test process needs.
+test test-slow: export OMP_WAIT_POLICY := passive
+test test-slow: export OPENBLAS_THREAD_TIMEOUT := 4
 
-# Not `--dist loadfile`: it reorders the files, and the browser's tests must come last in each process.
+test: java install ## Run the quick tests, which need only Python and Java
+	$(BIN)/pytest -m 'not slow' --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+# Not `--dist loadgroup`: it reorders the files, and the browser's tests must come last in each process.
 test-slow: java install ## Run the long sequences, the cluster, fault and browser tests, and those on real servers
 	$(BIN)/pytest -m slow --numprocesses 2
 

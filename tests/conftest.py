@@ -1,12 +1,15 @@
+import fcntl
 import gc
 import logging
 import os
+import shutil
 from datetime import UTC, datetime, time
 
 import pytest
 
 from nextstay.campaigns import clock
 from nextstay.settings import SparkSettings
+from nextstay.warehouse.store import Warehouse
 from tests.support.buckets import (  # noqa: F401
     azure_bucket,
     azurite,
@@ -25,13 +28,18 @@ from tests.support.warehouses import AS_OF, Bench
 keep_off_the_cloud()
 
 
+@pytest.hookimpl(tryfirst=True)  # xdist reads the groups in a hook of its own.
 def pytest_collection_modifyitems(items):
-    """The browser's tests come last: once Playwright has started, its event loop stays in the way of any other."""
+    # The browser's tests come last: once Playwright has started, its event loop stays in the way of any other.
     items.sort(key=lambda item: "browser" in item.fixturenames)
+    # Under `--dist loadgroup` a file stays in one process, which builds its fixtures once, and only one starts Spark.
+    with_spark = {item.path for item in items if "spark" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("spark" if item.path in with_spark else item.path.stem))
 
 
 def pytest_collection_finish():
-    """The imported libraries are a million objects that live to the end, and need not be searched for garbage."""
+    """The imported libraries live to the end, so their objects need not be searched for garbage."""
     gc.freeze()
     gc.set_threshold(20_000)
 
@@ -90,4 +98,13 @@ def bench(tmp_path):
 @pytest.fixture(scope="session")
 def night(tmp_path_factory):
     """One real, published night on a small simulated hotel group. Shared: change only `night.copy(tmp_path)`."""
-    return Night.simulate(tmp_path_factory.mktemp("night"))
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "night"
+    # The first process to ask runs the night, and compiles its kernels, for all of them.
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (done := folder / "done").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            Night.simulate(folder)
+            done.touch()
+    return Night(folder / "input", Warehouse(folder / "warehouse"))

@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 from urllib.parse import urlsplit
 
 import httpx
+from jinja2 import BytecodeCache
 
 from nextstay.campaigns.sends.drafting import Options
 from nextstay.console.server import create_app
@@ -22,8 +23,22 @@ def team_settings(folder, issuer, url="http://localhost"):
     return path
 
 
+class CompiledTemplates(BytecodeCache):
+    """Each test has a console of its own, which would otherwise compile every page again."""
+
+    code = {}
+
+    def load_bytecode(self, bucket):
+        bucket.code = self.code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket):
+        self.code[bucket.key, bucket.checksum] = bucket.code
+
+
 def make_app(warehouse, folder, config=None, out=None):
-    return create_app(Site(warehouse, folder / "campaigns", out or folder / "out", Options(config=config)), 0)
+    app = create_app(Site(warehouse, folder / "campaigns", out or folder / "out", Options(config=config)), 0)
+    app.jinja_env.bytecode_cache = CompiledTemplates()
+    return app
 
 
 def words_of(page):
