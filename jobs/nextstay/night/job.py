@@ -49,6 +49,7 @@ class Inputs(BaseModel):
     known_until: datetime
     erasures: Erasures
     address_key: str = Field("", repr=False)  # Given if addresses serve as members' ids.
+    parsed_folder: Location | None = Field(None, exclude=True)  # Where validated rows are kept for later nights.
 
 
 class GivenRanker(BaseModel):
@@ -93,6 +94,7 @@ class Given(BaseModel):
             known_until=run.known_until,
             erasures=warehouse.erasures(),
             address_key=address_key(warehouse, Settings.from_stored(run.settings).inputs),
+            parsed_folder=warehouse.area("parsed"),
         )
         rankers = {
             purpose: GivenRanker(trained_as_of=ranker.trained_as_of, file=ranker.file, path=warehouse.file(ranker.file))
@@ -132,7 +134,9 @@ class Job:
         previous = {
             name: each.record if (each := run.pinned.tables.get(name)) else nothing for name in step.reads_previous
         }
-        tables, given = warehouse.tables(run), Given.of(warehouse, run)
+        # There can be thousands of input files, and most steps are not given them.
+        seen = run if "inputs" in step.given else run.model_copy(update={"inputs": {}})
+        tables, given = warehouse.tables(run), Given.of(warehouse, seen)
         if "suites" in step.given:  # As they are now, so that a step can be tried again with a mended one.
             given.suites = suite_files(settings.checks)
         return cls(

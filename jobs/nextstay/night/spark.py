@@ -21,10 +21,11 @@ from threadpoolctl import threadpool_limits
 from nextstay.errors import NextstayError
 from nextstay.memory import keep_freed_memory
 from nextstay.night.spark_session import start_spark
-from nextstay.night.tasks import Task, packed, unpacked
+from nextstay.night.tasks import Task
 from nextstay.night.versions import loaded_code_version
 from nextstay.settings import SparkSettings
 from nextstay.storage.credentials import Access
+from nextstay.storage.ipc import packed, unpacked
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-import pyarrow as pa
-
 Sent = Iterator[tuple[int | None, Any]]
 Task = Callable[[Any], Sent]
 Value = TypeVar("Value")
@@ -42,15 +40,3 @@ class PerWorker(Generic[Value]):
         for thread, (identity, _value) in list(_of_thread.items()):
             if identity == self.identity:
                 _of_thread.pop(thread, None)
-
-
-def packed(rows: pa.Table, codec: str | None = None) -> bytes:
-    sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
-    with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
-        writer.write_table(rows)
-    return sink.getvalue().to_pybytes()
-
-
-def unpacked(blob: bytes | pa.Buffer) -> pa.Table:
-    return pa.ipc.open_stream(blob).read_all()

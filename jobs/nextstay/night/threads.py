@@ -9,8 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from nextstay.memory import keep_freed_memory
-from nextstay.night.tasks import Task, packed, unpacked
+from nextstay.night.tasks import Task
 from nextstay.pool import in_threads
+from nextstay.storage.ipc import packed, unpacked
 
 SPOOLED_BYTES = 16 * 2**20
 

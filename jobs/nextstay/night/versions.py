@@ -54,7 +54,7 @@ def step_code_version(modules: tuple[str, ...], tables: tuple[str, ...]) -> str:
         if (path := waiting.pop()) not in sources:
             sources.add(path)
             waiting += _references(path)
-    return _digest([*sources, *(SCHEMAS / f"{table}.yaml" for table in set(tables))]) + _library_versions()
+    return _digest([*sources, *(SCHEMAS / f"{table}.yaml" for table in set(tables))]) + library_versions()
 
 
 @cache
@@ -80,7 +80,7 @@ def _files_of(name: str) -> Iterator[Path]:
 
 
 @cache
-def _library_versions() -> str:
+def library_versions() -> str:
     found = []
     for requirement in requires("nextstay") or ():
         if "extra ==" not in requirement:

@@ -73,6 +73,7 @@ def _check(warehouse: Warehouse, gatherer: Gatherer, as_of: date, settings: Sett
     )
     job = Job.of(warehouse, run, settings, NIGHT["ingest"], warehouse.new_step_folder("check", "ingest"))
     job.executor = ThreadExecutor()  # At any size, so that it needs no Java.
+    job.given.inputs.parsed_folder = None
     checkup.problems += [each for problems in ingest_tables(job, stop_early=False).values() for each in problems]
     try:
         job.given.suites = suite_files(settings.checks)

@@ -1,8 +1,10 @@
 """Reading small files together. A task and a batch each cost some milliseconds, however few rows they have."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from zlib import crc32
 
 import pyarrow as pa
 
@@ -11,7 +13,7 @@ from nextstay.sources.splits import BATCH_ROWS, Split
 from nextstay.sources.values import FILE
 
 JOINED_BYTES = 8 * 2**20
-JOINED_FILES = 100  # In a bucket each file costs a request, so many small ones still make several tasks.
+JOINED_FILES = 64  # On average. In a bucket each file costs a request, so small ones still make many tasks.
 
 
 def joined(splits: list[Split]) -> list[Split]:
@@ -22,17 +24,20 @@ def joined(splits: list[Split]) -> list[Split]:
             runs[-1].append(split)
         else:
             runs.append([split])
-    return [
-        replace(run[0], batches=partial(_batches, run), size=sum(split.size for split in run)) if run[1:] else run[0]
-        for run in runs
-    ]
+    return [_as_one(run) if run[1:] else run[0] for run in runs]
+
+
+def _as_one(run: list[Split]) -> Split:
+    origins = tuple(origin for split in run for origin in split.origins) if all(s.origins for s in run) else ()
+    return replace(run[0], batches=partial(_batches, run), size=sum(split.size for split in run), origins=origins)
 
 
 def _can_join(run: list[Split], split: Split) -> bool:
     first = run[0]
-    has_room = len(run) < JOINED_FILES and sum(each.size for each in [*run, split]) <= JOINED_BYTES
+    # Some names always start a run. So when the oldest file goes, the later runs stay, and need no parsing again.
+    has_room = crc32(os.fsencode(split.file)) % JOINED_FILES and sum(s.size for s in [*run, split]) <= JOINED_BYTES
     is_alike = (first.headings, first.is_crawled) == (split.headings, split.is_crawled)
-    return has_room and is_alike and not (first.whole or split.whole)
+    return bool(has_room) and is_alike and not (first.whole or split.whole)
 
 
 def _batches(splits: list[Split]) -> Iterator[pa.Table]:

@@ -40,6 +40,7 @@ class ParsedRows:
     unreadable_flags: list[tuple[str, pa.Array]] = field(default_factory=list)
     notes: list[tuple[str, pa.Array]] = field(default_factory=list)  # Faults that do not reject a row.
     other_accents: int = 0  # Rows that refer to an id whose accents are stored in another way.
+    later_times: int = 0
 
     def __post_init__(self) -> None:
         self.reasons = pa.nulls(self.count, pa.string())
@@ -55,7 +56,10 @@ class ParsedRows:
         return self.flags.get(name) or (pa.repeat(False, self.count), pa.nulls(self.count, TIME))
 
     def is_later(self, times: pa.Array) -> pa.Array:
-        return pc.greater_equal(times, self.known_until).fill_null(False)
+        """The only use of ``known_until``. Rows with no later time are thus read alike on every later night."""
+        is_later = pc.greater_equal(times, self.known_until).fill_null(False)
+        self.later_times += is_later.true_count
+        return is_later
 
     def is_known_to_be(self, name: str) -> pa.Array:
         """A flag with no time of its own is dated by the row's change. With neither, it was always known."""

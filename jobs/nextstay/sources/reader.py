@@ -15,12 +15,13 @@ from nextstay.sources.formats.delimited import QuoteError
 from nextstay.sources.joining import joined
 from nextstay.sources.locate import file_stamps
 from nextstay.sources.merges import MEMBER_VERSION, NO_MERGES
+from nextstay.sources.parsed import ParsedFiles
 from nextstay.sources.parsing.formats import Clues, Formats, detect_formats
 from nextstay.sources.repeats import resolve_repeats
 from nextstay.sources.rows import concatenated, query, row_schema, with_schema
 from nextstay.sources.splits import InputTable, Split
 from nextstay.sources.summary import DELETED, DUPLICATE, Summary
-from nextstay.sources.validate import Context, validate_rows
+from nextstay.sources.validate import Context, validate_rows, with_keys
 from nextstay.sources.values import FILE, IS_RAGGED
 from nextstay.storage import location
 from nextstay.warehouse.erasures import Erasures
@@ -30,11 +31,14 @@ GUESS_FORMATS_FROM_BYTES = 2**23
 SAMPLE_ROWS = 20_000
 
 
-def read_split(split: Split, context: Context, summary: Summary) -> Iterator[pa.Table]:
+def read_split(
+    split: Split, context: Context, summary: Summary, parsed: ParsedFiles | None = None
+) -> Iterator[pa.Table]:
     """A task's work. A fault of the file goes into the summary, since Spark would wrap an exception in its own."""
     try:
-        for batch in split.batches():
-            yield validate_rows(batch, split, context, summary)
+        validated = (validate_rows(batch, split, context, summary) for batch in split.batches())
+        for rows in parsed.rows(split, validated, summary) if parsed else validated:
+            yield with_keys(rows, context)
     except NextstayError as error:
         if isinstance(error, QuoteError) and split.whole:
             summary.badly_cut.add(split.file)

@@ -46,6 +46,8 @@ class Split:
     headings: dict[str, str] = field(default_factory=dict)  # Our name -> the header's, if rows are lines of text.
     is_crawled: bool = False
     whole: "Split | None" = None  # To read instead of all pieces of its file, if one was cut inside a quoted value.
+    # If its rows follow from files alone: each file, and a text that tells how and which part of it is read.
+    origins: tuple[tuple[Location, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -204,7 +206,12 @@ def _splits(layout: Layout, settings: TableSettings, name: str, is_crawled: bool
     size = file.size * (1 if is_text and not file.is_packed else COMPRESSION_RATIO)
     has_lines = layout.format in ("csv", "workbook")
     headings = {ours: layout.header[place].strip() for ours, place in layout.positions.items() if has_lines}
-    whole = Split(name, partial(_batches, layout, settings, None), size, headings, is_crawled)
+
+    def piece(span: tuple[int, int] | None, size: int, whole: Split | None = None) -> Split:
+        origin = file.path, repr([name, file.entry, span, vars(layout) | {"file": None}])
+        return Split(name, partial(_batches, layout, settings, span), size, headings, is_crawled, whole, (origin,))
+
+    whole = piece(None, size)
     if size <= SPLIT_BYTES or file.is_packed:
         return [whole]
     if layout.format == "parquet":
@@ -215,8 +222,7 @@ def _splits(layout: Layout, settings: TableSettings, name: str, is_crawled: bool
         bounds = _line_starts(layout, size)
     else:
         bounds = []
-    pieces = [partial(_batches, layout, settings, span) for span in pairwise(bounds)]
-    return [replace(whole, batches=piece, size=size // len(pieces), whole=whole) for piece in pieces] or [whole]
+    return [piece(span, size // (len(bounds) - 1), whole) for span in pairwise(bounds)] or [whole]
 
 
 def _line_starts(layout: Layout, size: int) -> list[int]:

@@ -17,6 +17,7 @@ NOT_FAULTS = (AFTER_AS_OF, DUPLICATE, ERASED, DELETED, MERGED_ROOM, NO_MEMBER)  
 WRONG_FIELD_COUNT, SWAPPED, SHARED_ID = "wrong_field_count", "swapped_coordinates", "id_of_another_booking"
 UNKNOWN_HOTEL, UNKNOWN_STATUS, UNKNOWN_ZONE = "unknown_hotel", "unknown_status", "unknown_time_zone"
 ADDRESS_AS_MEMBER_ID, TOO_LONG = "address_as_member_id", "too_long_"
+LATER_TIMES = ("times", "later")  # The tally of times that the run must not know of yet.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Summary:
     sampled_members: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     badly_cut: set[str] = field(default_factory=set)  # Files that must be read again in one piece.
+    parsed_files: set[str] = field(default_factory=set)  # In which the rows are kept for later nights.
 
     @classmethod
     def total(cls, summaries: Iterable[Self]) -> Self:
@@ -73,6 +75,7 @@ class Summary:
             total.sampled_members += each.sampled_members
             total.errors += each.errors
             total.badly_cut |= each.badly_cut
+            total.parsed_files |= each.parsed_files
         return total
 
     def tally(self, kind: str, values: pa.Array | pa.ChunkedArray) -> None:

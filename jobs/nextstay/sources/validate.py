@@ -40,6 +40,7 @@ from nextstay.sources.summary import (
     AFTER_AS_OF,
     DELETED,
     ERASED,
+    LATER_TIMES,
     NO_MEMBER,
     NOT_FAULTS,
     SWAPPED,
@@ -83,7 +84,7 @@ class Context:
 
 
 def validate_rows(batch: pa.Table, split: Split, context: Context, summary: Summary) -> pa.Table:
-    """Every row of the batch, with the columns of ``row_schema``. What the rows show is added to ``summary``."""
+    """Every row of the batch, as ``with_keys`` takes it. What the rows show is added to ``summary``."""
     table, is_ragged = context.table, IS_RAGGED in batch.column_names
     rows = ParsedRows(len(batch), context.settings, context.known_until, context.hotels)
     files = batch[FILE].combine_chunks() if FILE in batch.column_names else named_file(split.file, len(batch))
@@ -104,7 +105,7 @@ def validate_rows(batch: pa.Table, split: Split, context: Context, summary: Summ
         if context.merges and context.merges.erased:
             rows.reject(ERASED, pc.is_in(rows.values["member_id"], pa.array(context.merges.erased)))
     for name in rows.values.keys() & KNOWN_AT:
-        rows.reject(AFTER_AS_OF, pc.greater_equal(rows.values[name], context.known_until))
+        rows.reject(AFTER_AS_OF, rows.is_later(rows.values[name]))
     if is_ragged:
         rows.reject(WRONG_FIELD_COUNT, pa.repeat(True, len(batch)))
     _reject_what_is_no_data(rows, table, split)
@@ -117,13 +118,28 @@ def validate_rows(batch: pa.Table, split: Split, context: Context, summary: Summ
     _check_cells(rows, context)
     if meaning := MEANINGS.get(table):
         meaning(rows, summary)
-    # This comes last, so that an id which is derived from the member's outlasts a merge.
-    if context.merges and table == "members":
-        rows.values["merged_into"] = looked_up(rows.get("member_id", pa.string()), context.merges.remaining)
-    elif context.merges and "member_id" in rows.values:
-        rows.values["member_id"] = context.merges.followed(rows.values["member_id"])
     summary.read += len(batch)
+    summary.tallies[LATER_TIMES] += rows.later_times
     return _finished(rows, batch, files, context, split, summary)
+
+
+def with_keys(rows: pa.Table, context: Context) -> pa.Table:
+    """Validated rows with the columns of ``row_schema``: under the profiles that remain after merges, and with keys.
+
+    Merges come last, so that an id which is derived from the member's outlasts one.
+    """
+    table = context.table
+    columns = {name: rows[name].combine_chunks() for name in rows.column_names}
+    if context.merges and table == "members":
+        columns["merged_into"] = looked_up(columns["member_id"].cast(pa.string()), context.merges.remaining)
+    elif context.merges and "member_id" in columns:
+        columns["member_id"] = context.merges.followed(columns["member_id"].cast(pa.string()))
+    keys = hashed({name: columns[name] for name in contract(table).key or contract(table).arrow_schema.names})
+    if columns["_reason"].null_count < len(rows):
+        # Broken rows can all lack their key, and must not all go to one task.
+        keeps_key = pc.is_in(columns["_reason"], pa.array([None, DELETED, UNKNOWN_STATUS]))
+        keys = pc.if_else(keeps_key, keys, hashed({"cells": columns["_cells"]}))
+    return pa.table(columns | {"_key": keys})
 
 
 def _parse_column(rows: ParsedRows, name: str, cells: pa.Array, context: Context, clues: Clues) -> None:
@@ -283,16 +299,11 @@ def _finished(
         columns[name] = rows.written[name] if name in rows.written else pa.nulls(count, pa.string())
     columns[FILE] = files
     columns["_loses_ties"] = pa.repeat(split.is_crawled, count)
-    key = contract(table).key or contract(table).arrow_schema.names
-    columns["_key"] = hashed({name: columns[name] for name in key})
     if is_sound.false_count:
         is_rejected, reasons = pc.invert(is_sound), rows.reasons
         rejects = {name: cells.filter(is_rejected) for name, cells in written.items()}
         cells = _shown_cells(rejects, batch.filter(is_rejected), reasons.filter(is_rejected), context)
         columns["_reason"], columns["_cells"] = reasons, pc.replace_with_mask(reasons, is_rejected, cells)
-        # Broken rows can all lack their key, and must not all go to one task.
-        keeps_key = pc.or_(is_sound, pc.is_in(reasons, pa.array([DELETED, UNKNOWN_STATUS])))
-        columns["_key"] = pc.if_else(keeps_key, columns["_key"], hashed({"cells": columns["_cells"]}))
     return pa.table(columns)
 
 

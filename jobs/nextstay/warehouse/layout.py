@@ -22,6 +22,7 @@ Area = Literal[
     "fetched",
     "ledger",
     "optouts",
+    "parsed",
     "pushes",
     "rankers",
     "reports",

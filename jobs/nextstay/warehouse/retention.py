@@ -19,6 +19,7 @@ class Retention(Runs):
         """After an erasure none of them can be published, and their half-written files cannot be rewritten."""
         self._delete([run for run in self.runs() if not run.published_at])
         delete_folder(self.area("fetched"))
+        delete_folder(self.area("parsed"))
 
     def _expire(self, keep_runs: int, spare: str) -> None:
         self._delete_fetched()

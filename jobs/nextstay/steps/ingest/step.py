@@ -14,6 +14,7 @@ from nextstay.night.spark import SparkExecutor
 from nextstay.night.spark_session import start_spark
 from nextstay.night.threads import ThreadExecutor
 from nextstay.sources.merges import NO_MERGES, remaining_profiles
+from nextstay.sources.parsed import delete_unused
 from nextstay.sources.reader import read_links
 from nextstay.sources.references import Hotels, Merges
 from nextstay.sources.splits import InputTable, open_table
@@ -81,6 +82,9 @@ def ingest_tables(job: Job, stop_early: bool) -> dict[str, list[str]]:
             if stop_early and problems.keys() & REQUIRED_INPUTS:
                 break
     job.add_written("rejected_rows")
+    if inputs.parsed_folder and not problems.keys() & REQUIRED_INPUTS:
+        summaries = (summary.result() for summary in reading.values() if not summary.exception())
+        delete_unused(inputs.parsed_folder, set().union(*(summary.parsed_files for summary in summaries)))
     if "bookings" in reading and not problems.keys() & REQUIRED_INPUTS:
         flag_accounts(job)
     return problems

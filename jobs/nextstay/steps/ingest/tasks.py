@@ -13,17 +13,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nextstay.contracts import contract
+from nextstay.contracts import contract, file_columns
+from nextstay.night.job import Job
 from nextstay.night.shuffle import Stages, divided
 from nextstay.night.tasks import Sent
+from nextstay.night.versions import library_versions, loaded_code_version
 from nextstay.sources.currencies import convert_amounts, exchange_rates
 from nextstay.sources.kept import Kept, kept_columns, with_kept_values
+from nextstay.sources.parsed import ParsedFiles
 from nextstay.sources.reader import read_split, scan_table
 from nextstay.sources.repeats import resolve_repeats
 from nextstay.sources.rows import concatenated, kept_in, with_schema
 from nextstay.sources.splits import InputTable, Split
 from nextstay.sources.summary import Summary
-from nextstay.sources.validate import Context
+from nextstay.sources.validate import KNOWN_AT, Context
 from nextstay.storage import Location
 from nextstay.warehouse.tables import ROWS_PER_GROUP, ROWS_PER_SMALL_GROUP, Tables, write_part
 
@@ -53,7 +56,8 @@ def ingest_table(stages: Stages, source: InputTable, context: Context, number: i
     group_count = 1 if table == "hotels" else 1 << (source.size // GROUP_BYTES).bit_length()
 
     def read(splits: list[Split], context: Context) -> list[Summary]:
-        return stages.start(partial(_read, context, group_count, SAMPLE_STRIDE), splits, group_count)
+        parsed = _parsed_files(job, source, context)
+        return stages.start(partial(_read, context, parsed, group_count, SAMPLE_STRIDE), splits, group_count)
 
     scanned = scan_table(source, context, read)
     sample = sorted(scanned.sampled_members + more_members)
@@ -78,9 +82,17 @@ def ingest_table(stages: Stages, source: InputTable, context: Context, number: i
     return summary
 
 
-def _read(context: Context, group_count: int, stride: int, split: Split) -> Sent:
+def _parsed_files(job: Job, source: InputTable, context: Context) -> ParsedFiles | None:
+    """Rows are worth keeping where tomorrow is likely to bring a further file, and leave the others as they are."""
+    folder, grows = job.given.inputs.parsed_folder, file_columns(source.name).keys() & KNOWN_AT
+    if not (folder and grows and len(source.stamps) > 1):
+        return None
+    return ParsedFiles.of(folder, context, loaded_code_version() + library_versions())
+
+
+def _read(context: Context, parsed: ParsedFiles | None, group_count: int, stride: int, split: Split) -> Sent:
     summary = Summary()
-    for rows in read_split(split, context, summary):
+    for rows in read_split(split, context, summary, parsed):
         keys = rows["_key"].to_numpy()
         if "member_id" in rows.column_names:
             sampled = rows.select(["member_id", "_reason"]).filter(keys % stride == 0)
