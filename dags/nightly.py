@@ -1,7 +1,8 @@
 """Turns the input files into audited recommendation tables, and publishes them.
 
 Runs at 03:00 UTC, and whenever the asset `nextstay_input` is updated. `start` fixes the as-of date, the inputs, the
-settings and the code. Each later task is one step of the night, and branches run at the same time.
+settings and the code. The later tasks take turns, and each runs its steps side by side. Those of `context` and
+`insights` are optional.
 
 **If a task fails** and `publish` fails too, nothing was published: readers still see the previous run, and no campaign
 is exported. The end of the first failed task's log names the cause and the remedy.
@@ -12,9 +13,9 @@ tables or without them, so it can be mended in working hours. `nextstay status` 
 **If `deliver` fails**, the night is live and campaigns go out, but a destination still has an earlier run. Mend what
 the log names and clear the task, or wait for the next hourly update.
 
-**A rerun is safe.** After a passing fault, such as a full disk, clear the failed task. After changing the input files,
-the settings or the code, clear `start` with everything downstream. That makes a new run, and reuses each step whose
-own inputs, settings and code are unchanged.
+**A rerun is safe.** After a passing fault, such as a full disk, clear the failed task, whose finished steps are kept.
+After changing the input files, the settings or the code, clear `start` with everything downstream. That makes a new
+run, and reuses each step whose own inputs, settings and code are unchanged.
 
 **If it is late**, the running task's log shows its progress. Readers are not affected.
 
@@ -27,7 +28,7 @@ from datetime import timedelta
 from airflow.sdk import AssetOrTimeSchedule, CronTriggerTimetable, Param
 
 from nextstay.scheduling.assets import INPUT_READY
-from nextstay.scheduling.night import TASKS_AT_ONCE, add_night_tasks
+from nextstay.scheduling.night import add_night_tasks
 from nextstay.scheduling.policy import nextstay_dag
 
 with nextstay_dag(
@@ -36,7 +37,6 @@ with nextstay_dag(
     schedule=AssetOrTimeSchedule(
         timetable=CronTriggerTimetable("0 3 * * *", timezone="UTC"), assets=INPUT_READY, batch_asset_events=True
     ),
-    max_active_tasks=TASKS_AT_ONCE,
     task_timeout=timedelta(hours=4),
     late_after=timedelta(hours=5),
     params={"as_of": Param(None, type=["null", "string"], format="date", description="Default: the run's own date.")},

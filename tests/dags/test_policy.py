@@ -27,7 +27,7 @@ def test_every_dag_tells_the_person_on_call_what_to_do_and_cannot_hang_unnoticed
         # Any other kind goes to the executor, and ends the scheduler if that executor takes only tasks.
         assert all(type(deadline.callback) is AsyncCallback for deadline in dag.deadline), dag
         for task in dag.tasks:
-            is_reported_by_publish = hasattr(task, "step_name") and NIGHT[task.step_name].is_optional
+            is_reported_by_publish = hasattr(task, "steps") and NIGHT[task.steps[0]].is_optional
             assert task.retries and task.execution_timeout, task
             assert (alert_failure in task.on_failure_callback) != is_reported_by_publish, task
 
@@ -46,14 +46,11 @@ assert not (found := heavy & (set(sys.modules) - airflows)), found
     subprocess.run([sys.executable, "-c", check], check=True)
 
 
-def test_night_s_tasks_wait_for_the_writers_of_what_they_read_and_for_nothing_else(dags):
+def test_night_s_tasks_take_turns_and_go_on_after_an_optional_one(dags):
     tasks = dags["nextstay_nightly"].task_dict
-    for step in NIGHT:
-        assert tasks[step.name].get_flat_relative_ids(upstream=True) == {"start", *NIGHT.ancestors(step.name)}
-    assert tasks["publish"].get_flat_relative_ids(upstream=True) == {"start", *NIGHT.names}
-    assert {"events", "clusters", "topics"} <= tasks["ingest"].downstream_task_ids
-    assert (tasks["ranker"].trigger_rule, tasks["score"].trigger_rule) == ("all_done", "all_success")
-    assert tasks["topics"].task_group.group_id == "context"
+    order = ["start", *NIGHT.tasks, "publish", "deliver"]
+    assert [tasks[name].upstream_task_ids for name in order[1:]] == [{name} for name in order[:-1]]
+    assert (tasks["context"].trigger_rule, tasks["models"].trigger_rule) == ("all_success", "all_done")
 
 
 def test_several_updates_of_an_asset_give_one_run(dags):

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 # Python runs this as it starts. It kills every try of one optional step, as a machine that is short of memory would.
 KILL_DRIFT = """
 import os, sys
-if {"step", "drift"} <= set(sys.orig_argv):
+if {"step", "insights"} <= set(sys.orig_argv):
     import nextstay.steps.drift.bookings as step
     step.follow_drift = lambda job: os.kill(os.getpid(), 9)
 """
@@ -90,9 +90,7 @@ def airflow(night, tmp_path, monkeypatch):
             service.wait()
 
 
-def test_dag_runs_two_tasks_at_once_outlives_a_killed_optional_one_and_publishes_the_command_s_tables(
-    night, airflow, tmp_path
-):
+def test_dag_outlives_a_killed_optional_step_and_publishes_the_command_s_tables(night, airflow, tmp_path):
     def query(sql):
         with closing(sqlite3.connect(tmp_path / "airflow" / "airflow.db", timeout=60)) as database:
             return database.execute(sql).fetchall()
@@ -100,11 +98,7 @@ def test_dag_runs_two_tasks_at_once_outlives_a_killed_optional_one_and_publishes
     airflow("dags", "trigger", "nextstay_nightly", "--conf", json.dumps({"as_of": str(night.run.as_of)}))
     assert wait_for(lambda: query("SELECT state FROM dag_run WHERE end_date IS NOT NULL"), 1500) == [("success",)]
 
-    assert query("SELECT DISTINCT task_id, state FROM task_instance WHERE state != 'success'") == [("drift", "failed")]
-    assert query("""
-        SELECT 1 FROM task_instance AS one JOIN task_instance AS other
-        ON one.task_id < other.task_id AND one.start_date < other.end_date AND other.start_date < one.end_date
-    """)
+    assert query("SELECT task_id, state FROM task_instance WHERE state != 'success'") == [("insights", "failed")]
     scheduled = Night(night.input, Warehouse(os.environ["NEXTSTAY_WAREHOUSE"]))
     assert [fallback.name for fallback in scheduled.run.fallbacks] == ["drift"]
     scheduled.assert_same_tables(night, apart_from=NIGHT["drift"].writes)

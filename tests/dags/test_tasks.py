@@ -68,17 +68,15 @@ def test_backfill_waits_for_an_earlier_night_and_the_regular_night_does_not(nigh
     assert len(launched()) == 1
 
 
-def test_steps_that_can_share_a_worker_size_themselves_for_a_share_of_it(
-    night, context, launched, warehouse, monkeypatch
-):
+def test_backfill_leaves_half_of_the_memory_to_the_regular_night(night, context, launched, warehouse, monkeypatch):
     from nextstay.memory import budget_gb
 
     run = stored_run(warehouse, "r", 8)
     run.steps = {name: StepRecord() for name in NIGHT.names}
     warehouse.save(run)
-    for run_type, step in (("scheduled", "ingest"), ("scheduled", "topics"), ("backfill", "topics")):
+    for run_type, step in (("scheduled", "context"), ("backfill", "context")):
         night[step].execute(context(run_type, run_id="r"))
-    assert [call.environment["NEXTSTAY_TASKS_AT_ONCE"] for call in launched()] == ["1", "2", "4"]
+    assert [call.environment["NEXTSTAY_TASKS_AT_ONCE"] for call in launched()] == ["1", "2"]
     whole = budget_gb()
     monkeypatch.setenv("NEXTSTAY_TASKS_AT_ONCE", "2")
     assert budget_gb() == whole / 2
@@ -88,6 +86,8 @@ def test_step_goes_through_spark_submit_only_when_a_master_is_set(night, context
     stored_run(warehouse, "r", 8)
     config = warehouse.root.with_name("settings.toml")
     monkeypatch.setenv("NEXTSTAY_CONFIG", str(config))
+    monkeypatch.setenv("SPARK_CONF_DIR", str(config.parent))
+    config.with_name("spark-defaults.conf").write_text("spark.authenticate true")
     for master in ("", "yarn"):
         config.write_text(f"[spark]\nmaster = '{master}'\nconf = {{'spark.secret' = 'a\\b'}}")
         night["ingest"].execute(context(run_id="r"))
@@ -97,7 +97,7 @@ def test_step_goes_through_spark_submit_only_when_a_master_is_set(night, context
     assert embedded.arguments == ["-m", "nextstay", *step]
     assert submitted.arguments[:2] + submitted.arguments[-8:] == ["--master", "yarn", *step]
     assert submitted.arguments[-9].endswith("nextstay/__main__.py") and submitted.safe_path
-    assert submitted.files == ["spark.log.level=WARN\nspark.secret=a\\\\b\n"]
+    assert submitted.files == ["spark.authenticate true\n\nspark.log.level=WARN\nspark.secret=a\\\\b\n"]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_tasks_go_on_after_an_optional_step_has_failed_but_not_after_a_required_
     monkeypatch.setattr(policy.log, "error", alerts.append)
     run = stored_run(warehouse, "r", 8)
     with pytest.raises(AirflowSkipException, match="ingest has not passed"):
-        night["ranker"].execute(context(run_id="r"))
+        night["models"].execute(context(run_id="r"))
     with pytest.raises(policy.AlreadyAlerted, match="Nothing was published") as failure:
         night["publish"].execute(context(run_id="r"))
     policy.alert_failure({"exception": failure.value})
@@ -147,10 +147,10 @@ def test_tasks_go_on_after_an_optional_step_has_failed_but_not_after_a_required_
     run.steps = {step.name: StepRecord() for step in NIGHT if not step.is_optional}
     run.steps["ingest"].fallbacks = [Fallback(kind="input", name="checkins", reason="", tables=[], as_of=None)]
     warehouse.save(run)
-    night["ranker"].execute(context(run_id="r"))
+    night["models"].execute(context(run_id="r"))
     monkeypatch.setattr(Warehouse, "live_night", lambda self: run)  # The recorder publishes nothing.
     night["publish"].execute(context(run_id="r"))
-    assert [call.arguments[3] for call in launched()] == ["ranker", "publish"]
+    assert [call.arguments[3] for call in launched()] == ["models", "publish"]
     assert alerts == ["Run r was published although the input checkins failed. `nextstay status` says why."]
 
 

@@ -11,7 +11,7 @@ from nextstay.contracts import contracts
 from nextstay.errors import NextstayError
 from nextstay.night import runner, versions
 from nextstay.night.graph import Graph, Step
-from nextstay.night.runner import run_one_step, run_steps
+from nextstay.night.runner import run_steps, run_task
 from nextstay.night.start import start_run
 from nextstay.operations.status import describe
 from nextstay.operations.update.steps import steps_to_rerun
@@ -139,7 +139,7 @@ def test_branches_run_at_the_same_time(site):
 def test_steps_on_two_workers_lose_none_of_each_other_s_results(site):
     graph, run = Graph([Step(name, id) for name in "ab"]), site.start()
     for name, own_copy in [(name, site.warehouse.run(run.run_id)) for name in "ab"]:
-        run_one_step(site.warehouse, own_copy, Settings(), graph, name)
+        run_task(site.warehouse, own_copy, Settings(), graph, [name])
     assert sorted(site.warehouse.run(run.run_id).steps) == ["a", "b"]
 
 
@@ -183,10 +183,49 @@ def test_scheduler_sees_an_optional_step_fail_and_the_next_step_settles_it(site,
     site.night(0)
     graph, run = TOY.with_changes("names", function=fail), site.start(1)
     with pytest.raises((NextstayError, SystemExit)):
-        run_one_step(site.warehouse, run, Settings(), graph, "names")
+        run_task(site.warehouse, run, Settings(), graph, ["names"])
     run = site.warehouse.run(run.run_id)
-    run_one_step(site.warehouse, run, Settings(), graph, "last")
+    run_task(site.warehouse, run, Settings(), graph, ["last"])
     assert site.names(run) == ["a0", "b0"] and reason in run.fallbacks[0].reason
+
+
+def test_task_finishes_the_steps_that_do_not_need_a_failed_one(site):
+    graph = Graph(
+        [*BROKEN.up_to("last").with_changes("last", on_failure="empty"), Step("other", id, on_failure="empty")]
+    )
+    run = site.start()
+    with pytest.raises(NextstayError, match="The step names failed"):
+        run_task(site.warehouse, run, Settings(), graph, ["names", "last", "other"])
+    assert sorted(site.warehouse.run(run.run_id).steps) == ["ingest", "other"]
+
+
+def test_only_the_step_that_kills_its_task_twice_falls_back(site):
+    meeting, tries = threading.Barrier(2, timeout=60), []
+
+    def dying(job):
+        tries.append(job.step.name)
+        if len(tries) <= 2:
+            meeting.wait()
+            raise SystemExit
+        if job.step.name == "killer":
+            raise SystemExit
+
+    graph = Graph([Step(name, dying, on_failure="empty") for name in ("killer", "bystander")])
+    run_id = site.start().run_id
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            run_task(site.warehouse, site.warehouse.run(run_id), Settings(), graph, graph.names)
+    runner.settle_optional_steps(site.warehouse, run := site.warehouse.run(run_id), Settings(), graph)
+    assert tries[2:] == ["killer", "bystander"] and [fallback.name for fallback in run.fallbacks] == ["killer"]
+
+
+def test_night_s_tasks_come_after_what_they_need_and_never_mix_optional_steps_with_required_ones():
+    done = set()
+    for names in NIGHT.tasks.values():
+        assert NIGHT.before(names) <= done and len({NIGHT[name].is_optional for name in names}) == 1
+        done |= set(names)
+    assert list(NIGHT.tasks) == ["ingest", "context", "models", "score", "insights", "audit"]
+    assert done == set(NIGHT.names)
 
 
 def test_previous_night_is_pinned_and_outlives_retention(site):
@@ -209,7 +248,7 @@ def test_deploy_in_the_middle_of_a_run_stops_it(site, monkeypatch, is_during_the
         monkeypatch.setattr(runner, "code_version", lambda: "9.9")
 
     run = site.start()
-    run_one_step(site.warehouse, run, Settings(), TOY, "ingest")
+    run_task(site.warehouse, run, Settings(), TOY, ["ingest"])
     if not is_during_the_step:
         deploy()
     with pytest.raises(NextstayError, match=r"9\.9 is installed now"):

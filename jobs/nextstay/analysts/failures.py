@@ -60,8 +60,9 @@ def _causes(warehouse: Warehouse, run: Manifest) -> Iterator[tuple[str, str]]:
     for note in dead_nights(warehouse.root):
         if note.run_id == run.run_id and note.step == WHOLE_NIGHT:
             yield next((name for name in NIGHT.names if name in attempts and name not in run.steps), "a step"), DIED
-        elif note.run_id == run.run_id and note.step in _NEEDED and note.step not in run.steps:
-            yield note.step, DIED
+        elif note.run_id == run.run_id:
+            lacking = [n for n in NIGHT.tasks.get(note.step, [note.step]) if n in _NEEDED and n not in run.steps]
+            yield from ((name, DIED) for name in sorted(lacking, key=lambda name: name not in attempts))
 
 
 def _died_publishing(warehouse: Warehouse, run: Manifest, live: Manifest | None) -> Failure | None:

@@ -185,13 +185,12 @@ def steps_page() -> str:
             "```",
         ],
         "",
-        "| Step | Writes | Settings | If it fails |",
-        "|---|---|---|---|",
+        "| Step | Airflow's task | Writes | Settings | If it fails |",
+        "|---|---|---|---|---|",
     ]
     for step in NIGHT:
-        lines.append(
-            f"| `{step.name}` | {', '.join(step.writes)} | {', '.join(step.settings)} | {instead[step.on_failure]} |"
-        )
+        cells = [f"`{step.name}`", step.group or step.name, ", ".join(step.writes), ", ".join(step.settings)]
+        lines.append(f"| {' | '.join(cells)} | {instead[step.on_failure]} |")
     return "\n".join(lines) + "\n"
 
 

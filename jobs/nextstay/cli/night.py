@@ -21,6 +21,8 @@ from nextstay.steps.graph import NIGHT
 
 app = typer.Typer()
 
+TASKS = f"start, {', '.join(NIGHT.tasks)}, publish"
+
 
 @app.command()
 def run(
@@ -52,25 +54,25 @@ def run(
 
 @app.command()
 def step(
-    name: Annotated[str, typer.Argument(help=f"One of: start, {', '.join(NIGHT.names)}, publish.")],
+    name: Annotated[str, typer.Argument(help=f"In this order: {TASKS}. Or else a single step.")],
     warehouse: WarehouseDir,
     run_id: Annotated[str, typer.Option(help="Names the run that the step belongs to.")],
     input_dir: Annotated[Any, input_option("The folder of input tables, for start.")] = None,
     as_of: AsOf = None,
     config: ConfigFile = None,
 ) -> None:
-    """Run one step of a night, for a scheduler. Later steps keep the date, inputs and settings given to start."""
+    """Run one part of a night, for a scheduler. Later ones keep the date, inputs and settings given to start."""
     from nextstay.warehouse.under_way import noting_night
 
-    if name not in ("start", *NIGHT.names, "publish"):
-        raise NextstayError(f"There is no step {name!r}. The steps: start, {', '.join(NIGHT.names)}, publish.")
+    if name not in ("start", *NIGHT.tasks, *NIGHT.names, "publish"):
+        raise NextstayError(f"There is no step {name!r}. The parts: {TASKS}. The steps: {', '.join(NIGHT.names)}.")
     as_of = as_of or today()
     with noting_night(warehouse, run_id, name, as_of if name == "start" else None):
         _run_step(name, warehouse, run_id, input_dir, as_of, config)
 
 
 def _run_step(name: str, warehouse: str, run_id: str, input_dir: Any, as_of: date, config: Path | None) -> None:
-    from nextstay.night.runner import run_one_step
+    from nextstay.night.runner import run_task
     from nextstay.operations.reports import reporting_failure
     from nextstay.settings import Settings, load_settings
     from nextstay.warehouse.store import Warehouse
@@ -94,4 +96,4 @@ def _run_step(name: str, warehouse: str, run_id: str, input_dir: Any, as_of: dat
         publish(store, manifest, settings)
     else:
         with reporting_failure(store):
-            run_one_step(store, manifest, settings, NIGHT, name)
+            run_task(store, manifest, settings, NIGHT, NIGHT.tasks.get(name, [name]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from graphlib import TopologicalSorter
 from typing import Any, Literal, Self
 
 
@@ -11,7 +12,7 @@ class Step:
 
     name: str
     function: str | Callable[[Any], None]  # Takes a Job. As "module:name", it is imported only when it runs.
-    group: str = ""  # Airflow shows a group's tasks together.
+    group: str = ""  # A scheduler runs a group's steps in one task. Without a group, a step is a task of its own.
     reads: tuple[str, ...] = ()  # Tonight's tables, including those that the checks of its own tables refer to.
     reads_all: bool = False  # Then the graph fills in ``reads`` with the tables of all earlier steps.
     writes: tuple[str, ...] = ()
@@ -61,7 +62,7 @@ class Graph:
         return self._ancestors[name]
 
     def parents(self, name: str) -> list[str]:
-        """The ancestors that are not already implied by another one: the edges that Airflow and the docs show."""
+        """The ancestors that are not already implied by another one: the edges that the docs show."""
         return self._last_of(self.ancestors(name))
 
     @property
@@ -73,9 +74,25 @@ class Graph:
         implied = set().union(*map(self.ancestors, names))
         return [name for name in self._steps if name in names - implied]
 
+    @property
+    def tasks(self) -> dict[str, list[str]]:
+        """Each of a scheduler's tasks with its steps, in an order in which they can run one after another.
+
+        A task costs seconds to start, since it loads the libraries anew. That is why steps share one.
+        """
+        task_of = {step.name: step.group or step.name for step in self}
+        steps = {task: [name for name in self._steps if task_of[name] == task] for task in task_of.values()}
+        earlier = {task: {task_of[name] for name in self.before(names)} for task, names in steps.items()}
+        return {task: steps[task] for task in TopologicalSorter(earlier).static_order()}
+
+    def before(self, names: Iterable[str]) -> set[str]:
+        """The other steps that have to finish before these can."""
+        names = set(names)
+        return set().union(*map(self.ancestors, names)) - names
+
     def up_to(self, *names: str) -> Self:
         """These steps and their ancestors."""
-        wanted = set(names).union(*map(self.ancestors, names))
+        wanted = {*names, *self.before(names)}
         return type(self)(step for step in self if step.name in wanted)
 
     def with_changes(self, name: str, **changes: Any) -> Self:

@@ -40,9 +40,19 @@ log = logging.getLogger(__name__)
 STEPS_AT_ONCE = 3
 
 
-def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, graph: Graph) -> None:
-    """Run each step of the graph that ``run`` lacks, and add its record there. Raises if a required step fails."""
-    runner = _Runner(warehouse, run, settings)
+def run_steps(
+    warehouse: Warehouse,
+    run: Manifest,
+    settings: Settings,
+    graph: Graph,
+    falls_back: bool = True,
+    most_at_once: int = STEPS_AT_ONCE,
+) -> None:
+    """Run each step of the graph that ``run`` lacks, and add its record there. Raises if a required step fails.
+
+    Unless it ``falls_back``, an optional step's failure is raised too, once the steps that do not need it are done.
+    """
+    runner, failures = _Runner(warehouse, run, settings), []
     waiting = [step for step in graph if step.name not in run.steps]
     for step in waiting:  # Cached now, because Python 3.11 cannot parse code in several threads at once.
         _code_of(step)
@@ -52,25 +62,37 @@ def run_steps(warehouse: Warehouse, run: Manifest, settings: Settings, graph: Gr
         try:
             while waiting or running:
                 ready = [step for step in waiting if graph.ancestors(step.name) <= run.steps.keys()]
-                at_once = 1 if memory.is_short() else min(STEPS_AT_ONCE, 1 + thread_count())
+                at_once = 1 if memory.is_short() else min(most_at_once, 1 + thread_count())
                 for step in ready[: max(0, at_once - len(running))]:
                     waiting.remove(step)
-                    running[pool.submit(runner.run_or_fall_back, step)] = step
+                    running[pool.submit(runner.run_or_fall_back if falls_back else runner.run_step, step)] = step
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    name = running.pop(future).name
-                    run.steps = run.steps | {name: future.result()}  # A new dictionary, as other threads read it.
+                    step = running.pop(future)
+                    try:
+                        run.steps = run.steps | {step.name: future.result()}  # Anew, as other threads read it.
+                    except NextstayError as error:
+                        if falls_back or not step.is_optional:
+                            raise
+                        failures.append(error)
+                        waiting = [other for other in waiting if step.name not in graph.ancestors(other.name)]
         finally:
             if running:
                 runner.is_abandoned.set()
                 cancel_spark_jobs()
+    if failures:
+        raise NextstayError(*(message for error in failures for message in error.messages))
 
 
-def run_one_step(warehouse: Warehouse, run: Manifest, settings: Settings, graph: Graph, name: str) -> None:
-    """For a scheduler. Even an optional step raises if it fails, so that the scheduler can try it again."""
-    settle_optional_steps(warehouse, run, settings, graph.up_to(*graph.parents(name)))
-    if name not in run.steps:
-        with threadpool_limits(1, "blas"):
-            run.steps[name] = _Runner(warehouse, run, settings).run_step(graph[name])
+def run_task(warehouse: Warehouse, run: Manifest, settings: Settings, graph: Graph, names: list[str]) -> None:
+    """Run these steps for a scheduler. Even an optional one raises if it fails, so that it can be tried again."""
+    settle_optional_steps(warehouse, run, settings, graph.up_to(*graph.before(names)))
+    # A step that kills the process, as for lack of memory, takes those beside it along. So a second try starts afresh
+    # and runs one at a time, and only that step is left to fall back.
+    tried = (warehouse.attempts(run.run_id).keys() - run.steps.keys()) & set(names)
+    for name in tried:
+        warehouse.delete_attempt(run.run_id, name)
+    most_at_once = 1 if tried else STEPS_AT_ONCE
+    run_steps(warehouse, run, settings, graph.up_to(*names), falls_back=False, most_at_once=most_at_once)
 
 
 def settle_optional_steps(warehouse: Warehouse, run: Manifest, settings: Settings, graph: Graph) -> None:

@@ -5,7 +5,6 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -98,13 +97,12 @@ class Command(BaseOperator):
         conf = {"spark.log.level": "WARN", **spark.conf}
         # Some properties, such as the driver's memory, count only at launch. They can hold credentials, so they go
         # in a private file and not on the command line. JSON escapes text the way that Java's properties do.
-        with tempfile.NamedTemporaryFile("w", suffix=".conf") as properties:
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".conf") as properties:
+            properties.write(_spark_defaults())
             properties.writelines(f"{key}={json.dumps(value)[1:-1]}\n" for key, value in conf.items())
             properties.flush()
-            submit = [_spark_submit(), "--master", spark.master, "--deploy-mode", "client"]
+            submit = [str(_spark_home() / "bin" / "spark-submit"), "--master", spark.master, "--deploy-mode", "client"]
             submit += ["--properties-file", properties.name]
-            if not version("pyspark").startswith("3."):  # Spark 3 reads this file or its defaults, never both.
-                submit.append("--load-spark-defaults")
             self._launch([*submit, str(Path(nextstay.__file__).with_name("__main__.py"))], more, environment)
 
     def _launch(self, program: list[str], more: Sequence[str], environment: dict[str, str]) -> None:
@@ -157,8 +155,15 @@ def _settings() -> "Settings":
     return load_settings(Path(config) if config else None)
 
 
-def _spark_submit() -> str:
+def _spark_home() -> Path:
     """The cluster's own installation if there is one, or else the one that comes with PySpark."""
     pyspark = find_spec("pyspark")
     assert pyspark and pyspark.origin
-    return str(Path(os.environ.get("SPARK_HOME") or Path(pyspark.origin).parent, "bin", "spark-submit"))
+    return Path(os.environ.get("SPARK_HOME") or Path(pyspark.origin).parent)
+
+
+def _spark_defaults() -> str:
+    """Given a file of properties, Spark no longer reads the cluster's own, which can turn on its encryption."""
+    path = Path(os.environ.get("SPARK_CONF_DIR") or _spark_home() / "conf", "spark-defaults.conf")
+    # The empty line ends a last value that is continued with a backslash.
+    return path.read_text(encoding="utf-8") + "\n\n" if path.exists() else ""

@@ -3,12 +3,12 @@
 import uuid
 from collections.abc import Collection
 from datetime import UTC, date, datetime, timedelta
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import Context, TaskGroup
+from airflow.sdk import Context, chain
 from airflow.sdk.exceptions import AirflowRescheduleException, AirflowSkipException
 
-from nextstay.night.graph import Step
 from nextstay.scheduling.assets import DELIVERED, INPUT_READY, PUBLISHED, table_assets
 from nextstay.scheduling.commands import (
     Command,
@@ -23,9 +23,6 @@ from nextstay.steps.graph import NIGHT
 
 if TYPE_CHECKING:
     from nextstay.warehouse.store import Warehouse
-
-# Of one night. With embedded Spark they may share a worker, and so its memory.
-TASKS_AT_ONCE = 2
 
 
 def resolve_as_of(context: Context) -> date:
@@ -62,24 +59,28 @@ class StartNight(Command):
         return run_id
 
 
-class NightStep(Command):
-    def __init__(self, *, step: Step, **options: Any) -> None:
-        if step.is_optional:
-            # Later steps wait for its retries. If those fail too, `publish` raises the one alert.
+class NightSteps(Command):
+    def __init__(self, *, task_id: str, **options: Any) -> None:
+        self.steps = NIGHT.tasks[task_id]
+        if NIGHT[self.steps[0]].is_optional:
+            # The next task waits for its retry. If that fails too, `publish` raises the one alert.
             options |= {"retries": 1, "retry_delay": timedelta(minutes=1), "on_failure_callback": []}
-        super().__init__(task_id=step.name, arguments=["step", step.name], **options)
-        self.step_name = step.name
+        if any(NIGHT[name].is_optional for name in NIGHT.before(self.steps)):
+            # No rule says "whatever the optional ones do", so the task starts regardless and looks for itself.
+            options["trigger_rule"] = "all_done"
+        doc = f"Runs the steps {', '.join(self.steps)}."
+        super().__init__(task_id=task_id, arguments=["step", task_id], doc_md=doc, **options)
 
     def execute(self, context: Context) -> None:
         run_id = context["ti"].xcom_pull(task_ids="start")
+        earlier = takewhile(lambda steps: steps != self.steps, NIGHT.tasks.values())
         if run_id and _warehouse().run(run_id).published_at:
             self.log.info("Run %s is published, and stays as it is. To make a new one, clear the task start.", run_id)
-        elif missing := _missing_steps(run_id, NIGHT.ancestors(self.step_name)):
-            raise AirflowSkipException(f"The task {missing[0]} has not passed.")
+        elif missing := _missing_steps(run_id, [name for steps in earlier for name in steps]):
+            raise AirflowSkipException(f"The step {missing[0]} has not passed.")
         else:
-            # A backfill's night also leaves room for the regular one, which never waits for it.
-            tasks = (1 if _runs_alone(self.step_name) else TASKS_AT_ONCE) * (2 if _is_backfill(context) else 1)
-            self.run_spark_command("--run-id", run_id, tasks_at_once=tasks)
+            # A backfill's night leaves room for the regular one, which never waits for it.
+            self.run_spark_command("--run-id", run_id, tasks_at_once=2 if _is_backfill(context) else 1)
 
 
 class PublishNight(Command):
@@ -96,7 +97,7 @@ class PublishNight(Command):
     def execute(self, context: Context) -> None:
         run_id = context["ti"].xcom_pull(task_ids="start")
         if missing := _missing_steps(run_id, NIGHT.names):
-            raise AlreadyAlerted(f"Nothing was published, because the task {missing[0]} has not passed.")
+            raise AlreadyAlerted(f"Nothing was published, because the step {missing[0]} has not passed.")
         warehouse = _warehouse()
         if not _is_settled(warehouse, run_id):
             self.run_command("--run-id", run_id)
@@ -114,31 +115,13 @@ class PublishNight(Command):
 
 
 def add_night_tasks() -> None:
-    """Add a task for each step to the current DAG, with the edges and groups that the steps declare."""
-    start, tasks = StartNight(), {}
-    # Without the prefix, a task's id is its step's name.
-    groups = {name: TaskGroup(name, prefix_group_id=False) for name in dict.fromkeys(s.group for s in NIGHT) if name}
-    for step in NIGHT:
-        parents = NIGHT.parents(step.name)
-        # No rule says "whatever the optional ones do", so such a task starts regardless and looks for itself.
-        rule = "all_done" if any(NIGHT[parent].is_optional for parent in parents) else "all_success"
-        tasks[step.name] = NightStep(step=step, task_group=groups.get(step.group), trigger_rule=rule)
-        tasks[step.name].set_upstream([tasks[parent] for parent in parents] or start)
-    publish = PublishNight()
-    publish.set_upstream([tasks[name] for name in NIGHT.last_steps])
-    publish.set_downstream(
-        Command(task_id="deliver", arguments=["deliver"], credentials=[destination_urls], outlets=[DELIVERED])
-    )
+    """Add the night to the current DAG. The tasks take turns, since each runs its own steps side by side."""
+    deliver = Command(task_id="deliver", arguments=["deliver"], credentials=[destination_urls], outlets=[DELIVERED])
+    chain(StartNight(), *(NightSteps(task_id=task) for task in NIGHT.tasks), PublishNight(), deliver)
 
 
 def _is_backfill(context: Context) -> bool:
     return context["dag_run"].run_type == "backfill"
-
-
-def _runs_alone(name: str) -> bool:
-    """Whether every other step comes before this one or after it."""
-    others = set(NIGHT.names) - {name} - NIGHT.ancestors(name)
-    return all(name in NIGHT.ancestors(other) for other in others)
 
 
 def _missing_steps(run_id: str | None, names: Collection[str]) -> list[str]:

@@ -32,12 +32,13 @@ MODEL_SETTINGS = (
 # A step that reads flagged_accounts gets the bookings and searches of everyone else only.
 MEMBERS = ("members", "member_parts", "flagged_accounts")
 
+# The steps of a group are all required or all optional. So an optional one that kills its process takes no other kind
+# with it, and the night goes on.
 NIGHT = Graph(
     [
         Step(
             "ingest",
             "nextstay.steps.ingest.step:ingest",
-            group="input",
             writes=(*INPUTS, "rejected_rows", "member_parts", "flagged_accounts"),
             settings=("inputs",),
             given=("as_of", "inputs"),
@@ -45,7 +46,7 @@ NIGHT = Graph(
         Step(
             "audit_input",
             "nextstay.steps.audit.inputs:audit_input",
-            group="input",
+            group="models",
             reads=INPUTS,
             reads_previous=INPUTS,
             settings=("inputs", "checks"),
@@ -68,7 +69,7 @@ NIGHT = Graph(
         Step(
             "clusters",
             "nextstay.steps.clusters:cluster_countries",
-            group="context",
+            group="models",
             reads=("hotels", "bookings", *MEMBERS),
             writes=("country_clusters",),
             reads_previous=("country_clusters",),
@@ -141,7 +142,6 @@ NIGHT = Graph(
         Step(
             "score",
             "nextstay.steps.score:score",
-            group="lists",
             reads=("ranker", "models", "member_histories", "hotels", "bookings", *MEMBERS),
             writes=LISTS,
             settings=("horizon_days", "list_length", "ranker"),
@@ -150,7 +150,7 @@ NIGHT = Graph(
         Step(
             "packages",
             "nextstay.steps.packages:recommend_packages",
-            group="lists",
+            group="insights",
             reads=("recommendations", "models", "member_histories", "hotels", *MAJOR_EVENTS, *MEMBERS),
             writes=("hotel_event_recommendations",),
             settings=("horizon_days", "events", "seed"),
@@ -160,7 +160,7 @@ NIGHT = Graph(
         Step(
             "destinations",
             "nextstay.steps.destinations:rank_destinations",
-            group="lists",
+            group="insights",
             reads=(*LISTS, "member_histories", "hotels", *GRID, *MEMBERS),
             writes=("member_destinations",),
             settings=("regions",),

@@ -38,6 +38,11 @@ class Attempts(Retention):
                 raise NextstayError(DISCARDED)
             write_text(self._attempts_folder(run_id) / f"{step}.json", attempt.model_dump_json())
 
+    def delete_attempt(self, run_id: str, step: str) -> None:
+        """The step then counts as not yet begun."""
+        with self.lock("runs"):
+            (self._attempts_folder(run_id) / f"{step}.json").unlink(missing_ok=True)
+
     def new_step_folder(self, key: str, step: str) -> Location:
         """Each attempt has a folder of its own, since a published run may use an earlier one's. Those that no run
         uses are deleted. The caller holds the step's lock."""
