@@ -4,12 +4,12 @@ With ``--simulated``, the folder is an input of ``nextstay simulate``, which sho
 """
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache, partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -60,20 +60,32 @@ def top_ten(scores: Floats, truth: csr_matrix) -> dict[str, Floats]:
 
 
 def tuned_peers(split: Split, members: Members, rows: Ints, truth: csr_matrix) -> dict[str, Figures]:
-    """Each peer's settings are chosen on the horizon before the as-of date."""
-    sample = members.take(np.arange(min(len(members), MAX_TUNING_MEMBERS)))
-    earlier = label_window(sample, split.context, split.context.day - split.context.horizon_days)
-    trial = Task(earlier.known, earlier.context.day, earlier.bookers[earlier.known.counts[earlier.bookers] > 0])
-    trial_truth, test = earlier.later.matrix[trial.rows], Task(members, split.context.day, rows)
+    """Each peer's settings are chosen on the horizon before the as-of date, or on half the history if that is shorter.
+
+    The two that rest on popularity enter a second time, with the half-life that was best in the last four weeks.
+    """
+    sample, context = members.take(np.arange(min(len(members), MAX_TUNING_MEMBERS))), split.context
+
+    def chosen_on(days: int, names: Iterable[str]) -> dict[str, tuple[Any, ...]]:
+        earlier = label_window(sample, replace(context, horizon_days=days), context.day - days)
+        trial = Task(earlier.known, earlier.context.day, earlier.bookers[earlier.known.counts[earlier.bookers] > 0])
+        booked = earlier.later.matrix[trial.rows]
+
+        def best(peer: Callable[..., Floats], choices: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+            return max(choices, key=lambda choice: top_ten(peer(trial, *choice), booked)["ndcg"].mean())
+
+        return {name: best(*PEERS[name]) for name in names} if len(trial.rows) else {}
+
     chosen = {
-        name: choices[np.argmax([top_ten(peer(trial, *choice), trial_truth)["ndcg"].mean() for choice in choices])]
-        for name, (peer, choices) in PEERS.items()
+        "": chosen_on(min(context.horizon_days, int(context.day - sample.booked_day.min()) // 2), PEERS),
+        ", tuned lately": chosen_on(28, ["recent popular", "own history, then popular"]),
     }
-    past, figures = members.matrix[rows].sign(), {}
-    for name, (peer, _) in PEERS.items():
-        scores = peer(test, *chosen[name])
-        new = top_ten(np.where(past.toarray(), -np.inf, scores), truth > past)
-        figures[name] = top_ten(scores, truth) | {"new": new["ndcg"]}
+    test, past, figures = Task(members, context.day, rows), members.matrix[rows].sign(), {}
+    for when, choices in chosen.items():
+        for name, choice in choices.items():
+            scores = PEERS[name][0](test, *choice)
+            new = top_ten(np.where(past.toarray(), -np.inf, scores), truth > past)
+            figures[name + when] = top_ten(scores, truth) | {"new": new["ndcg"]}
     return figures
 
 
@@ -114,7 +126,7 @@ def level(members: Members, context: ModelContext, day: int, settings: Settings)
 
 
 def print_without_stays(split: Split, members: Members, tonight: Recommender) -> None:
-    """Every peer gives such a member the popular hotels. Of its three spans, the best on the test itself is shown."""
+    """Every peer gives such a member the popular hotels. Of its half-lives, the best on the test itself is shown."""
     rows = np.flatnonzero(split.bookers.members.counts == 0)
     if not len(rows):
         return

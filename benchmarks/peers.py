@@ -15,6 +15,8 @@ from sklearn.preprocessing import normalize
 
 from nextstay.methods.models.data import Floats, Ints, Members
 
+HALF_LIVES = [7, 14, 30, 60, 180, 365, np.inf]
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -30,14 +32,19 @@ class Task:
         return csr_matrix((weights, (members.owner, members.hotel)), shape=members.matrix.shape)
 
 
-def recent_popular(task: Task, days: int) -> Floats:
+def _booked_within(task: Task, days: int) -> Floats:
     members = task.members
     recent = np.bincount(members.hotel[members.booked_day >= task.day - days], minlength=members.hotel_count)
     return np.broadcast_to((recent / (recent.max() + 1)).astype(np.float32), (len(task.rows), len(recent)))
 
 
-def own_history(task: Task, days: int) -> Floats:
-    return task.members.matrix[task.rows].toarray() + recent_popular(task, days)
+def recent_popular(task: Task, half_life_days: float) -> Floats:
+    counts = task.decayed(half_life_days).sum(axis=0).A1
+    return np.broadcast_to((counts / (counts.max() + 1)).astype(np.float32), (len(task.rows), len(counts)))
+
+
+def own_history(task: Task, half_life_days: float) -> Floats:
+    return task.members.matrix[task.rows].toarray() + recent_popular(task, half_life_days)
 
 
 def implicit_als(task: Task, factors: int, regularisation: float, alpha: float) -> Floats:
@@ -71,7 +78,7 @@ def tifu_knn(task: Task, half_life_days: float, neighbours: int, own_weight: flo
     Popularity orders the hotels that none of them has booked.
     """
     own, of_neighbours = _own_and_neighbours_shares(task, half_life_days, neighbours)
-    return own_weight * own + (1 - own_weight) * of_neighbours + 1e-5 * recent_popular(task, 90)
+    return own_weight * own + (1 - own_weight) * of_neighbours + 1e-5 * _booked_within(task, 90)
 
 
 @lru_cache(maxsize=1)
@@ -96,14 +103,14 @@ def blend(task: Task, half_life_days: float, ease_weight: float, popular_weight:
 
 @lru_cache(maxsize=1)
 def _blended_scores(task: Task, half_life_days: float) -> list[Floats]:
-    scores = task.decayed(half_life_days)[task.rows].toarray(), ease(task, 200), recent_popular(task, 90)
+    scores = task.decayed(half_life_days)[task.rows].toarray(), ease(task, 200), _booked_within(task, 90)
     return [(each / np.maximum(each.max(axis=1, keepdims=True), 1e-30)).astype(np.float32) for each in scores]
 
 
 # Name -> a function that scores a task, and the choices for its other arguments.
 PEERS: dict[str, tuple[Callable[..., Floats], list[tuple[Any, ...]]]] = {
-    "recent popular": (recent_popular, list(product([30, 90, 365]))),
-    "own history, then popular": (own_history, list(product([30, 90, 365]))),
+    "recent popular": (recent_popular, list(product(HALF_LIVES))),
+    "own history, then popular": (own_history, list(product(HALF_LIVES))),
     "implicit ALS": (implicit_als, list(product([16, 64], [1, 100], [1, 10]))),
     "implicit BPR": (implicit_bpr, list(product([16, 64], [0.01, 0.05], [0.001, 0.03]))),
     "EASE": (ease, list(product([20, 200, 2000]))),
