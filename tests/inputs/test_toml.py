@@ -24,7 +24,7 @@ def test_the_thesiss_routing_gets_a_full_bprx3_unless_the_file_sizes_it(tmp_path
         return bprx3.factors, bprx3.epochs
 
     assert size("") == (32, 15)
-    assert size('ranker.method = "segments"') == (64, 30)
+    assert size('ranker.method = "segments"') == (128, 30)
     assert size('ranker.method = "segments"\nmodels.bprx3.factors = 32') == (32, 30)
 
 

@@ -16,7 +16,7 @@ from nextstay.settings.destinations import Destination
 from nextstay.settings.email_tools import EmailTool, ToolName
 from nextstay.settings.events import EventSettings
 from nextstay.settings.inputs import InputSettings
-from nextstay.settings.models import BprSettings, ModelSettings
+from nextstay.settings.models import BPRX3_ALONE, ModelSettings
 from nextstay.settings.ranker import RankerSettings
 from nextstay.settings.regions import RegionSettings
 from nextstay.settings.reviews import ReviewSettings
@@ -96,10 +96,10 @@ class Settings(Section):
     @field_validator("models")
     @classmethod
     def _size_bprx3(cls, models: ModelSettings, info: ValidationInfo) -> ModelSettings:
-        """In the thesis's routing BPRx3 stands alone, and needs BPR's size unless the file gives another."""
+        """In the thesis's routing BPRx3 stands alone, and needs to be larger unless the file sizes it."""
         if info.data.get("ranker", RankerSettings()).method != "segments":
             return models
-        sizes = BprSettings().model_dump(include={"factors", "epochs"} - models.bprx3.model_fields_set)
+        sizes = {name: size for name, size in BPRX3_ALONE.items() if name not in models.bprx3.model_fields_set}
         return models.model_copy(update={"bprx3": models.bprx3.model_copy(update=sizes)})
 
     def embedded(self) -> Self:

@@ -78,9 +78,12 @@ class BprSettings(FactorSettings):
     """Triples drawn for each stay."""
 
 
+BPRX3_ALONE = {"factors": 128, "epochs": 30}
+
+
 class Bprx3Settings(BprSettings):
     factors: int = Field(32, ge=1, le=512)
-    """Numbers that describe each hotel. With the ranker's method "segments", the default is 64."""
+    """Numbers that describe each hotel. With the ranker's method "segments", the default is 128."""
     epochs: int = Field(15, ge=1)
     """Triples drawn for each stay. With "segments", the default is 30."""
     recency_share: float = Field(0.1, ge=0, le=1)
