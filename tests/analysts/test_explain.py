@@ -21,7 +21,7 @@ def test_a_past_hotel_is_explained_by_the_stays_there(night):
     stays = night.query(f"SELECT hotel_id FROM bookings WHERE member_id = '{member}' AND NOT is_cancelled")
     assert len(found.stays) == len(stays)
     assert sum(stay.links == ["this hotel"] for stay in found.stays) == stays.count((hotel,)) > 0
-    assert found.factors["their own stays there"] > 1 and found.model_scores["own_history"] > 1
+    assert found.factors["their own stays there"] > 1 and found.model_scores["trend"] > 1
     assert f"number {rank} of their recommendations" in describe(found)
 
 

@@ -49,7 +49,9 @@ def map_of(page):
 
 def test_night_writes_its_own_report(night):
     page = (night.warehouse.area("reports") / night.run.run_id / "report.html").read_text()
-    assert re.search(r"(% better than|% worse than|As good as) own hotels, then popular ones", words(page, "accuracy"))
+    assert re.search(
+        r"(% better than|% worse than|As good as) own hotels and those in fashion", words(page, "accuracy")
+    )
     assert "There is no earlier night" in page and "Local models score" in page and len(page) < 1_000_000
     assert len(re.findall("<li>", re.search('id="checks".*', page, re.DOTALL)[0].partition("<script")[0])) == sum(
         len(step.checks) for step in night.run.steps.values()

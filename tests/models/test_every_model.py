@@ -12,7 +12,7 @@ from tests.support.arrays import make_context, make_members
 from tests.support.planted import HOTELS, group_of, planted_context, planted_members
 
 SETTINGS = Settings()
-BASELINES = {"recent_popular", "own_history"}
+BASELINES = {"recent_popular", "own_history", "trend"}
 POPULARITY = BASELINES | {"most_popular", "home", "search_affinity"}
 LEAST_HOTELS = {"event_tastes": SETTINGS.events.min_linked_events}  # Below which a model has no opinion.
 

@@ -20,6 +20,7 @@ from nextstay.methods.ranking.learning import (
 from nextstay.methods.ranking.ranker import Ranker
 from nextstay.methods.ranking.tuning import select_sources, tune_models
 from nextstay.settings import Settings
+from nextstay.steps.ranker import is_calibrated, is_trained
 from tests.support.arrays import TODAY, make_context, make_members
 
 SOURCES = ["recent_popular", "own_history"]
@@ -115,9 +116,42 @@ def test_bookings_in_the_label_window_change_labels_but_no_feature(travellers):
 
 def test_windows_end_by_the_as_of_date_and_stop_when_there_are_enough_labels(travellers):
     settings = Settings(ranker={"max_labelled_members": 700})
-    assert plan_windows(travellers, make_context(120), settings) == [(TODAY - 90, 600), (TODAY - 45, 100)]
-    days = [day for day, _ in plan_windows(travellers, make_context(120), Settings(ranker={"windows": 3}))]
-    assert days == [TODAY - 90, TODAY - 45, TODAY - 135]
+    assert plan_windows(travellers, make_context(120), settings) == [(TODAY - 90, 600), (TODAY - 30, 100)]
+    days = [day for day, _ in plan_windows(travellers, make_context(120), Settings(ranker={"windows": 4}))]
+    assert days == [TODAY - 90, TODAY - 30, TODAY - 45, TODAY - 135]
+
+
+def test_long_horizon_leaves_a_quarter_of_the_labels_for_the_last_eight_weeks(travellers):
+    settings, context = Settings(ranker={"max_labelled_members": 400}), make_context(120)
+    assert plan_windows(travellers, context, settings) == [(TODAY - 90, 400)]
+    assert plan_windows(travellers, replace(context, horizon_days=180), settings) == [
+        (TODAY - 180, 300),
+        (TODAY - 56, 100),
+    ]
+
+
+def test_history_shorter_than_the_horizon_trains_a_ranker_that_is_not_taken_for_calibrated(travellers):
+    context, settings = replace(make_context(120), horizon_days=365), Settings(ranker={"windows": 2})
+    assert plan_windows(travellers, context, settings) == [(TODAY - 100, 600), (TODAY - 33, 600)]
+    assert plan_windows(travellers.take(np.arange(49)), context, settings) == []
+    whole = made_up(200, lambda x: x[1] - 2)
+    short, usual = (
+        learn_ranker(each, SOURCES, settings) for each in (replace(whole, horizons_ago=np.full(200, 0.3)), whole)
+    )
+    assert is_trained(short.summary) and not is_calibrated(short.summary) and not short.hits_per_demand
+    assert is_calibrated(usual.summary) and usual.hits_per_demand
+
+
+def test_ranker_gives_way_to_a_trend_that_is_clearly_better_in_the_recent_window_alone():
+    old, new = made_up(1500, lambda x: 3 * x[2] - 6), made_up(300, lambda x: 3 * x[1] - 6, seed=1)
+    sources, settings = ["recent_popular", "trend"], Settings(ranker={"max_trees": 0})
+
+    def trend_against_old_signal(horizons_ago):
+        examples = pool([old, replace(new, horizons_ago=np.full(300, horizons_ago))])
+        weights = learn_ranker(examples, sources, settings).choice.weights[0]
+        return weights[1] / weights[2]
+
+    assert trend_against_old_signal(0.33) > 1 > 2 * trend_against_old_signal(0.34)
 
 
 def test_window_whose_horizon_has_not_ended_holds_nothing_from_the_as_of_date_on(travellers):

@@ -13,7 +13,7 @@ class RankerSettings(Section):
     sources: list[str] = [
         "recent_popular",
         "most_popular",
-        "own_history",
+        "trend",
         "transitions",
         "nearby",
         "home",
@@ -29,8 +29,8 @@ class RankerSettings(Section):
     """Models that tuning tries beside the sources. Nights use one, and pay for it, only once tuning has kept it."""
     candidates_per_source: int = Field(8, ge=1)
     """New hotels that each source puts forward for a list of ten. It grows in step with a longer list."""
-    windows: int = Field(5, ge=1)
-    """The most label windows. They start half a horizon apart, and are added only while more members are needed."""
+    windows: int = Field(6, ge=1)
+    """The most label windows. After the last whole horizon, they are added only while more members are needed."""
     max_members: int = Field(150_000, ge=100)
     """The ranker, and the models behind its features, learn from a sample of this many members."""
     max_labelled_members: int = Field(12_000, ge=10)

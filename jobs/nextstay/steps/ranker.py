@@ -59,7 +59,12 @@ def choose_ranker(job: "Job", age_days: int = 0) -> None:
     if not is_trained(ranker.summary):
         job.warn(
             f"Too few members booked in the last {job.settings.horizon_days} days, with history before that, to train "
-            "a ranker. Lists are own history, then popular, and scores are not calibrated. A shorter horizon may help."
+            "a ranker. Lists are own and popular hotels, and scores are not calibrated. A shorter horizon may help."
+        )
+    elif not is_calibrated(ranker.summary):
+        job.warn(
+            f"The ranker learnt from less than the horizon of {job.settings.horizon_days} days, as the bookings did "
+            "not reach back further. It orders the lists, but scores are not calibrated. A shorter horizon may help."
         )
     summary = json.loads(ranker.summary) | {"global_models": _global_models(ranker, job.tables)}
     row = {"models": ranker.sources, "purpose": purpose, "trained_as_of": trained_as_of, "summary": json.dumps(summary)}
@@ -78,6 +83,11 @@ def _global_models(ranker: Ranker, tables: Tables) -> dict[int, list[str]]:
 
 def is_trained(summary: str) -> bool:
     return json.loads(summary)["stage"] != "untrained"
+
+
+def is_calibrated(summary: str) -> bool:
+    """Whether its chances are for a whole horizon. A summary that does not say is of a ranker that had to have one."""
+    return is_trained(summary) and json.loads(summary).get("has_whole_window", True)
 
 
 def usable_sources(

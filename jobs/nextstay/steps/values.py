@@ -21,7 +21,7 @@ from nextstay.resources import run_sql, sql_rows
 from nextstay.scoring.arrays import load_hotels, read_histories, sample_members, to_members
 from nextstay.scoring.experiments import member_features
 from nextstay.scoring.stored_models import load_levelled_method
-from nextstay.steps.ranker import is_trained
+from nextstay.steps.ranker import is_calibrated
 from nextstay.storage import Location
 from nextstay.warehouse.parts import member_parts
 from nextstay.warehouse.tables import Part, Tables, write_part
@@ -46,7 +46,7 @@ def _spend_of_part(tables: Tables, as_of: date, horizon: int, part: Part) -> tup
 def _activity(job: Job) -> LogOdds | None:
     """The ranker's model of who books, so that the chance agrees with the lists' scores. Without one, it is learnt."""
     method = load_levelled_method(job.tables)
-    if isinstance(method, Ranker) and is_trained(method.summary):
+    if isinstance(method, Ranker) and is_calibrated(method.summary):
         return method.activity
     context = ModelContext(day_number(job.as_of), job.settings.horizon_days, load_hotels(job.tables))
     window = label_window(sample_members(job.tables, SAMPLED_MEMBERS), context, context.day - context.horizon_days)

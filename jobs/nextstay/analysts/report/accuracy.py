@@ -9,7 +9,7 @@ from nextstay.analysts.report.charts import Chart, Point, chart
 from nextstay.analysts.report.names import LISTS, model_name
 from nextstay.analysts.report.rows import Rows
 
-BASELINES = ("own_history", "recent_popular")  # The first that the ranker has. Every ranker has the second.
+BASELINES = ("trend", "own_history", "recent_popular")  # The first that the ranker has. Every ranker has the last.
 MODELS_IN_TREND = 3
 
 
@@ -25,7 +25,7 @@ class Ranking:
 
     @property
     def headline(self) -> str:
-        baseline = model_name(self.baseline).lower() if self.baseline == "own_history" else "the hotels popular lately"
+        baseline = "the hotels popular lately" if self.baseline == BASELINES[-1] else model_name(self.baseline).lower()
         if not self.baseline_ndcg:
             return f"No booking was found by {baseline}, so there is no baseline"
         percent = round(100 * (self.ndcg / self.baseline_ndcg - 1))

@@ -4,6 +4,7 @@ from nextstay.warehouse.manifest import Manifest
 
 MODELS = {
     "own_history": "Own hotels, then popular ones",
+    "trend": "Own hotels and those in fashion",
     "recent_popular": "Popular lately",
     "most_popular": "Popular with people of the same country, age and gender",
     "content": "Hotels described like their own",

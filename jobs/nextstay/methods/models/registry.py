@@ -15,12 +15,14 @@ from nextstay.methods.models.popular import MostPopular, OwnHistory, RecentPopul
 from nextstay.methods.models.search_affinity import SearchAffinity
 from nextstay.methods.models.search_factors import SearchFactors
 from nextstay.methods.models.streaming.sources import AdaIMF, CoAwilda, Dolores
+from nextstay.methods.models.trend import Trend
 from nextstay.methods.models.wrmf import WRMF
 
 _CLASSES: list[type[Model]] = [
     RecentPopular,
     MostPopular,
     OwnHistory,
+    Trend,
     Content,
     KnnItems,
     KnnMembers,
@@ -52,7 +54,7 @@ MODELS: dict[str, type[Model]] = {model.name: model for model in _CLASSES}
 # Tuning prices sources by this table and not by the clock, so that the same rows always give the same ranker.
 _COSTS = {
     **dict.fromkeys(["recent_popular", "most_popular", "own_history", "transitions", "nearby", "knn_items"], 1),
-    "shared_words": 1,
+    **dict.fromkeys(["shared_words", "trend"], 1),
     "home": 2,
     **dict.fromkeys(["knn_members", "ease", "likeness", "search_affinity"], 3),
     **dict.fromkeys(["cd", "mfev", "event_tastes", "dolores", "adaimf", "coawilda"], 8),

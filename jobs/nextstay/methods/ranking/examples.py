@@ -25,6 +25,10 @@ from nextstay.settings import Settings
 # about the weaker hotels that a filtered campaign asks it to score.
 TRAINING_DEPTH = 20
 COLUMNS_AT_ONCE = 16
+RECENT_DAYS = 56  # The recent window's length, or a third of the horizon if that is shorter.
+# A longer horizon's whole window begins so long ago that a quarter of the labels are left for the recent one.
+LONG_HORIZON_DAYS = 120
+FEWEST_EARLY_BOOKERS = 50  # Without a whole window, fewer members would not repay training the sources again.
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,11 @@ class Examples(Stored):
 
     by_country: CountryAccuracy = NOT_MEASURED
 
+    @property
+    def is_recent(self) -> Bools:
+        """Per member who booked: whether their window is the recent one."""
+        return self.horizons_ago <= 1 / 3
+
     def of_bookers(self, is_kept: Bools) -> "Examples":
         """Keeps the candidates of these members who booked."""
         rows = is_kept[self.booker]
@@ -97,18 +106,24 @@ def label_window(members: Members, context: ModelContext, day: int) -> Window:
 def plan_windows(members: Members, context: ModelContext, settings: Settings) -> list[tuple[int, int]]:
     """Returns each window's first day and how many members to label.
 
-    The first is the newest whole horizon. If it has too few members, the last half horizon comes next, since it is the
-    most like tonight, and then older and older ones.
+    The first is the newest whole horizon. If it has too few members, the last few weeks come next, since they are the
+    most like tonight, then the last half horizon, and then older and older ones. If the bookings do not reach back
+    beyond one horizon, the later half of their days stands in for it.
     """
+    config, history = settings.ranker, context.day - int(members.booked_day.min(initial=context.day))
+    length = context.horizon_days if history > context.horizon_days else history // 2
+    newest, recent, half = context.day - length, context.day - min(length // 3, RECENT_DAYS), max(1, length // 2)
+    if length < context.horizon_days and len(label_window(members, context, newest).bookers) < FEWEST_EARLY_BOOKERS:
+        return []
+    days = [newest, recent, newest + half, *(newest - step * half for step in range(1, config.windows))]
     plan: list[tuple[int, int]] = []
-    wanted, half = settings.ranker.max_labelled_members, max(1, context.horizon_days // 2)
-    newest = context.day - context.horizon_days
-    for step in [0, -1, *range(1, settings.ranker.windows)][: settings.ranker.windows]:
-        day = newest - step * half
-        if not wanted or (step < 0 and not plan):
+    wanted = config.max_labelled_members
+    for day in days[: config.windows]:
+        if not wanted or (day > newest and not plan):
             continue
+        leaves_room = day == newest and length > LONG_HORIZON_DAYS and config.windows > 1
         window = label_window(members, context, day)
-        count = min(wanted, len(window.bookers))
+        count = min(wanted * 3 // 4 if leaves_room else wanted, len(window.bookers))
         if count and len(window.known.hotel):
             plan.append((day, count))
             wanted -= count

@@ -39,6 +39,7 @@ SOURCE_FAMILIES = {
     "recent_popular": "popularity",
     "most_popular": "popularity",
     "own_history": "history",
+    "trend": "history",
     "transitions": "transitions",
     "nearby": "distance",
     "home": "home",

@@ -15,9 +15,10 @@ from scipy.special import expit, logit
 
 from nextstay.imports import IMPORT_LOCK
 from nextstay.methods.models.data import Bools, Floats, Ints, run_positions
+from nextstay.methods.models.trend import Trend
 from nextstay.methods.ranking.examples import Examples
-from nextstay.methods.ranking.features import MEMBER_FEATURES, NON_NEGATIVE_FEATURES, feature_families
-from nextstay.methods.ranking.metrics import accuracy, demand
+from nextstay.methods.ranking.features import FALLBACK, MEMBER_FEATURES, NON_NEGATIVE_FEATURES, feature_families
+from nextstay.methods.ranking.metrics import accuracy, demand, interval
 from nextstay.methods.ranking.ranker import LogOdds, Ranker
 from nextstay.methods.ranking.trees import Trees
 from nextstay.settings import Settings
@@ -45,6 +46,21 @@ TREES = {
     "verbosity": -1,
 }
 
+# An untrained ranker's weights, for new hotels and for past ones.
+GUESSES = {
+    "trend": (0.5, 0.5),
+    "home": (0.5, 0.5),
+    "search_viewed_lately": (3, 3),
+    "search_place_searched_lately": (1.5, 1.5),
+}
+GUESSES_WITHOUT_TREND = {
+    "hotel_popularity_month": (0.1, 0.01),
+    "pair_stays_this_year": (0, 1),
+    "home": (0.5, 0.05),
+    "search_viewed_lately": (1, 1),
+    "search_place_searched_lately": (0.5, 0.5),
+}
+
 
 class _Blend(NamedTuple):
     """A step from the learnt model towards the two simple forecasts: the best source, and "own hotels first"."""
@@ -57,6 +73,8 @@ BLENDS = [_Blend(share, lift) for share in (0, 0.5, 1) for lift in (0, 0.5, 1)]
 BOOTSTRAP_DRAWS = 200
 # A blend counts half at this many bookings. With more, the learnt model is surer than the few members who test it.
 BLEND_BOOKINGS = 1000
+# The trend's share with no bookings to learn from, which fades likewise. Only the trend is fitted afresh each night.
+TREND_SHARE = 0.5
 
 
 def is_held_out(key: Ints, fold: int = 0) -> Bools:
@@ -76,20 +94,17 @@ class _Rows:
 def untrained_ranker(sources: Sequence[str]) -> Ranker:
     """The ranker for when there is too little to learn from.
 
-    It puts past hotels and recent searches first, then hotels that are popular from the member's home or with
-    everyone. Its chances are guesses.
+    It follows the trend, or without that source puts past hotels before popular ones. It lifts recent searches, and
+    hotels that are popular from the member's home. Its chances are guesses.
     """
     names = list(feature_families(sources))
-    weights = np.zeros((2, len(names)), np.float32)
-    weights[:, names.index("hotel_popularity_month")] = 0.1, 0.01
-    if "home" in names:
-        weights[:, names.index("home")] = 0.5, 0.05
-    weights[1, names.index("pair_stays_this_year")] = 1
-    weights[:, names.index("search_viewed_lately")] = 1
-    weights[:, names.index("search_place_searched_lately")] = 0.5
+    guesses, intercepts = (GUESSES, [-5.0, -5.0]) if Trend.name in sources else (GUESSES_WITHOUT_TREND, [-5.0, -2.0])
+    if {Trend.name, "home"} <= set(sources):  # Both hold a hotel's popularity, which must not count twice.
+        guesses = guesses | {FALLBACK: (-0.4, -0.4)}
+    weights = np.array([guesses.get(name, (0, 0)) for name in names], np.float32).T
     activity = LogOdds(np.zeros((2, len(MEMBER_FEATURES)), np.float32), np.full(2, logit(0.2)))
     summary = json.dumps({"stage": "untrained"})
-    choice = LogOdds(weights, np.array([-5.0, -2.0]))
+    choice = LogOdds(weights, np.array(intercepts))
     return Ranker(",".join(sources), choice, activity, weights[0], np.zeros(len(names)), summary=summary)
 
 
@@ -120,27 +135,34 @@ def learn_ranker(examples: Examples, sources: Sequence[str], settings: Settings)
     is_tested = examples.booker_key % FOLDS <= fold
     tested, held_out_score = examples.of_bookers(is_tested), held_out_score[is_tested[examples.booker]]
     blend = _choose_blend(tested, held_out_score, simple.predict(tested.features), settings.seed)
+    fading = BLEND_BOOKINGS / (BLEND_BOOKINGS + examples.is_booked.sum())
     if blend.source_share > 0.975:
         choice, stage, held_out_score = simple, "best source", simple.predict(tested.features)
     else:
-        fading = BLEND_BOOKINGS / (BLEND_BOOKINGS + examples.is_booked.sum())
         choice = _improve(simple, rows, is_non_negative, settings).towards(simple, fading * blend.source_share)
         choice = replace(choice, intercepts=choice.intercepts + np.array([0, fading * blend.repeat_lift]))
         stage = "trees" if len(choice.trees.splits) else "linear"
-    is_whole = examples.horizons_ago[examples.booker] >= 1
+    if Trend.name in sources:
+        trend = list(sources).index(Trend.name)
+        lead = ndcg(tested, tested.features[:, trend]) - ndcg(tested, held_out_score)
+        share = max(TREND_SHARE * fading, sure_part(lead[tested.is_recent]))
+        choice = choice.towards(_from_one_feature(rows, trend), share)
+    has_whole_window = bool(examples.horizons_ago.max() >= 1)
+    is_whole = (examples.horizons_ago[examples.booker] >= 1) | (not has_whole_window)
     choice = _calibrate(choice, replace(rows, weight=(freshness * stands_for)[is_kept]).where(is_whole[is_kept]))
 
     is_new = features[:, -1] == 0
     pull, typical = _linear_approximation(features[np.flatnonzero(is_new)[:100_000]], choice)
     summary = {
         "stage": stage,
+        "has_whole_window": has_whole_window,
         "labelled_members": len(examples.booker_key),
         "best_source": sources[best],
         "source_ndcg": {name: float(single[name][is_tested].mean()) for name in sources},
         "ndcg": float(ndcg(tested, held_out_score).mean()),
     }
     activity = learn_activity(examples.member_features, examples.is_active, settings)
-    measured = examples.by_country, _hits_per_demand(examples, choice)
+    measured = examples.by_country, _hits_per_demand(examples, choice) if has_whole_window else 0.0
     return Ranker(",".join(sources), choice, activity, pull, typical, "{}", json.dumps(summary), *measured)
 
 
@@ -157,6 +179,12 @@ def _choose_blend(tested: Examples, learnt: Floats, source: Floats, seed: int) -
     draws = np.random.default_rng(seed).exponential(size=(BOOTSTRAP_DRAWS, len(tested.booker_key)))
     winners = (draws @ np.column_stack([quality(blend) for blend in BLENDS])).argmax(axis=1)
     return _Blend(*np.array(BLENDS)[winners].mean(axis=0).tolist())
+
+
+def sure_part(gains: Floats) -> float:
+    """The share of the mean gain that lies beyond its 95% interval: 0 if it may be luck, and near 1 if it is plain."""
+    gain, margin = interval(gains)
+    return 1 - margin / gain if len(gains) >= FEWEST_BOOKINGS and gain > margin else 0.0
 
 
 def _hits_per_demand(examples: Examples, choice: LogOdds) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from nextstay.methods.models.data import Bools, Floats, Ints
 from nextstay.methods.models.local import EVERYONE
 from nextstay.methods.models.registry import MODELS, SEARCH_SPACE, cost
+from nextstay.methods.models.trend import Trend
 from nextstay.methods.ranking.examples import TrainedWindow, Window, make_examples, model_ndcg, pool, training_members
 from nextstay.methods.ranking.features import FALLBACK
 from nextstay.methods.ranking.learning import learn_ranker, ndcg
@@ -71,6 +72,7 @@ def select_sources(windows: Sequence[TrainedWindow], settings: Settings) -> list
     """Returns the sources that are worth their cost.
 
     Starting with the dearest, a source is dropped if a linear ranker without it loses less NDCG than its price.
+    The trend always stays, since its worth shows when the world has changed after the label windows.
     """
     quick = settings.model_copy(update={"ranker": settings.ranker.model_copy(update={"max_trees": 0})})
     offered = windows[0].sources
@@ -82,7 +84,7 @@ def select_sources(windows: Sequence[TrainedWindow], settings: Settings) -> list
         return net_of_cost(float(np.nanmean(ndcg(examples, score))), sources, offered)
 
     kept, best = offered, worth(offered)
-    for name in sorted(set(offered) - {FALLBACK}, key=lambda name: (-cost(name), name)):
+    for name in sorted(set(offered) - {FALLBACK, Trend.name}, key=lambda name: (-cost(name), name)):
         fewer = [source for source in kept if source != name]
         if (without := worth(fewer)) > best:
             kept, best = fewer, without
