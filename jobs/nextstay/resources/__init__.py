@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from duckdb import DuckDBPyConnection
+    from duckdb import DuckDBPyConnection, Statement
 
 DAGS = Path(__file__).parent / "dags"
 SCHEMAS = Path(__file__).parent / "schemas"
 SQL = Path(__file__).parent / "sql"
+
+_statements: dict[str, list["Statement"]] = {}
 
 
 def read_sql(name: str) -> str:
@@ -20,7 +22,9 @@ def read_sql(name: str) -> str:
 def run_sql(db: "DuckDBPyConnection", name: str, **variables: Any) -> "DuckDBPyConnection":
     """Run ``sql/<name>.sql``, which reads a variable with ``getvariable``."""
     _set(db, variables)
-    return db.execute(read_sql(name))
+    for statement in _parsed(db, read_sql(name)):
+        db.execute(statement)
+    return db
 
 
 def sql_rows(db: "DuckDBPyConnection", name: str, **variables: Any) -> "pa.Table":
@@ -31,4 +35,12 @@ def sql_rows(db: "DuckDBPyConnection", name: str, **variables: Any) -> "pa.Table
 
 def _set(db: "DuckDBPyConnection", variables: dict[str, Any]) -> None:
     for variable, value in variables.items():
-        db.execute(f"SET VARIABLE {variable} = ?", [value])
+        [statement] = _parsed(db, f"SET VARIABLE {variable} = ?")
+        db.execute(statement, [value])
+
+
+def _parsed(db: "DuckDBPyConnection", script: str) -> list["Statement"]:
+    """Parsing is a tenth of a small script's time, and any connection can run what one has parsed."""
+    if script not in _statements:
+        _statements[script] = db.extract_statements(script)
+    return _statements[script]
