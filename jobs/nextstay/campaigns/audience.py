@@ -20,7 +20,7 @@ from nextstay.campaigns import clock
 from nextstay.campaigns.definition.campaign import Campaign
 from nextstay.campaigns.drawing import members, plan, resting, selection
 from nextstay.campaigns.drawing.contacts import read_contacts
-from nextstay.campaigns.drawing.draft import Draft
+from nextstay.campaigns.drawing.draft import Draft, connect_for_drafts
 from nextstay.campaigns.drawing.left_out import named_hotels_lost
 from nextstay.campaigns.drawing.permission import require_permission
 from nextstay.campaigns.drawing.query.run import members_named, tasks_of
@@ -186,7 +186,7 @@ class Audiences:
         self._state = consent_state(warehouse, self._options.input_dir)
         run, settings = warehouse.live_run(), live_settings(warehouse, self._options.config)
         folder = self._options.input_dir or run.input_folder
-        with taking_in(warehouse, warehouse.tables(run).connect(), is_preview=True) as intake:
+        with taking_in(warehouse, connect_for_drafts(warehouse, run), is_preview=True) as intake:
             read_live_input(intake, warehouse, folder)
         draft = Draft(
             _ANY_CAMPAIGN, BEHAVIOURS["hotels"], Path(), warehouse, run, settings, folder, clock.today(settings), intake

@@ -101,7 +101,7 @@ def read(warehouse: Warehouse, table: str) -> pa.Table:
     if not path.exists():
         return empty
     # Read through one handle, since a writer may replace the file meanwhile.
-    stored = pq.ParquetFile(pa.BufferReader(path.read_bytes())).read()
+    stored = pq.ParquetFile(pa.BufferReader(path.read_bytes())).read(use_threads=False)
     return pa.concat_tables([empty, stored], promote_options="default")
 
 

@@ -32,6 +32,18 @@ if TYPE_CHECKING:
     from nextstay.scoring.scorer import Scorer
 
 NO_SUCH = Advice("the run knows no", "there is no")
+# The run's tables that a draft's SQL can name. Each view costs a look at a file, which in a bucket is a request.
+TABLES = {
+    *("members", "member_histories", "member_homes", "member_profiles", "member_searches", "member_values"),
+    *("hotels", "availability", "bookings", "campaign_results"),
+    *("events", "event_performers", "major_events", "major_venues", "venue_hotels"),
+    *("recommendations", "new_hotel_recommendations", "hotel_event_recommendations"),
+}
+
+
+def connect_for_drafts(warehouse: Warehouse, run: Manifest) -> DuckDBPyConnection:
+    tables = warehouse.tables(run)
+    return tables.only(TABLES & tables.records.keys()).connect()
 
 
 def records(result: DuckDBPyConnection) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ COMING_NIGHTS = 28  # The nights by which a slot without dates is judged.
 
 def start_with_open_hotels(draft: Draft) -> None:
     draft.sql("hotels")
-    _read_nights(draft, max_occupancy=None)
+    draft.sql("nights", day=draft.day, coming_nights=COMING_NIGHTS, max_occupancy=None)
     draft.hotels.remove("closed", "closed_on <= ?", draft.day)
     draft.hotels.require("id that a list cannot hold", "regexp_full_match(hotel_id, ?)", SAFE_ID)
     draft.hotels.remove("id that a list cannot hold", "regexp_matches(hotel_id, ?)", TEMPLATE_MARK)
@@ -37,7 +37,7 @@ def filter_hotels(draft: Draft) -> None:
         hotels.remove("hotels.exclude", "hotel_id IN (SELECT unnest(?))", ids)
     filter_by_columns(draft, hotels, "hotels", "hotel_id", filters.where)
     _filter_currency(draft)
-    _read_nights(draft, filters.max_occupancy)
+    draft.db.execute("SET VARIABLE max_occupancy = ?", [filters.max_occupancy])  # The views of nights.sql read it.
     _filter_travel_dates(draft)
     _filter_occupancy(draft)
     for key, comparison in _BOUNDS.items():
@@ -99,10 +99,6 @@ def _filter_travel_dates(draft: Draft) -> None:
     has_a_full_night = "SELECT hotel_id FROM nights WHERE date >= ? AND date < ? AND rooms_available <= 0"
     draft.hotels.remove("no room on the travel dates", f"hotel_id IN ({has_a_full_night})", check_in, check_out)
     draft.hotels.require("rooms not known for the travel dates", "hotel_id IN (SELECT hotel_id FROM available_hotels)")
-
-
-def _read_nights(draft: Draft, max_occupancy: float | None) -> None:
-    draft.sql("nights", day=draft.day, coming_nights=COMING_NIGHTS, max_occupancy=max_occupancy)
 
 
 def _filter_occupancy(draft: Draft) -> None:

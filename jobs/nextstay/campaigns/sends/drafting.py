@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import pyarrow as pa
 from nextstay.campaigns.definition.campaign import Campaign
 from nextstay.campaigns.definition.wordings import check_templates
 from nextstay.campaigns.drawing.contacts import read_contacts
-from nextstay.campaigns.drawing.draft import Draft
+from nextstay.campaigns.drawing.draft import Draft, connect_for_drafts
 from nextstay.campaigns.kinds import BEHAVIOURS
 from nextstay.errors import Advice, Key, Message, NextstayError
 from nextstay.settings import Settings, load_settings
@@ -57,16 +57,19 @@ class Drafter:
     intake: Intake
     consent_state: list[Any]  # As it was no later than when consent was read.
     _contact_warnings: list[str] | None = None
+    _left_behind: set[tuple[str, str]] = field(default_factory=set)  # The last draft's tables and views.
 
     @contextmanager
     def draft(self, campaign: Campaign, path: Path, settings: Settings, send_date: date) -> Iterator[Draft]:
-        """One at a time. A draft's tables are dropped when it ends, and ``contacts`` stays for the next."""
+        """One at a time. A draft's tables are dropped only if another follows, and ``contacts`` stays for that one."""
         try:
             check_templates(settings.campaigns.reasons)
         except ValueError as error:
             raise NextstayError(f"The setting campaigns.reasons is wrong: {error}") from None
         kind, db = BEHAVIOURS[campaign.kind], self.intake.db
         draft = Draft(campaign, kind, path, self.warehouse, self.run, settings, self.input_dir, send_date, self.intake)
+        while self._left_behind:
+            db.execute('DROP {} "{}"'.format(*self._left_behind.pop()))
         kept = set(db.execute(_RELATIONS).fetchall())
         try:
             if self._contact_warnings is None:
@@ -75,8 +78,7 @@ class Drafter:
             draft.warnings = list(self._contact_warnings)
             yield draft
         finally:
-            for what, name in set(db.execute(_RELATIONS).fetchall()) - kept:
-                db.execute(f'DROP {what} "{name}"')
+            self._left_behind = set(db.execute(_RELATIONS).fetchall()) - kept
 
 
 @contextmanager
@@ -85,7 +87,7 @@ def reading_consent(warehouse: Warehouse, input_dir: Location | None, is_preview
     run = warehouse.live_run()
     input_dir = input_dir or run.input_folder
     before = _input_state(run, input_dir)
-    with warehouse.tables(run).connect() as db:
+    with connect_for_drafts(warehouse, run) as db:
         with taking_in(warehouse, db, is_preview) as intake:
             read_live_input(intake, warehouse, input_dir)
         seen = _digest(db.table("optouts").to_arrow_table(), warehouse)
