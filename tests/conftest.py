@@ -28,14 +28,13 @@ from tests.support.warehouses import AS_OF, Bench
 keep_off_the_cloud()
 
 
-@pytest.hookimpl(tryfirst=True)  # xdist reads the groups in a hook of its own.
 def pytest_collection_modifyitems(items):
     # The browser's tests come last: once Playwright has started, its event loop stays in the way of any other.
     items.sort(key=lambda item: "browser" in item.fixturenames)
     # Under `--dist loadgroup` a file stays in one process, which builds its fixtures once, and only one starts Spark.
     with_spark = {item.path for item in items if "spark" in item.fixturenames}
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("spark" if item.path in with_spark else item.path.stem))
+        item.add_marker(pytest.mark.xdist_group("spark" if item.path in with_spark else str(item.path)))
 
 
 def pytest_collection_finish():
