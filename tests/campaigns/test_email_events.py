@@ -78,15 +78,16 @@ def put(group, files):
 
 
 def salesforce(group):
+    """Its clock is six hours behind UTC."""
     start = "ClientID,SendID,SubscriberKey,EmailAddress,EventDate,EventType"
     with ZipFile(group.input / "email_events.zip", "w") as archive:
         archive.writestr("SendJobs.csv", "ClientID,SendID,Subject\n1,7,Hello\n")
-        archive.writestr("Opens.csv", f"{start}\n1,7,m0,m0@example.com,5/30/2026 9:00:00 AM,Open\n")
+        archive.writestr("Opens.csv", f"{start}\n1,7,m0,m0@example.com,5/30/2026 3:00:00 AM,Open\n")
         archive.writestr(
-            "Clicks.csv", f"{start},URL\n1,7,0031x,m0@example.com,5/30/2026 9:00:00 AM,Click,https://a.example/\n"
+            "Clicks.csv", f"{start},URL\n1,7,0031x,m0@example.com,5/30/2026 3:00:00 AM,Click,https://a.example/\n"
         )
-        archive.writestr("Unsubs.csv", f"{start}\n1,7,m1@example.com,m1@example.com,5/30/2026 9:00:00 AM,Unsubscribe\n")
-        rows = [f"1,7,m{n},m{n}@example.com,5/30/2026 9:00:00 AM,Bounce,{kind} bounce" for n, kind in BOUNCES]
+        archive.writestr("Unsubs.csv", f"{start}\n1,7,m1@example.com,m1@example.com,5/30/2026 3:00:00 AM,Unsubscribe\n")
+        rows = [f"1,7,m{n},m{n}@example.com,5/30/2026 3:00:00 AM,Bounce,{kind} bounce" for n, kind in BOUNCES]
         archive.writestr("Bounces.csv", "\n".join([f"{start},BounceCategory", *rows]))
 
 

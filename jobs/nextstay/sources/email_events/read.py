@@ -20,13 +20,16 @@ from nextstay.sources.files import files_at, reading
 from nextstay.sources.layout import MissingColumnsError, find_layouts
 from nextstay.sources.parsing.dates import parse_times
 from nextstay.sources.parsing.formats import Clues, detect_formats
-from nextstay.sources.text import read_text_table
+from nextstay.sources.splits import open_table
+from nextstay.sources.text import read_text_splits
 from nextstay.sources.values import TRUE_WORDS, masked
 from nextstay.storage import Location
 from nextstay.warehouse.email_events import TABLE
 
 BATCH_ROWS = 2**18
 _FOLDER_OF_ONE_TYPE = re.compile(r"((hard|soft)?bounce|click|open|unsub(scribe)?|complaint|sent|send|delivered)s?")
+# Salesforce's extracts are in UTC-6 all year, and do not say so. The zones under Etc have their signs reversed.
+SALESFORCE_HEADINGS, SALESFORCE_ZONE = {"member_id": "SubscriberKey", "occurred_at": "EventDate"}, "Etc/GMT+6"
 # What every source's events are brought to.
 GIVEN = pa.schema(
     dict.fromkeys(("member_id", "email", "type", "campaign", "url", "source"), pa.string())
@@ -45,8 +48,10 @@ class Reader:
     def read_file(self, path: Location, name: str) -> None:
         """``name`` is its path from the input folder on."""
         if path.suffix.lower() != ".zip":
-            read_text_table(self.db, TABLE, [path], self.settings)
-            self.add_text(name)
+            splits = open_table(TABLE, [path], self.settings).uncut_splits
+            read_text_splits(self.db, TABLE, splits, self.settings)
+            is_salesforce = any(split.headings.items() >= SALESFORCE_HEADINGS.items() for split in splits)
+            self.add_text(name, SALESFORCE_ZONE if is_salesforce else None)
             return
         for entry in (entries := files_at(TABLE, path)):
             with TemporaryDirectory(prefix="nextstay-events-") as folder:
@@ -60,8 +65,11 @@ class Reader:
                 except NextstayError as error:
                     raise NextstayError(str(error).replace(str(copy), str(entry))) from None
 
-    def add_text(self, name: str) -> None:
-        """Take the rows of ``input_email_events``, in which the reader has left one file or query as text."""
+    def add_text(self, name: str, tools_zone: str | None = None) -> None:
+        """Take the rows of ``input_email_events``, in which the reader has left one file or query as text.
+
+        ``tools_zone`` is that of the tool which wrote them. Only a setting of this very table comes before it.
+        """
         self._define_types(name)
         rows = self.db.sql(
             "SELECT member_id, email, meaning AS type, campaign, url, occurred_at, "
@@ -69,7 +77,9 @@ class Reader:
             "ON (given.type, given.bounce_type) IS NOT DISTINCT FROM (event_types.type, event_types.bounce_type) "
             f"WHERE meaning <> '{IGNORED}'"
         ).to_arrow_table()
-        times = self._times(rows["occurred_at"], name)
+        own = self.settings.tables.get(TABLE)
+        zone = (own and own.time_zone) or tools_zone or self.settings.time_zone
+        times = self._times(rows["occurred_at"], name, zone)
         rows = rows.drop_columns("occurred_at").append_column("occurred_at", times)
         add_given(self.db, rows, name)
         self.db.execute(f"DROP TABLE input_{TABLE}")
@@ -100,13 +110,13 @@ class Reader:
             )
         self.db.register("event_types", words.append_column("meaning", pa.array(meanings, pa.string())))
 
-    def _times(self, cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    def _times(self, cells: pa.ChunkedArray, name: str, zone: str) -> pa.ChunkedArray:
         own, clues = self.settings.of(TABLE), Clues()
 
         def parsed(order: str) -> Iterator[pa.Array]:
             for start in range(0, len(cells), BATCH_ROWS):
                 batch = cells.slice(start, BATCH_ROWS).combine_chunks()
-                yield parse_times(batch, "occurred_at", order, date.today(), clues).in_utc(own.time_zone or "UTC")
+                yield parse_times(batch, "occurred_at", order, date.today(), clues).in_utc(zone)
 
         times = list(parsed(assumed := own.date_order or "day_first"))
         try:
