@@ -146,3 +146,12 @@ def test_runs_of_small_files_stay_as_they_are_when_the_oldest_file_goes():
     splits = [Split(f"bookings/{day(number)}.csv", list, 1) for number in range(730)]
     before, after = ({(run.file, run.size) for run in joining.joined(each)} for each in (splits, splits[1:]))
     assert len(before) > 5 and len(after - before) == 1
+
+
+def test_erased_member_whom_the_settings_still_name_is_not_stored_again(site):
+    site.inputs |= {"people": ["m1", "m2"], "not_people": ["m0"]}
+    site.ingest(6)
+    forget(site.warehouse, ["m0", "m1"])
+    site.ingest(7)
+    [run] = site.warehouse.runs()
+    assert (run.settings["inputs"]["people"], run.settings["inputs"]["not_people"]) == (["m2"], [])

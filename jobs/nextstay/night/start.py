@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Collection
 from datetime import UTC, date, datetime
+from typing import Any
 
 from nextstay.errors import NextstayError
 from nextstay.night.versions import loaded_code_version
@@ -19,6 +20,7 @@ from nextstay.sources.locate import file_stamps, ingested_tables
 from nextstay.storage import Location
 from nextstay.storage.files import delete_folder
 from nextstay.warehouse import ledger
+from nextstay.warehouse.erasures import Erasures
 from nextstay.warehouse.manifest import (
     Manifest,
     NightSummary,
@@ -82,7 +84,7 @@ def start_run(
             inputs={table: [str(path) for path in paths] for table, paths in inputs.items()},
             input_errors=errors,
             input_bytes=input_bytes,
-            settings=settings.stored(),
+            settings=_without_erased(settings, erasures),
             events_written_at=max(written, default=None),
             events_crawled_at=crawled_at,
             taken_down_events=taken_down_event_ids(warehouse),
@@ -106,10 +108,17 @@ def record_failed_start(
         fingerprint="",
         input_dir=str(input_dir or ""),
         inputs={},
-        settings=settings.stored(),
+        settings=_without_erased(settings, warehouse.erasures()),
     )
     warehouse.add_run(run)
     warehouse.save_attempt(run.run_id, "start", StepAttempt(failure=reason))
+
+
+def _without_erased(settings: Settings, erasures: Erasures) -> dict[str, Any]:
+    """The settings to store. The user's file may still name a member who has been erased."""
+    named = {"people": settings.inputs.people, "not_people": settings.inputs.not_people}
+    kept = {key: [each for each in ids if each not in erasures] for key, ids in named.items()}
+    return settings.model_copy(update={"inputs": settings.inputs.model_copy(update=kept)}).stored()
 
 
 def _gather(
