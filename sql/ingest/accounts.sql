@@ -28,6 +28,7 @@ overlapping AS (
     SELECT member_id, sum(nights) AS crowded_nights FROM occupancy WHERE stay_count >= $stays_at_once GROUP BY member_id
 ),
 
+-- Only a very busy account can book too often, and its rates cost more than all the rest.
 -- Rooms that are booked in the same hour for the same hotel and dates are one trip.
 days AS (
     SELECT
@@ -36,6 +37,7 @@ days AS (
         count(*) AS booking_count,
         count(DISTINCT (hotel_id, hour(booked_at), check_in, check_out)) AS trip_count
     FROM busy
+    SEMI JOIN (SELECT member_id FROM busy GROUP BY member_id HAVING count(*) >= $min_for_rates) USING (member_id)
     GROUP BY member_id, day
 ),
 
@@ -53,6 +55,6 @@ rates AS (
     GROUP BY member_id
 )
 
-SELECT member_id, coalesce(crowded_nights, 0)::INT AS crowded_nights, trips_in_a_year::INT AS trips_in_a_year, crowded_days
+SELECT member_id, coalesce(COLUMNS(['crowded_nights', 'trips_in_a_year', 'crowded_days']), 0)::INT
 FROM rates
-LEFT JOIN overlapping USING (member_id)
+FULL JOIN overlapping USING (member_id)

@@ -1,6 +1,5 @@
 """Running a stage in the pool of threads. The rows that it sends on wait in temporary files."""
 
-import pickle
 import threading
 from collections.abc import Sequence
 from tempfile import SpooledTemporaryFile
@@ -11,7 +10,6 @@ import pyarrow as pa
 from nextstay.memory import keep_freed_memory
 from nextstay.night.tasks import Task
 from nextstay.pool import in_threads
-from nextstay.storage.ipc import packed, unpacked
 
 SPOOLED_BYTES = 16 * 2**20
 
@@ -22,16 +20,15 @@ class FileGroups:
         self._writing = threading.Lock()
 
     def add(self, group: int, rows: pa.Table) -> None:
-        blob = packed(rows)
-        with self._writing:
-            pickle.dump(blob, self.files[group])
+        with self._writing, pa.ipc.new_stream(self.files[group], rows.schema) as stream:
+            stream.write_table(rows)
 
     def take(self, group: int) -> list[pa.Table]:
         with self.files[group] as file:
             end, tables = file.tell(), []
             file.seek(0)
             while file.tell() < end:
-                tables.append(unpacked(pickle.load(file)))
+                tables.append(pa.ipc.open_stream(file).read_all())
         return tables
 
     def close(self) -> None:

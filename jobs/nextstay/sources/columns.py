@@ -124,6 +124,12 @@ def setting_of(table: str, name: str) -> str:
 
 def match_header(table: str, header: Sequence[str], mapping: Mapping[str, str]) -> dict[str, list[int]]:
     """Our name -> the positions that bear it. A mapped name comes before our own, which still serves without it."""
+    return dict(_match_header(table, tuple(header), tuple(mapping.items())))
+
+
+@lru_cache(2**6)  # The thousands of files in a folder have one header.
+def _match_header(table: str, header: tuple[str, ...], pairs: tuple[tuple[str, str], ...]) -> dict[str, list[int]]:
+    mapping = dict(pairs)
     positions: dict[str, list[int]] = {}
     for position, cell in enumerate(header):
         positions.setdefault(name_key(cell), []).append(position)

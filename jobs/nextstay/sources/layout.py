@@ -154,6 +154,8 @@ def _text_layout(table: str, file: InputFile, settings: TableSettings, like: Lay
 
 def _row_width(header: list[str], rows: list[list[str]]) -> int:
     """The header's width, unless only the header or only the rows end in a separator."""
+    if set(map(len, rows)) == {len(header)}:
+        return len(header)
     named = max(place for place, name in enumerate(header, 1) if name.strip())
     fitting = [row for row in rows if len(row) >= named and "".join(row).strip()]
     widths = Counter(len(header) if "".join(row[len(header) :]).strip() else len(row) for row in fitting)

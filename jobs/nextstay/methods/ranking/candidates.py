@@ -10,6 +10,7 @@ from numba.extending import register_jitable
 
 from nextstay.methods.models.base import Model
 from nextstay.methods.models.data import UNKNOWN, Bools, Floats, Ints, Members, aligned_zeros
+from nextstay.methods.models.scores import Product
 from nextstay.methods.models.sparse import CsrParts, add_row
 
 SCORES_PER_TILE = 2**18  # Factors are multiplied out this many scores at a time, which stay in the cache.
@@ -80,9 +81,10 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
     eligibility = Eligibility(indptr, indices, allowed, np.flatnonzero(~allowed).astype(np.uint32), own_allowed)
     row = aligned_zeros(1, -(-members.hotel_count // LANES) * LANES)[0]
     row.fill(-np.inf)
-    scores, tile = [model.rate(members) for model in models], max(32, SCORES_PER_TILE // members.hotel_count)
+    scores = [model.rate(members) for model in models]
     for position, (own, quota) in enumerate(zip(scores, quotas, strict=True)):
         must_fill = position == 0 or models[position].fills_lists
+        tile = max(32, SCORES_PER_TILE // members.hotel_count) if isinstance(own.base, Product) else len(members) or 1
         for first in range(0, len(members), tile):
             scored = ScoreTile(first, *own.base.between(first, first + tile), own.weights, own.links)
             _scan(scored, eligibility, position, quota, must_fill, row, top)
@@ -96,8 +98,13 @@ def draw(members: Members, models: Sequence[Model], quotas: Sequence[int], allow
         values = own.at(member, hotel, members.hotel_count)
         # A past hotel can score thousands of standard deviations above the rest. asinh shrinks that and keeps the
         # order.
-        np.arcsinh((values - mean.repeat(counts)) / spread.repeat(counts), out=column)
+        column[:] = _asinh((values - mean.repeat(counts)) / spread.repeat(counts))
     return Candidates(member, hotel, is_repeat, is_drawn_by, standardised.T)
+
+
+def _asinh(values: Floats) -> Floats:
+    """Four times as quick as ``np.arcsinh``, which has vector instructions only on processors with AVX-512."""
+    return np.copysign(np.log(np.abs(values) + np.sqrt(values * values + 1)), values)
 
 
 @register_jitable

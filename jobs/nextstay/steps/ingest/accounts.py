@@ -57,6 +57,7 @@ def flag_accounts(job: Job) -> None:
 def _measure(tables: Tables, file: str) -> pa.Table:
     limits = {
         "min_bookings": MIN_BOOKINGS,
+        "min_for_rates": min(MAX_TRIPS_IN_A_YEAR, BOOKINGS_A_DAY * MIN_CROWDED_DAYS),
         "longest_stay": LONGEST_STAY_NIGHTS,
         "stays_at_once": STAYS_AT_ONCE,
         "bookings_a_day": BOOKINGS_A_DAY,
