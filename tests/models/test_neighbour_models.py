@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_matrix
 from sklearn.linear_model import Ridge
 
 from nextstay.methods.models.histories import MAX_STAYS, latest_stays
 from nextstay.methods.models.item_weights import Ease, KnnItems
 from nextstay.methods.models.knn_members import KnnMembers
+from nextstay.methods.models.links import strongest
 from nextstay.settings import Settings
 from tests.support.arrays import make_context, make_members
 
@@ -82,3 +84,12 @@ def test_ease_models_only_the_most_booked_hotels():
 def test_an_agency_counts_with_its_latest_stays_only():
     members = latest_stays(make_members([[0], [1] * 7 + [2] * MAX_STAYS, []], 3))
     assert members.matrix.toarray().tolist() == [[1, 0, 0], [0, 0, MAX_STAYS], [0, 0, 0]]
+
+
+def test_strongest_links_are_each_row_s_largest_and_ties_go_to_the_lower_column():
+    rng = np.random.default_rng(0)
+    dense = rng.integers(1, 9, (30, 40)) * (rng.random((30, 40)) < np.linspace(0, 1, 30)[:, None])
+    wanted = np.zeros_like(dense)
+    for row, columns in enumerate(np.argsort(-dense, axis=1, kind="stable")[:, :4]):
+        wanted[row, columns] = dense[row, columns]
+    assert (strongest(csr_matrix(dense.astype(float)), 4).toarray() == wanted).all()

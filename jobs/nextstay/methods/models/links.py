@@ -22,10 +22,16 @@ RECENT_STAYS = 50
 
 def strongest(links: csr_matrix, count: int) -> csr_matrix:
     """Each row's ``count`` largest entries. Ties go to the lower column."""
-    entries = links.tocoo()
-    order = np.lexsort((entries.col, -entries.data, entries.row))
-    kept = order[np.arange(len(order)) - links.indptr[entries.row[order]] < count]
-    return csr_matrix((entries.data[kept], (entries.row[kept], entries.col[kept])), shape=links.shape, dtype=np.float32)
+    entries, lengths = links.tocoo(), np.diff(links.indptr)
+    # Long histories link nearly every pair of hotels, so each row's weak entries are dropped before the sort.
+    least = np.full(len(lengths), -np.inf)
+    for row in np.flatnonzero(lengths > 2 * count):
+        least[row] = np.partition(links.data[links.indptr[row] : links.indptr[row + 1]], -count)[-count]
+    is_strong = entries.data >= least[entries.row]
+    rows, columns, values = entries.row[is_strong], entries.col[is_strong], entries.data[is_strong]
+    order = np.lexsort((columns, -values, rows))
+    kept = order[np.arange(len(order)) - rows.searchsorted(np.arange(len(lengths)))[rows[order]] < count]
+    return csr_matrix((values[kept], (rows[kept], columns[kept])), shape=links.shape, dtype=np.float32)
 
 
 @dataclass(frozen=True)

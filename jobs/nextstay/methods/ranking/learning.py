@@ -43,6 +43,7 @@ TREES = {
     "max_bin": 63,
     "deterministic": True,
     "force_col_wise": True,
+    "num_threads": 1,  # Its threads wait for each other by spinning, which takes minutes when the cores are busy.
     "verbosity": -1,
 }
 
