@@ -1,9 +1,9 @@
-"""Time every page of the console, and its audience count, over a year of weekly sends.
+"""Time every page of the console, and its audience count, over two years of weekly sends.
 
     python -m benchmarks.console WAREHOUSE
 
 The warehouse is changed, so give it a copy that has a published night. One campaign is exported to all members, its
-record is copied to each week of the past year with made-up clicks, and the night is run again. The campaigns and the
+record is copied to each week of those years with made-up clicks, and the night is run again. The campaigns and the
 outbox are kept in WAREHOUSE-console, and a second call only times the pages.
 
 Pages are found from the application's routes and by following links. Today is taken to be the run's as-of date.
@@ -48,13 +48,13 @@ from nextstay.warehouse.store import Warehouse
 from nextstay.warehouse.tables import connect
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "campaigns"
-NAME, WEEKS = "year", 52
+NAME, WEEKS = "weekly", 104
 # No link leads to these, or the first that does is not the slowest of its kind.
 FIRST_PAGES = [f"/campaigns/{NAME}.toml", f"/results/{NAME}", "/editor/choices/hotels?q=a"]
 NOT_PAGES = ("static", "sign_in.", "home.job")
 
 
-def add_a_year(warehouse: Warehouse, folder: Path) -> None:
+def add_sends(warehouse: Warehouse, folder: Path) -> None:
     run, campaigns = warehouse.live_run(), shutil.copytree(EXAMPLES, folder / "campaigns")
     (campaigns / "archive").mkdir()
     (campaigns / "destination.toml").rename(campaigns / "archive" / "destination.toml")
@@ -191,7 +191,7 @@ def main() -> None:
     now = datetime.combine(warehouse.live_run().as_of, datetime.min.time(), UTC).replace(hour=12)
     with patch.object(clock, "now", lambda: now):
         if not folder.exists():
-            add_a_year(warehouse, folder)
+            add_sends(warehouse, folder)
         measure(Site(warehouse, folder / "campaigns", folder / "out", Options()))
 
 

@@ -20,6 +20,7 @@ from typing import Annotated
 import psutil
 import typer
 
+from benchmarks import shapes
 from benchmarks.tables import print_table
 from nextstay.memory import BUDGET_VARIABLE
 from nextstay.resources import DAGS
@@ -145,6 +146,37 @@ def nights_with_kept_columns(source: Path, scratch: Path) -> dict[str, Cost]:
     }
 
 
+def ingest(source: Path, root: Path, days_back: int) -> Cost:
+    """Without the start of the run, which stores the opt-outs."""
+    run = ("--run-id", f"ingest-{days_back}", "--warehouse", root)
+    measure("nextstay", "step", "start", "--input", source, "--as-of", AS_OF - timedelta(days_back), *run)
+    return measure("nextstay", "step", "ingest", *run)
+
+
+def ingests_of_daily_files(source: Path, scratch: Path) -> dict[str, Cost]:
+    """The second has the files of one more day."""
+    shapes.daily_files(source, daily := scratch / "daily")
+    last_days = [max((daily / table).iterdir()) for table in shapes.DAY_OF]
+    hidden = [file.rename(file.with_name(f".{file.name}")) for file in last_days]
+    costs = {"ingest of daily files, first": ingest(daily, scratch / "of daily", 0)}
+    for file, name in zip(hidden, last_days, strict=True):
+        file.rename(name)
+    return costs | {"ingest of daily files, routine": ingest(daily, scratch / "of daily", -1)}
+
+
+def nights_of_other_shapes(source: Path, root: Path, members: int, scratch: Path) -> dict[str, Cost]:
+    """``root`` has a first night of ``source``, whose ranker a routine night of a like input can reuse."""
+    shapes.everyone_has_stays(source, scratch / "stays")
+    shapes.heavy_histories(source, scratch / "heavy")
+    simulate(scratch / "hotels", members, AS_OF, hotels=20_000)
+    copy = shutil.copytree(root, scratch / "of stays")
+    return {
+        "routine night, every member has stays": night(scratch / "stays", copy, 3),
+        "first night, heavy histories": night(scratch / "heavy", scratch / "of heavy", 4),
+        "first night, 20,000 hotels": night(scratch / "hotels", scratch / "of hotels", 4),
+    }
+
+
 def print_steps(root: Path, names: list[str]) -> None:
     nights = Warehouse(root).published_runs()
     cells = ([step, *(f"{night.steps[step].seconds:.1f}" for night in nights)] for step in nights[0].steps)
@@ -161,6 +193,7 @@ def main(
     routine: Annotated[
         bool, typer.Option(help="Also run later nights, the DAG, the other commands and the console.")
     ] = True,
+    hard: Annotated[bool, typer.Option(help="Also time inputs of other shapes, and files in other forms.")] = True,
     peers: Annotated[bool, typer.Option(help="Also run Spark MLlib's ALS.")] = True,
     keep: Annotated[bool, typer.Option(help="Also run a night with ten kept columns, and one without.")] = False,
     baseline: Annotated[str, typer.Option(help="A commit whose code is timed too.")] = "",
@@ -175,14 +208,19 @@ def main(
         scratch, root = Path(name), Path(name, "warehouse")
         demo = demo_night(scratch / "demo", "--config", EXAMPLES / "demo.toml")
         os.environ["NUMBA_CACHE_DIR"] = str(scratch / "demo" / "kernels")
-        costs = {"first night": night(source, root, 3)}
+        costs = {"first night": night(source, root, 4)}
+        hard_costs = nights_of_other_shapes(source, root, members, scratch) if hard else {}
         if routine:
-            costs["routine night"] = night(source, root, 2)
-            costs["routine night, through the DAG"] = night_through_airflow(source, root, 1)
+            costs["routine night"] = night(source, root, 3)
+            costs["routine night, through the DAG"] = night_through_airflow(source, root, 2)
         print_steps(root, list(costs))
+        if hard:
+            costs |= hard_costs | ingests_of_daily_files(source, scratch)
+            subprocess.run([sys.executable, "-m", "benchmarks.forms", source], check=True)
         costs["the demo's first night"] = demo
         if routine:
             subprocess.run([sys.executable, "-m", "benchmarks.console", root], check=True)
+            costs["routine night, two years of sends"] = night(source, root, 1)
             costs |= other_commands(source, root, scratch)
         costs |= nights_with_kept_columns(source, scratch) if keep else {}
         earlier = earlier_release(baseline, source, scratch / "earlier") if baseline else {}
