@@ -13,6 +13,7 @@ import pytest
 from nextstay.errors import NextstayError
 from nextstay.night.watch import watching
 from nextstay.storage import locks
+from nextstay.warehouse.manifest import StepAttempt
 from tests.support.campaigns import Group
 from tests.support.deliveries import Site
 from tests.support.warehouses import AS_OF
@@ -80,6 +81,16 @@ def test_night_pages_once_it_is_killed_and_not_while_it_runs(site, tmp_path, com
     else:
         site.publish(1, "h")
     assert not reasons(site)
+
+
+def test_task_that_dies_pages_with_the_step_that_it_had_begun_unless_its_steps_are_optional(site, tmp_path):
+    site.command("step", "start", "--run-id", "r", *write_input(tmp_path / "input"))
+    site.command("step", "ingest", "--run-id", "r")
+    (site.warehouse.root / "locks" / "night@r@context@@20260602T030000000000").touch()
+    assert not reasons(site)
+    site.warehouse.save_attempt("r", "profiles", StepAttempt(key="begun"))
+    (site.warehouse.root / "locks" / "night@r@models@@20260602T030000000000").touch()
+    assert "failed at profiles" in reasons(site)
 
 
 def test_night_that_runs_out_of_memory_as_it_starts_says_one_line_and_pages(site, tmp_path):
