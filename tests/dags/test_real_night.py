@@ -98,7 +98,8 @@ def test_dag_outlives_a_killed_optional_step_and_publishes_the_command_s_tables(
     airflow("dags", "trigger", "nextstay_nightly", "--conf", json.dumps({"as_of": str(night.run.as_of)}))
     assert wait_for(lambda: query("SELECT state FROM dag_run WHERE end_date IS NOT NULL"), 1500) == [("success",)]
 
-    assert query("SELECT task_id, state FROM task_instance WHERE state != 'success'") == [("insights", "failed")]
+    failures = query("SELECT DISTINCT task_id, state FROM task_instance WHERE state != 'success'")
+    assert failures == [("insights", "failed")]
     scheduled = Night(night.input, Warehouse(os.environ["NEXTSTAY_WAREHOUSE"]))
     assert [fallback.name for fallback in scheduled.run.fallbacks] == ["drift"]
     scheduled.assert_same_tables(night, apart_from=NIGHT["drift"].writes)
