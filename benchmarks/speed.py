@@ -66,7 +66,9 @@ def measure(*arguments: object, **environment: object) -> Cost:
             process.wait(0.25)
     if process.returncode:
         sys.exit(f"Failed: {arguments}")
-    return Cost(time.perf_counter() - started, peak / 2**30, (max(disk) - disk[0]) / 2**30)
+    cost = Cost(time.perf_counter() - started, peak / 2**30, (max(disk) - disk[0]) / 2**30)
+    print(cost, *arguments, file=sys.stderr)  # The tables come last, and a failure should not lose what was measured.
+    return cost
 
 
 def night(source: Path, root: Path, days_back: int, *more: object, **environment: object) -> Cost:
