@@ -75,7 +75,7 @@ airflow: install ## Start a local Airflow on loopback, with our DAGs loaded
 		$(BIN)/airflow triggerer --skip-serve-logs & others="$$others $$!"; \
 		$(BIN)/airflow api-server
 
-bench: java install ## Time the night and the commands at 780,000 members, beside the peers (50 minutes)
+bench: java install ## Time the night and the commands at 780,000 members, beside the peers (an hour)
 	$(BIN)/python -m benchmarks.speed $(BENCH_FOLDER) $(BENCH_OPTIONS)
 
 docs: install ## Write the pages that are generated from the schemas, the settings and the steps
