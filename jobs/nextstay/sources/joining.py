@@ -35,9 +35,10 @@ def _as_one(run: list[Split]) -> Split:
 def _can_join(run: list[Split], split: Split) -> bool:
     first = run[0]
     # Some names always start a run. So when the oldest file goes, the later runs stay, and need no parsing again.
-    has_room = crc32(os.fsencode(split.file)) % JOINED_FILES and sum(s.size for s in [*run, split]) <= JOINED_BYTES
+    starts_a_run = crc32(os.fsencode(split.file)) % JOINED_FILES == 0
+    has_room = sum(each.size for each in [*run, split]) <= JOINED_BYTES
     is_alike = (first.headings, first.is_crawled) == (split.headings, split.is_crawled)
-    return bool(has_room) and is_alike and not (first.whole or split.whole)
+    return has_room and is_alike and not (starts_a_run or first.whole or split.whole)
 
 
 def _batches(splits: list[Split]) -> Iterator[pa.Table]:
